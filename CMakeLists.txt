@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(sonde VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SONDE_AGENT_ONLY "Build only what runs inside the job, which needs no library" OFF)
+option(SONDE_TESTS "Build the unit tests" OFF)
+option(SONDE_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
+set(SONDE_SANITIZE "" CACHE STRING "Sanitizers for all but the agent, such as address,undefined")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+
+include(cmake/Layers.cmake)
+if(NOT SONDE_AGENT_ONLY)
+  include(cmake/Dependencies.cmake)
+endif()
+
+add_subdirectory(src)
+if(SONDE_TESTS OR SONDE_FUZZERS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,161 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <random>
+
+#include "base/error.h"
+
+namespace sonde {
+namespace {
+
+std::shared_ptr<const void> own_mapping(void* address, size_t size) {
+  return {address, [size](void* start) { munmap(start, size); }};
+}
+
+struct stat status_of(const std::string& path) {
+  struct stat status = {};
+  stat(path.c_str(), &status);
+  return status;
+}
+
+}  // namespace
+
+Blob Blob::of(std::string text) {
+  auto owner = std::make_shared<const std::string>(std::move(text));
+  return {as_bytes(*owner), owner};
+}
+
+Buffer::Buffer(size_t size) {
+  if (size == 0) return;
+  void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (address == MAP_FAILED) fail("out of memory: cannot reserve {} bytes", size);
+  madvise(address, size, MADV_HUGEPAGE);
+  bytes = {static_cast<uint8_t*>(address), size};
+  owner = own_mapping(address, size);
+}
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+Blob map_file(const std::string& path) {
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0) fail_errno(path, "open");
+  if (!S_ISREG(status.st_mode)) fail("{}: not a regular file", path);
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file || fstat(file.get(), &status) != 0) fail_errno(path, "open");
+  const auto size = static_cast<size_t>(status.st_size);
+  if (size == 0) return {};
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (address == MAP_FAILED) fail_errno(path, "map");
+  return {{static_cast<const uint8_t*>(address), size}, own_mapping(address, size)};
+}
+
+void release_pages(Bytes mapped) {
+  const uint64_t page = getpagesize();
+  const auto start = reinterpret_cast<uintptr_t>(mapped.data());
+  const uint64_t first = align_up(start, page);
+  const uint64_t last = align_down(start + mapped.size(), page);
+  if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_DONTNEED);
+}
+
+std::string read_file(const std::string& path, size_t limit) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status = {};
+  if (!file || fstat(file.get(), &status) != 0) fail_errno(path, "open");
+  const auto stated_size = static_cast<size_t>(status.st_size);
+  std::string content;
+  size_t used = 0;
+  while (std::max(used, stated_size) <= limit) {
+    if (used == content.size()) content.resize(std::max({2 * used, stated_size + 1, size_t{4096}}));
+    const ssize_t count = read(file.get(), content.data() + used, content.size() - used);
+    if (count < 0 && errno != EINTR) fail_errno(path, "read");
+    if (count > 0) used += count;
+    if (count == 0) {
+      content.resize(used);
+      return content;
+    }
+  }
+  fail("{}: larger than the limit of {} MiB", path, limit >> 20);
+}
+
+std::optional<std::string> try_read_file(const std::string& path, size_t limit) {
+  try {
+    if (is_regular_file(path)) return read_file(path, limit);
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::string read_head(const std::string& path, size_t size) {
+  if (!is_regular_file(path)) return {};
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string head(size, '\0');
+  head.resize(std::max<ssize_t>(read(file.get(), head.data(), size), 0));
+  return head;
+}
+
+bool write_all(int fd, std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t count = write(fd, content.data(), content.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) content.remove_prefix(count);
+  }
+  return true;
+}
+
+void write_atomically(const std::string& path, std::string_view content, mode_t mode) {
+  // Process ids repeat across the containers and nodes that share a folder.
+  thread_local std::mt19937_64 random(std::random_device{}());
+  const std::string draft = fmt::format("{}/.sonde-{:016x}.tmp", directory_of(path), random());
+  const int fd = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  if (fd < 0) fail_errno(path, "write");
+  const bool written = write_all(fd, content);
+  if (close(fd) == 0 && written && rename(draft.c_str(), path.c_str()) == 0) return;
+  const int cause = errno;
+  unlink(draft.c_str());
+  errno = cause;
+  fail_errno(path, "write");
+}
+
+void make_directories(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) fail("{}: cannot create the folder: {}", path, error.message());
+}
+
+bool is_regular_file(const std::string& path) { return S_ISREG(status_of(path).st_mode); }
+
+bool is_directory(const std::string& path) { return S_ISDIR(status_of(path).st_mode); }
+
+std::string real_path(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(path, error);
+  return error ? path : real.string();
+}
+
+std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string directory_of(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos) return ".";
+  return std::string(path.substr(0, std::max<size_t>(slash, 1)));
+}
+
+std::string join_path(std::string_view directory, std::string_view name) {
+  if (directory.empty() || name.starts_with('/')) return std::string(name);
+  std::string path(directory);
+  if (!path.ends_with('/')) path += '/';
+  return path.append(name);
+}
+
+}  // namespace sonde

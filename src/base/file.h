@@ -1,0 +1,86 @@
+// Reading and writing whole files. Everything here throws Error.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "base/cursor.h"
+
+namespace sonde {
+
+// Bytes, and whatever keeps them alive.
+struct Blob {
+  Bytes bytes;
+  std::shared_ptr<const void> owner;
+
+  static Blob of(std::string text);
+};
+
+// Zeroed memory whose pages cost nothing until they are written.
+struct Buffer {
+  explicit Buffer(size_t size);
+  Blob blob() const { return {bytes, owner}; }
+
+  std::span<uint8_t> bytes;
+  std::shared_ptr<const void> owner;
+};
+
+// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_;
+};
+
+// Maps a regular file read-only. Devices and pipes are refused without waiting on them.
+Blob map_file(const std::string& path);
+
+// Gives back whole pages: a mapped file's are read again if touched, a Buffer's become zero.
+void release_pages(Bytes mapped);
+
+// Reads a file or a pipe to its end, and refuses one that is longer than `limit` bytes.
+std::string read_file(const std::string& path, size_t limit);
+
+// The same for files that may be gone, such as those under /proc.
+std::optional<std::string> try_read_file(const std::string& path, size_t limit = size_t{1} << 28);
+
+// The first `size` bytes of a regular file; empty if it is none or cannot be read.
+std::string read_head(const std::string& path, size_t size);
+
+// Readers see the old file or the whole new one, never a part.
+void write_atomically(const std::string& path, std::string_view content, mode_t mode = 0666);
+
+// Writes all of `content`; false with errno set if that fails.
+bool write_all(int fd, std::string_view content);
+
+void make_directories(const std::string& path);
+bool is_regular_file(const std::string& path);
+bool is_directory(const std::string& path);
+
+// The path without links, or the path as given if it does not exist.
+std::string real_path(const std::string& path);
+
+std::string_view base_name(std::string_view path);
+
+// "." for a bare name.
+std::string directory_of(std::string_view path);
+
+// `name` alone if it is absolute or `directory` is empty.
+std::string join_path(std::string_view directory, std::string_view name);
+
+}  // namespace sonde

@@ -1,0 +1,44 @@
+#include "base/terminal.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace sonde {
+
+Style Style::for_stream(int fd) {
+  Style style;
+  style.coloured_ =
+      isatty(fd) != 0 && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
+  return style;
+}
+
+std::string Style::paint(std::string_view code, std::string_view text) const {
+  if (!coloured_ || text.empty()) return printable(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", code, printable(text));
+}
+
+void print_result(std::string_view text) {
+  if (!write_all(STDOUT_FILENO, text)) fail_errno("standard output", "write");
+}
+
+void print_note(std::string_view message) {
+  write_all(STDERR_FILENO, fmt::format("sonde: {}\n", printable(message)));
+}
+
+void print_warning(std::string_view message) { print_note(fmt::format("warning: {}", message)); }
+
+Progress::Progress(std::string label, size_t total)
+    : label_(std::move(label)), total_(total), visible_(total > 1 && isatty(STDERR_FILENO) != 0) {}
+
+Progress::~Progress() {
+  if (visible_) write_all(STDERR_FILENO, "\r\x1b[K");
+}
+
+void Progress::show(size_t done) const {
+  if (visible_) write_all(STDERR_FILENO, fmt::format("\r{} {}/{}", label_, done, total_));
+}
+
+}  // namespace sonde

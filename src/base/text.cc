@@ -1,0 +1,158 @@
+#include "base/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstdlib>
+#include <ctime>
+
+namespace sonde {
+namespace {
+
+bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r') || c == '\0'; }
+
+char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+// The length of the harmless character at the start of `text`, or 0.
+size_t printable_length(std::string_view text) {
+  const auto first = static_cast<uint8_t>(text[0]);
+  if (first < 0x80) return first >= 0x20 && first != 0x7f ? 1 : 0;
+  const size_t length = std::countl_one(first);
+  if (first < 0xc2 || first > 0xf4 || text.size() < length) return 0;
+  for (const char c : text.substr(1, length - 1)) {
+    if ((c & 0xc0) != 0x80) return 0;
+  }
+  const bool is_c1_control = first == 0xc2 && static_cast<uint8_t>(text[1]) < 0xa0;
+  return is_c1_control ? 0 : length;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::string_view take_word(std::string_view& text) {
+  text = trim(text);
+  const std::string_view word(text.begin(), std::ranges::find_if(text, is_blank));
+  text = trim(text.substr(word.size()));
+  return word;
+}
+
+bool take_prefix(std::string_view& text, std::string_view prefix) {
+  if (!equals_ignoring_case(text.substr(0, prefix.size()), prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+std::optional<int64_t> take_integer(std::string_view& text) {
+  int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc()) return std::nullopt;
+  text = {end, text.end()};
+  return value;
+}
+
+bool equals_ignoring_case(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, {}, lower, lower);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    parts.push_back(text.substr(0, text.find(separator)));
+    text.remove_prefix(std::min(parts.back().size() + 1, text.size()));
+  }
+  return parts;
+}
+
+std::vector<std::string_view> split_lines(std::string_view text) {
+  take_prefix(text, "\xEF\xBB\xBF");
+  std::vector<std::string_view> lines;
+  for (std::string_view line : split(text, '\n')) {
+    while (line.ends_with('\r')) line.remove_suffix(1);
+    for (size_t cr = 0; (cr = line.find('\r')) != std::string_view::npos;) {
+      lines.push_back(line.substr(0, cr));
+      line.remove_prefix(cr + 1);
+    }
+    lines.push_back(line);
+  }
+  return lines;
+}
+
+std::optional<uint64_t> parse_hex(std::string_view text) {
+  take_prefix(text, "0x");
+  uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, 16);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return value;
+}
+
+std::optional<int64_t> parse_integer(std::string_view text) {
+  const std::optional<int64_t> value = take_integer(text);
+  return text.empty() ? value : std::nullopt;
+}
+
+std::string to_hex(Bytes bytes) {
+  std::string text;
+  for (const uint8_t byte : bytes) text += fmt::format("{:02x}", byte);
+  return text;
+}
+
+std::string printable(std::string_view text) {
+  std::string safe;
+  safe.reserve(text.size());
+  while (!text.empty()) {
+    const size_t length = printable_length(text);
+    if (length == 1) {
+      safe += text[0];
+    } else if (length > 1) {
+      safe += text.substr(0, length);
+    } else {
+      safe += fmt::format("\\x{:02x}", static_cast<uint8_t>(text[0]));
+    }
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return safe;
+}
+
+std::string counted(uint64_t count, std::string_view noun) {
+  const char* plural = noun.ends_with('s') ? "es" : "s";
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
+}
+
+std::string number_set(std::vector<int64_t> numbers) {
+  std::ranges::sort(numbers);
+  std::string text;
+  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() &&
+           (numbers[last + 1] == numbers[last] || numbers[last + 1] - 1 == numbers[last])) {
+      ++last;
+    }
+    if (!text.empty()) text += ',';
+    text += std::to_string(numbers[first]);
+    if (numbers[last] != numbers[first]) text += fmt::format("-{}", numbers[last]);
+  }
+  return text;
+}
+
+std::string timestamp(const char* format) {
+  timespec now = {};
+  clock_gettime(CLOCK_REALTIME, &now);
+  tm local = {};
+  localtime_r(&now.tv_sec, &local);
+  char text[64] = {};
+  strftime(text, sizeof text, format, &local);
+  return fmt::format("{}{:03}", text, now.tv_nsec / 1'000'000);
+}
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace sonde
