@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "elf/image.h"
+
+namespace sonde::dwarf {
+
+// The sections that lookups read. Types, variables and macros are never loaded.
+struct Sections {
+  Bytes info, abbrev, str, str_offsets, line, line_str, addr, ranges, rnglists, aranges, cu_index;
+  std::vector<Blob> owners;
+
+  // A split file's sections are those that end in ".dwo".
+  static Sections load(const elf::Image& image, bool split, Warnings& warnings);
+};
+
+bool has_debug_info(const elf::Image& image);
+
+// The file into which dwz moved what several debug files share.
+struct SupplementLink {
+  std::string path;  // Empty if the image has none.
+  std::string id;    // In hex.
+};
+
+SupplementLink supplement_link(const elf::Image& image);
+
+// What a SupplementLink to this image would give as its id.
+std::string supplement_id(const elf::Image& image);
+
+}  // namespace sonde::dwarf
