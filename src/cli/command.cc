@@ -1,0 +1,34 @@
+#include "cli/command.h"
+
+#include "base/terminal.h"
+#include "base/text.h"
+#include "symbols/search.h"
+
+namespace sonde::cli {
+
+void SearchOptions::add_to(Command& command) {
+  command.options.push_back({"--symbol_path,--symbol-path", &lists_, "DIR[,DIR...]",
+                             "Folders with the binaries or their debug files"});
+  command.options.push_back(
+      {"--sysroot", &sysroot_, "DIR", "A copy of the root folder of the machine that ran the job"});
+}
+
+symbols::SearchPaths SearchOptions::paths() const {
+  if (!sysroot_.empty() && !is_directory(sysroot_)) fail("--sysroot {}: no such folder", sysroot_);
+  symbols::SearchPaths paths{{}, sysroot_};
+  for (const std::string& list : lists_) {
+    const auto parts = is_directory(list) ? std::vector<std::string_view>{list} : split(list, ',');
+    for (const std::string_view part : parts) {
+      if (is_directory(std::string(part))) {
+        paths.directories.emplace_back(part);
+      } else if (!part.empty()) {
+        print_warning(fmt::format("--symbol_path {}: no such folder", part));
+      }
+    }
+  }
+  if (!lists_.empty() && paths.directories.empty())
+    fail("--symbol_path names no folder that exists");
+  return paths;
+}
+
+}  // namespace sonde::cli

@@ -1,0 +1,69 @@
+// A command declares its flags here; only main.cc sees the parser, whose header is heavy.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace sonde::symbols {
+struct SearchPaths;
+}
+
+namespace sonde::cli {
+
+enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2 };
+
+struct Option {
+  std::string names;  // As "-o,--output".
+  // A bool is a flag. A list takes one value each time its option is given.
+  std::variant<bool*, std::string*, std::optional<double>*, std::optional<int64_t>*,
+               std::vector<std::string>*>
+      target;
+  std::string value_name;
+  std::string help;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  // Returns the exit status. Error and UsageError may be thrown instead.
+  virtual int run() = 0;
+
+  std::string name;
+  std::string summary;
+  std::vector<Option> options;
+  std::string operands_help;
+  std::vector<std::string> operands;
+  // The operands are another program's command line: flags among them are its own.
+  bool wraps_program = false;
+};
+
+// --symbol_path and --sysroot, for every command that resolves addresses.
+class SearchOptions {
+ public:
+  void add_to(Command& command);
+  // Throws Error if they name no readable folder.
+  symbols::SearchPaths paths() const;
+
+ private:
+  std::vector<std::string> lists_;
+  std::string sysroot_;
+};
+
+// The one instance of a command. It is never destroyed: freeing large tables only delays the exit.
+template <typename Kind>
+Command& the() {
+  static Kind* const command = new Kind;
+  return *command;
+}
+
+Command& addr2line_command();
+Command& analyze_command();
+Command& index_command();
+Command& run_command();
+
+}  // namespace sonde::cli

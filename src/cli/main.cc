@@ -1,0 +1,96 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/terminal.h"
+#include "cli/command.h"
+
+namespace sonde::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+std::vector<Command*> all_commands() { return {&addr2line_command(), &index_command()}; }
+
+std::string overview() {
+  std::string text =
+      "sonde tells you why a job crashed, hung or ran slowly.\n\n"
+      "Usage: sonde COMMAND [--help]\n       sonde --version\n\n";
+  for (const Command* command : all_commands()) {
+    text += fmt::format("  {:<11}{}\n", command->name, command->summary);
+  }
+  return text;
+}
+
+void declare(CLI::App& parser, const Option& option) {
+  std::visit(
+      [&]<typename T>(T* target) {
+        if constexpr (std::is_same_v<T, bool>) {
+          parser.add_flag(option.names, *target, option.help);
+        } else {
+          parser.add_option(option.names, *target, option.help)
+              ->type_name(option.value_name)
+              ->allow_extra_args(false);
+        }
+      },
+      option.target);
+}
+
+// False if help was asked for and shown. Operands are collected here because the parser would
+// take one such as "[a,b]" for a list.
+bool parse(Command& command, const Words& words) {
+  CLI::App parser(command.summary, "sonde " + command.name);
+  parser.allow_extras()->prefix_command(command.wraps_program);
+  parser.footer("Operands:\n  " + command.operands_help);
+  for (const Option& option : command.options) declare(parser, option);
+  auto mark = std::ranges::find(words, "--");
+  try {
+    parser.parse(Words(std::make_reverse_iterator(mark), words.rend()));
+  } catch (const CLI::CallForHelp&) {
+    print_result(parser.help());
+    return false;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  command.operands = parser.remaining();
+  for (const std::string& word : command.operands) {
+    if (word.starts_with('-') && word != "-") throw UsageError("unknown option " + word);
+    if (command.wraps_program) break;
+  }
+  const bool mark_is_the_programs = command.wraps_program && !command.operands.empty();
+  if (mark != words.end() && !mark_is_the_programs) ++mark;
+  command.operands.insert(command.operands.end(), mark, words.end());
+  return true;
+}
+
+int dispatch(const Words& words) {
+  if (words.empty()) {
+    std::cerr << overview();
+    return kWrongUsage;
+  }
+  if (words[0] == "--help" || words[0] == "-h" || words[0] == "--version") {
+    print_result(words[0] == "--version" ? "sonde " SONDE_VERSION "\n" : overview());
+    return kDone;
+  }
+  for (Command* command : all_commands()) {
+    if (command->name != words[0]) continue;
+    return parse(*command, {words.begin() + 1, words.end()}) ? command->run() : kDone;
+  }
+  throw UsageError("unknown command " + words[0]);
+}
+
+}  // namespace
+}  // namespace sonde::cli
+
+int main(int argc, char** argv) {
+  using namespace sonde;
+  try {
+    return cli::dispatch({argv + 1, argv + argc});
+  } catch (const UsageError& error) {
+    print_note(std::string(error.what()) + " (see --help)");
+    return cli::kWrongUsage;
+  } catch (const std::exception& error) {
+    print_note(error.what());
+    return cli::kFailed;
+  }
+}

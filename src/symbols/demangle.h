@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace sonde::symbols {
+
+// Demangles C++ and Rust names as GNU's tools do. Anything else comes back unchanged.
+std::string demangle(std::string_view name);
+
+// The name that a symbol has in the source: also without the suffix of a compiler's clone
+// (".cold", ".isra.0") or a symbol version, and with Fortran's "__m_MOD_f" as "m::f".
+std::string source_name(std::string_view symbol);
+
+// Whether source_name() would find more in it than a plain identifier.
+bool is_mangled(std::string_view symbol);
+
+}  // namespace sonde::symbols
