@@ -1,0 +1,180 @@
+// The run folder's process files; docs/run-folder.md describes them. Header-only and signal-safe.
+//
+// A file is a FileHeader and then records. A record is a RecordHeader, the struct that its type
+// names, and that struct's tail. Readers skip types that they do not know.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "base/cursor.h"
+#include "record/rank.h"
+
+namespace sonde::record {
+
+constexpr uint32_t kVersion = 1;
+constexpr const char* kFolderVariable = "SONDE_DIR";
+constexpr const char* kLauncherVariable = "SONDE_PID";
+constexpr std::string_view kProcessSuffix = ".process";
+
+struct FileHeader {
+  std::array<char, 8> magic = {'s', 'o', 'n', 'd', 'e', 'r', 'e', 'c'};
+  uint32_t version = kVersion;
+  uint32_t reserved = 0;
+};
+
+enum class Type : uint32_t {
+  process = 1,
+  snapshot = 2,  // Opens a snapshot; the types up to snapshot_end belong to the last one opened.
+  module = 3,
+  module_image = 4,
+  thread = 5,
+  fault = 6,
+  maps = 7,  // No struct: a piece of the text of /proc/self/maps.
+  snapshot_end = 8,
+  recovered = 9,
+  exit = 10,
+  job = 11,
+};
+
+struct RecordHeader {
+  Type type = {};
+  uint32_t size = 0;
+  uint32_t checksum = 0;
+};
+
+// FNV-1a, of a record's struct and tail.
+constexpr uint32_t checksum(Bytes bytes) {
+  uint32_t hash = 2166136261U;
+  for (const uint8_t byte : bytes) hash = (hash ^ byte) * 16777619U;
+  return hash;
+}
+
+// Tail: host, executable and then each argument, all NUL-terminated.
+struct Process {
+  static constexpr Type kType = Type::process;
+  int64_t time_ns = 0;
+  int32_t pid = 0;
+  int32_t parent = 0;
+  int32_t rank = -1;
+  uint16_t machine = 0;
+  Launcher launcher = Launcher::none;  // Whose variables gave the rank.
+  uint8_t inherits_rank = 0;  // Its parent has the same rank: it is a helper, not another rank.
+};
+
+enum class Reason : uint32_t {
+  crash = 1,            // The process is about to die of `signal`.
+  handed_over = 2,      // The program's own handler is about to run, and may not return.
+  exit_in_handler = 3,  // That handler called exit().
+};
+
+struct Snapshot {
+  static constexpr Type kType = Type::snapshot;
+  int64_t time_ns = 0;
+  Reason reason = {};
+  int32_t signal = 0;
+  uint64_t serial = 0;  // Of the fault that caused it.
+};
+
+// Tail: the build-id, then the path, NUL-terminated.
+struct Module {
+  static constexpr Type kType = Type::module;
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t bias = 0;
+  uint64_t fingerprint = 0;  // 0 if the headers could not be read; `bias` is then unknown too.
+  uint32_t build_id_size = 0;
+  uint32_t deleted = 0;
+};
+
+// Tail: the ELF image of a module that is in no file, which is the vDSO.
+struct ModuleImage {
+  static constexpr Type kType = Type::module_image;
+  uint64_t start = 0;
+};
+
+// By DWARF number; the program counter is 16 on x86-64 and 32 on AArch64.
+struct Registers {
+  std::array<uint64_t, 33> values = {};
+  uint64_t known = 0;  // A bit for each.
+};
+
+enum FrameFlags : uint8_t {
+  kInterrupted = 1,   // The pc is the instruction that was running, not a return address.
+  kSignalReturn = 2,  // The trampoline between a handler and what it interrupted.
+  kGuessed = 4,       // Found without unwind tables.
+};
+
+struct Frame {
+  uint64_t pc = 0;
+  uint64_t sp = 0;
+  uint32_t flags = 0;
+  uint32_t omitted = 0;  // How many frames before this one were left out of a very deep stack.
+};
+
+// Why an unwind stopped.
+enum class End : uint8_t {
+  unknown = 0,
+  complete = 1,
+  no_unwind_info = 2,
+  bad_unwind_info = 3,
+  unreadable_stack = 4,
+  bad_return_address = 5,
+  unknown_register = 6,
+  no_progress = 7,
+  too_deep = 8,
+  no_answer = 9,
+  cut_by_writer = 10,
+};
+
+// Tail: its frames, innermost first.
+struct Thread {
+  static constexpr Type kType = Type::thread;
+  int32_t tid = 0;
+  End end = End::unknown;
+  char state = 0;  // The kernel's letter.
+  uint16_t reserved = 0;
+  std::array<char, 16> name = {};
+  std::array<char, 48> wait_channel = {};
+  Registers registers;
+};
+
+// A crash signal that a thread received, whether or not the program then dealt with it.
+struct Fault {
+  static constexpr Type kType = Type::fault;
+  uint64_t serial = 0;
+  uint64_t address = 0;
+  int32_t tid = 0;
+  int32_t signal = 0;
+  int32_t code = 0;
+  int32_t sender = 0;     // If `code` is not positive: the process that sent it.
+  uint32_t returned = 0;  // The program's handler has returned.
+  uint32_t access = 0;    // base/maps_line.h's Access, or 0 if the CPU did not say.
+  Registers registers;
+};
+
+struct SnapshotEnd {
+  static constexpr Type kType = Type::snapshot_end;
+  uint32_t threads_left_out = 0;
+  uint32_t modules_left_out = 0;
+};
+
+struct Recovered {
+  static constexpr Type kType = Type::recovered;
+  uint64_t serial = 0;
+};
+
+struct Exit {
+  static constexpr Type kType = Type::exit;
+  int64_t time_ns = 0;
+  int64_t status = 0;
+};
+
+// In the file of `sonde run` itself, whose Process record has the job's command line.
+struct Job {
+  static constexpr Type kType = Type::job;
+  int32_t child = 0;
+  int32_t wait_status = -1;  // As from waitpid(); -1 while the job runs.
+};
+
+}  // namespace sonde::record

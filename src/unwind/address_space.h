@@ -1,0 +1,56 @@
+// What the unwinder sees of a process: its own, a stopped one or a core dump.
+//
+// Everything in this folder is signal-safe: it does not allocate, lock, throw or call libc.
+#pragma once
+
+#include "base/cursor.h"
+
+namespace sonde::unwind {
+
+// A loaded ELF file. Addresses are those of the process, and 0 where there is no such thing.
+struct Module {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t bias = 0;
+  uint64_t fingerprint = 0;
+  uint64_t dynamic = 0;
+  uint64_t eh_frame_hdr = 0;
+  uint64_t eh_frame = 0;  // Needed only without a header.
+  uint64_t eh_frame_size = 0;
+  Bytes build_id;
+};
+
+class AddressSpace {
+ public:
+  // The bytes at an address, or none unless all can be read. They stay valid while this lives.
+  virtual Bytes view(uint64_t address, uint64_t size) = 0;
+
+  // Null outside every module.
+  virtual const Module* module_at(uint64_t address) = 0;
+
+  virtual bool is_executable(uint64_t address) = 0;
+
+  template <typename T>
+  bool read(uint64_t address, T& value) {
+    Cursor cursor(view(address, sizeof value));
+    value = cursor.read<T>();
+    return cursor.ok();
+  }
+
+  // 0 if it cannot be read.
+  template <typename T = uint64_t>
+  T peek(uint64_t address) {
+    return Cursor(view(address, sizeof(T))).read<T>();
+  }
+
+ protected:
+  ~AddressSpace() = default;
+};
+
+// Fills in the module that has code at `code_start`, mapped from `code_offset` of its file.
+// `header` is any mapping of that file's first page: with lld there are several, so it need not be
+// where the module starts. False if there are no ELF headers.
+bool describe_module(AddressSpace& space, uint64_t header, uint64_t code_start,
+                     uint64_t code_offset, Module& module);
+
+}  // namespace sonde::unwind

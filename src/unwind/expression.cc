@@ -1,0 +1,156 @@
+#include "unwind/expression.h"
+
+#include <utility>
+
+namespace sonde::unwind {
+namespace {
+
+// clang-format off
+enum Opcode : uint8_t {
+  DW_OP_addr = 0x03, DW_OP_deref = 0x06, DW_OP_const1u = 0x08, DW_OP_const1s, DW_OP_const2u,
+  DW_OP_const2s, DW_OP_const4u, DW_OP_const4s, DW_OP_const8u, DW_OP_const8s, DW_OP_constu,
+  DW_OP_consts, DW_OP_dup, DW_OP_drop, DW_OP_over, DW_OP_pick, DW_OP_swap, DW_OP_rot,
+  DW_OP_abs = 0x19, DW_OP_and, DW_OP_div, DW_OP_minus, DW_OP_mod, DW_OP_mul, DW_OP_neg, DW_OP_not,
+  DW_OP_or, DW_OP_plus, DW_OP_plus_uconst, DW_OP_shl, DW_OP_shr, DW_OP_shra, DW_OP_xor, DW_OP_bra,
+  DW_OP_eq, DW_OP_ge, DW_OP_gt, DW_OP_le, DW_OP_lt, DW_OP_ne, DW_OP_skip, DW_OP_lit0,
+  DW_OP_reg0 = 0x50, DW_OP_breg0 = 0x70, DW_OP_regx = 0x90, DW_OP_bregx = 0x92,
+  DW_OP_deref_size = 0x94, DW_OP_nop = 0x96,
+};
+// clang-format on
+
+std::optional<uint64_t> combine(uint8_t opcode, uint64_t a, uint64_t b) {
+  const auto signed_a = static_cast<int64_t>(a);
+  const auto signed_b = static_cast<int64_t>(b);
+  if ((opcode == DW_OP_div || opcode == DW_OP_mod) && b == 0) return std::nullopt;
+  switch (opcode) {
+    case DW_OP_and: return a & b;
+    case DW_OP_div: return signed_b == -1 ? 0 - a : signed_a / signed_b;
+    case DW_OP_minus: return a - b;
+    case DW_OP_mod: return a % b;
+    case DW_OP_mul: return a * b;
+    case DW_OP_or: return a | b;
+    case DW_OP_plus: return a + b;
+    case DW_OP_shl: return b < 64 ? a << b : 0;
+    case DW_OP_shr: return b < 64 ? a >> b : 0;
+    case DW_OP_shra: return signed_a >> (b < 64 ? b : 63);
+    case DW_OP_xor: return a ^ b;
+    case DW_OP_eq: return a == b;
+    case DW_OP_ge: return signed_a >= signed_b;
+    case DW_OP_gt: return signed_a > signed_b;
+    case DW_OP_le: return signed_a <= signed_b;
+    case DW_OP_lt: return signed_a < signed_b;
+    case DW_OP_ne: return a != b;
+    default: return std::nullopt;
+  }
+}
+
+class Evaluator {
+ public:
+  Evaluator(AddressSpace& space, const Registers& registers, Bytes code)
+      : space_(space), registers_(registers), code_(code), in_(code) {}
+
+  std::optional<uint64_t> run(std::optional<uint64_t> first) {
+    constexpr int kMostSteps = 1000;
+    if (first) push(first);
+    for (int steps = 0; !in_.at_end(); ++steps) {
+      if (steps == kMostSteps) return std::nullopt;
+      step(in_.u8());
+    }
+    const uint64_t result = pop();
+    return in_.ok() ? std::optional(result) : std::nullopt;
+  }
+
+ private:
+  void step(uint8_t opcode) {
+    if (opcode >= DW_OP_lit0 && opcode < DW_OP_reg0) return push(opcode - DW_OP_lit0);
+    if (opcode >= DW_OP_reg0 && opcode < DW_OP_breg0) return push(value_of(opcode - DW_OP_reg0));
+    if (opcode >= DW_OP_breg0 && opcode < DW_OP_regx) return push_based(opcode - DW_OP_breg0);
+    switch (opcode) {
+      case DW_OP_const1u: return push(in_.u8());
+      case DW_OP_const1s: return push(in_.read<int8_t>());
+      case DW_OP_const2u: return push(in_.u16());
+      case DW_OP_const2s: return push(in_.read<int16_t>());
+      case DW_OP_const4u: return push(in_.u32());
+      case DW_OP_const4s: return push(in_.read<int32_t>());
+      case DW_OP_addr:
+      case DW_OP_const8u:
+      case DW_OP_const8s: return push(in_.u64());
+      case DW_OP_constu: return push(in_.uleb());
+      case DW_OP_consts: return push(in_.sleb());
+      case DW_OP_regx: return push(value_of(in_.uleb()));
+      case DW_OP_bregx: return push_based(in_.uleb());
+      case DW_OP_deref: return dereference(8);
+      case DW_OP_deref_size: return dereference(in_.u8());
+      case DW_OP_dup: return push(at(0));
+      case DW_OP_over: return push(at(1));
+      case DW_OP_pick: return push(at(in_.u8()));
+      case DW_OP_rot: std::swap(at(0), at(2)); [[fallthrough]];
+      case DW_OP_swap: return std::swap(at(0), at(1));
+      case DW_OP_abs: return push(static_cast<int64_t>(at(0)) < 0 ? 0 - pop() : pop());
+      case DW_OP_neg: return push(0 - pop());
+      case DW_OP_not: return push(~pop());
+      case DW_OP_plus_uconst: return push(pop() + in_.uleb());
+      case DW_OP_skip: return jump_if(true);
+      case DW_OP_bra: return jump_if(pop() != 0);
+      case DW_OP_drop: pop(); return;
+      case DW_OP_nop: return;
+      default: const uint64_t right = pop(); return push(combine(opcode, pop(), right));
+    }
+  }
+
+  uint64_t& at(size_t from_top) {
+    if (from_top < depth_) return stack_[depth_ - 1 - from_top];
+    in_.fail();
+    return stack_[0];
+  }
+
+  uint64_t pop() {
+    const uint64_t top = at(0);
+    if (depth_ > 0) --depth_;
+    return top;
+  }
+
+  void push(std::optional<uint64_t> value) {
+    if (!value || depth_ == stack_.size()) return in_.fail();
+    stack_[depth_++] = *value;
+  }
+
+  uint64_t value_of(uint64_t number) {
+    if (is_known(registers_, number)) return registers_.values[number];
+    in_.fail();
+    return 0;
+  }
+
+  void push_based(uint64_t number) { push(value_of(number) + in_.sleb()); }
+
+  void dereference(uint8_t size) {
+    Cursor memory(space_.view(pop(), size));
+    push(memory.sized(size));
+    if (!memory.ok()) in_.fail();
+  }
+
+  void jump_if(bool condition) {
+    const auto distance = in_.read<int16_t>();
+    if (condition && in_.ok()) in_ = Cursor(code_, in_.offset() + distance);
+  }
+
+  AddressSpace& space_;
+  const Registers& registers_;
+  Bytes code_;
+  Cursor in_;
+  std::array<uint64_t, 32> stack_ = {};
+  size_t depth_ = 0;
+};
+
+}  // namespace
+
+std::optional<uint64_t> evaluate(AddressSpace& space, const Registers& registers, uint64_t address,
+                                 std::optional<uint64_t> first) {
+  Cursor prefix(space.view(address, 2));
+  const uint64_t size = prefix.uleb();
+  const Bytes code = space.view(address + prefix.offset(), size);
+  if (code.empty()) return std::nullopt;
+  return Evaluator(space, registers, code).run(first);
+}
+
+}  // namespace sonde::unwind
