@@ -1,0 +1,20 @@
+# The agent needs libc alone, so it has its own copy of the unwinder and links no layer: of base,
+# elf and record it can use only what is inline in their headers.
+list(TRANSFORM SONDE_UNWIND_SOURCES PREPEND ../unwind/ OUTPUT_VARIABLE unwind_sources)
+add_library(sonde_own_stack OBJECT own_space.cc system.cc ${unwind_sources})
+foreach(folder base elf record unwind agent)
+  sonde_expose(sonde_own_stack ${folder})
+endforeach()
+target_compile_options(sonde_own_stack PUBLIC -O2 -fPIC -fno-exceptions -fno-rtti
+                       -fno-threadsafe-statics -fvisibility=hidden -fasynchronous-unwind-tables)
+
+add_library(sonde_agent SHARED capture.cc dispositions.cc faults.cc handler.cc journal.cc masks.cc
+            snapshot_writer.cc start.cc thread_start.cc threads.cc)
+target_link_libraries(sonde_agent PRIVATE sonde_own_stack dl pthread)
+# Linked as C, which leaves out the C++ runtime. "now" keeps handlers out of the lazy binder.
+set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+set_target_properties(sonde_agent PROPERTIES LINKER_LANGUAGE C
+                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(sonde_agent PRIVATE -static-libgcc
+                    LINKER:--as-needed,-z,defs,-z,now,-z,initfirst,-z,nodelete,--build-id
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,0 +1,124 @@
+#include "agent/capture.h"
+
+#include <sys/resource.h>
+
+#include <cstdlib>
+
+#include "agent/faults.h"
+#include "agent/snapshot_writer.h"
+#include "unwind/eh_frame.h"
+
+namespace sonde::agent {
+namespace {
+
+// Who is capturing, as pid << 32 | tid. A forked child takes it from its parent's threads.
+std::atomic<uint64_t> holder;
+
+// The thread's own stack may be overflowed, or be a runtime's tiny alternate stack.
+alignas(16) std::array<uint8_t, size_t{128} << 10> capture_stack;
+
+// False if this thread has the lock already: it has outlived its own crash.
+bool lock(const ucontext_t* context) {
+  const uint64_t self = static_cast<uint64_t>(own_pid()) << 32 | own_tid();
+  for (uint64_t current = holder; current != self; current = holder) {
+    if (current >> 32 != self >> 32 && holder.compare_exchange_strong(current, self)) return true;
+    if (context != nullptr) answer_capture(*context);
+    std::atomic<uint32_t> never;
+    wait_while(never, 0, kMillisecond);
+  }
+  return false;
+}
+
+enum class After : uint8_t { unlock, keep_lock };
+
+template <typename Work>
+void exclusively(const ucontext_t* context, After after, Work work) {
+  if (!lock(context)) return;
+  const auto call = [](void* argument) { (*static_cast<Work*>(argument))(); };
+  sonde_call_on_stack(&work, call, capture_stack.end());
+  if (after == After::unlock) holder = 0;
+}
+
+// Running out of descriptors is a way to crash, and a dying process can spare some.
+void free_descriptors() {
+  rlimit limit = {};
+  {
+    const File needed[] = {File("/", O_PATH), File("/", O_PATH), File("/", O_PATH)};
+    if (needed[2].fd() != -EMFILE) return;
+  }
+  if (sys(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &limit) != 0) return;
+  for (rlim_t fd = limit.rlim_cur - 1; fd + 6 > limit.rlim_cur && fd > 2; --fd) sys(SYS_close, fd);
+}
+
+void write_all_threads(const unwind::Registers& own, record::Snapshot header) {
+  OtherThreads others;
+  others.hold();
+  SnapshotWriter writer(header);
+  writer.add_threads(own, others);
+}
+
+// Whether the stack passes through the place at which `fault` happened.
+bool is_inside_handler(const unwind::Registers& own, const record::Fault& fault) {
+  OwnSpace space;
+  unwind::Unwinder unwinder(space, kMachine, fresh_rule_cache(), own);
+  while (unwinder.step()) {
+    if (unwinder.frame().pc == fault.registers.values[kMachine.pc] &&
+        unwinder.frame().sp == fault.registers.values[kMachine.sp]) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+void capture_crash(const ucontext_t& context, int signal, uint64_t serial) {
+  exclusively(&context, After::keep_lock, [&] {
+    free_descriptors();
+    write_all_threads(registers_of(context), {0, record::Reason::crash, signal, serial});
+  });
+}
+
+void capture_handover(const ucontext_t& context, int signal, uint64_t serial) {
+  exclusively(&context, After::unlock, [&] {
+    SnapshotWriter writer({0, record::Reason::handed_over, signal, serial});
+    writer.add_threads(registers_of(context), OtherThreads());
+  });
+}
+
+void record_recovery(const ucontext_t& context, uint64_t serial) {
+  exclusively(&context, After::unlock, [&] { Journal().add(record::Recovered{serial}); });
+}
+
+bool is_in_abort(const ucontext_t& context) {
+  bool found = false;
+  exclusively(&context, After::unlock, [&] {
+    const auto abort_address = reinterpret_cast<uint64_t>(&abort);
+    OwnSpace space;
+    const unwind::Module* libc = space.module_at(abort_address);
+    unwind::Fde fde;
+    if (libc == nullptr || !find_fde(space, *libc, abort_address, fde)) return;
+    unwind::Unwinder unwinder(space, kMachine, fresh_rule_cache(), registers_of(context));
+    for (int depth = 0; depth < 5 && unwinder.step(); ++depth) {
+      found |= fde.begin < unwinder.frame().pc && unwinder.frame().pc <= fde.end;
+    }
+  });
+  return found;
+}
+
+void record_exit(int status) {
+  const std::optional<record::Fault> fault = open_fault();
+  if (!fault && !journal_exists()) return;
+  const uint64_t mask = set_signal_mask(~uint64_t{0});
+  const unwind::Registers own = current_registers();
+  exclusively(nullptr, After::unlock, [&] {
+    if (fault && is_inside_handler(own, *fault)) {
+      write_all_threads(own, {0, record::Reason::exit_in_handler, 0, fault->serial});
+      OtherThreads::release();
+    }
+    Journal().add(record::Exit{now_ns(CLOCK_REALTIME), status});
+  });
+  set_signal_mask(mask);
+}
+
+}  // namespace sonde::agent

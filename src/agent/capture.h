@@ -1,0 +1,22 @@
+// Writes snapshots of this process, one at a time. Callers have every signal blocked.
+#pragma once
+
+#include "agent/system.h"
+
+namespace sonde::agent {
+
+// Records all threads. The others stay held, so that none can exit before this one has died, and
+// a second crash waits here for that death.
+void capture_crash(const ucontext_t& context, int signal, uint64_t serial);
+
+// Records the fault and whatever can be told of the other threads without disturbing them.
+void capture_handover(const ucontext_t& context, int signal, uint64_t serial);
+void record_recovery(const ucontext_t& context, uint64_t serial);
+
+// Whether abort() raised the signal that interrupted `context`.
+bool is_in_abort(const ucontext_t& context);
+
+// Also records all threads if exit() was called by a crash handler.
+void record_exit(int status);
+
+}  // namespace sonde::agent

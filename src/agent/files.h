@@ -1,0 +1,90 @@
+// Files and paths without libc or the heap.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <string_view>
+
+#include "agent/system.h"
+
+namespace sonde::agent {
+
+// NUL-terminated text that is cut short when it is full.
+template <size_t kCapacity>
+class FixedText {
+ public:
+  FixedText& operator<<(std::string_view text) {
+    const size_t count = std::min(text.size(), kCapacity - 1 - size_);
+    std::copy_n(text.data(), count, &chars_[size_]);
+    size_ += count;
+    chars_[size_] = '\0';
+    return *this;
+  }
+
+  FixedText& operator<<(uint64_t number) {
+    std::array<char, 20> digits = {};
+    char* end = std::to_chars(digits.begin(), digits.end(), number).ptr;
+    return *this << std::string_view(digits.begin(), end);
+  }
+
+  void clear() { chars_[size_ = 0] = '\0'; }
+  const char* c_str() const { return chars_.data(); }
+  std::string_view view() const { return {chars_.data(), size_}; }
+
+ private:
+  std::array<char, kCapacity> chars_ = {};
+  size_t size_ = 0;
+};
+
+class File {
+ public:
+  explicit File(const char* path, int flags = O_RDONLY)
+      : fd_(sys(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600)) {}
+  File(const File&) = delete;
+  ~File() {
+    if (fd_ >= 0) sys(SYS_close, fd_);
+  }
+
+  // A negated error number if the file is not open.
+  long fd() const { return fd_; }
+
+  // Fills `buffer` unless the file ends first.
+  std::string_view read(std::span<char> buffer) const {
+    size_t size = 0;
+    for (long count = 1; count > 0 && size < buffer.size(); size += std::max(count, 0L)) {
+      count = sys(SYS_read, fd_, &buffer[size], buffer.size() - size);
+    }
+    return {buffer.data(), size};
+  }
+
+  template <typename T>
+  bool read_at(uint64_t offset, T& value) const {
+    return sys(SYS_pread64, fd_, &value, sizeof value, offset) == sizeof value;
+  }
+
+  void write(Bytes bytes) const {
+    for (long count = 0; !bytes.empty(); bytes = bytes.subspan(count)) {
+      count = sys(SYS_write, fd_, bytes.data(), bytes.size());
+      if (count <= 0) return;
+    }
+  }
+
+  // Calls visit(line) for each line. One that does not fit in `buffer` ends the reading.
+  template <typename Visit>
+  void for_each_line(std::span<char> buffer, const Visit& visit) const {
+    for (size_t held = 0, count = 0; (count = read(buffer.subspan(held)).size()) > 0;) {
+      std::string_view text(buffer.data(), held + count);
+      for (size_t end = 0; (end = text.find('\n')) != std::string_view::npos;) {
+        visit(std::string_view(text.data(), end));
+        text.remove_prefix(end + 1);
+      }
+      held = text.size();
+      std::memmove(buffer.data(), text.data(), held);
+    }
+  }
+
+ private:
+  long fd_;
+};
+
+}  // namespace sonde::agent

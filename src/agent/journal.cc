@@ -1,0 +1,112 @@
+#include "agent/journal.h"
+
+#include <sys/utsname.h>
+
+#include "record/rank.h"
+
+namespace sonde::agent {
+namespace {
+
+constexpr size_t kLongestPath = 4096;
+
+FixedText<kLongestPath> folder;
+FixedText<kLongestPath + 128> path;
+int path_owner = 0;  // A forked child inherits `path`, and must not write there.
+record::Rank rank;
+int rank_owner = 0;  // The rank's first process, if that is this one or one that forked it.
+
+std::array<uint8_t, size_t{1} << 17> buffer;
+
+std::string_view scratch_read(const char* file, size_t limit) {
+  static std::array<char, size_t{1} << 18> scratch;
+  return File(file).read(std::span(scratch).first(std::min(limit, scratch.size())));
+}
+
+record::Rank rank_of_parent() {
+  FixedText<64> file;
+  file << "/proc/" << sys(SYS_getppid) << "/environ";
+  return record::rank_in_environment(scratch_read(file.c_str(), SIZE_MAX));
+}
+
+// Hosts and process ids repeat across containers and exec, so the name has a random part.
+void choose_path(const utsname& system) {
+  auto random = static_cast<uint64_t>(now_ns(CLOCK_REALTIME));
+  constexpr int kNonBlocking = 1;
+  sys(SYS_getrandom, &random, 5, kNonBlocking);
+  path.clear();
+  path << folder.view() << "/";
+  for (const char& c : std::string_view(system.nodename)) {
+    path << (c == '/' || c <= ' ' ? "_" : std::string_view(&c, 1));
+  }
+  path << "-" << own_pid() << "-" << (random << 24 >> 24) << record::kProcessSuffix;
+  path_owner = own_pid();
+}
+
+}  // namespace
+
+bool set_up_journal(char** environment) {
+  const auto variable = [environment](const char* name) {
+    for (char** entry = environment; entry != nullptr && *entry != nullptr; ++entry) {
+      if (const auto value = record::find_variable(*entry, name); !value.empty()) return value;
+    }
+    return std::string_view();
+  };
+  folder << variable(record::kFolderVariable);
+  if (folder.view().empty()) return false;
+  rank = record::find_rank(variable);
+  FixedText<24> parent;
+  parent << sys(SYS_getppid);
+  if (rank.number >= 0 &&
+      (variable(record::kLauncherVariable) == parent.view() || rank_of_parent() != rank)) {
+    rank_owner = own_pid();
+    const Journal announce;
+  }
+  return true;
+}
+
+bool journal_exists() { return path_owner == own_pid(); }
+
+Journal::Journal() {
+  if (journal_exists()) {
+    file_.emplace(path.c_str(), O_WRONLY | O_APPEND);
+  } else {
+    introduce();
+  }
+}
+
+void Journal::introduce() {
+  utsname system = {};
+  sys(SYS_uname, &system);
+  choose_path(system);
+  file_.emplace(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_EXCL);
+  size_ = std::ranges::copy(bytes_of(record::FileHeader()), buffer.data()).out - buffer.data();
+  static std::array<char, kLongestPath> program;
+  const long length =
+      sys(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program.data(), program.size() - 1);
+  program[std::max(length, 0L)] = '\0';
+  add(record::Process{now_ns(CLOCK_REALTIME), own_pid(), static_cast<int32_t>(sys(SYS_getppid)),
+                      rank.number, kMachine.elf_machine, rank.launcher,
+                      rank.number >= 0 && rank_owner != own_pid()},
+      {terminated(system.nodename), terminated(program.data()),
+       as_bytes(scratch_read("/proc/self/cmdline", kLongestPath))});
+}
+
+void Journal::append(record::Type type, Bytes record, std::initializer_list<Bytes> tail) {
+  record::RecordHeader header{type, static_cast<uint32_t>(record.size())};
+  for (const Bytes part : tail) header.size += part.size();
+  if (sizeof header + header.size > buffer.size() - size_) flush();
+  if (sizeof header + header.size > buffer.size()) return;
+  uint8_t* const payload = &buffer[size_ + sizeof header];
+  uint8_t* end = std::ranges::copy(record, payload).out;
+  for (const Bytes part : tail) end = std::ranges::copy(part, end).out;
+  header.checksum = record::checksum({payload, end});
+  std::ranges::copy(bytes_of(header), &buffer[size_]);
+  size_ = end - buffer.data();
+}
+
+void Journal::flush() {
+  if (file_) file_->write({buffer.data(), size_});
+  size_ = 0;
+}
+
+}  // namespace sonde::agent

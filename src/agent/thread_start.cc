@@ -1,0 +1,121 @@
+#include "agent/thread_start.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <threads.h>
+
+#include "agent/masks.h"
+#include "agent/wrapping.h"
+
+namespace sonde::agent {
+namespace {
+
+// The program's own handlers run here too, and some print backtraces. Untouched pages are free.
+constexpr size_t kStackSize = size_t{512} << 10;
+constexpr size_t kGuardSize = size_t{64} << 10;
+
+using Routine = void* (*)(void*);
+
+// A mapping of a guard, then the stack, then what the thread is to run.
+struct SignalStack {
+  std::array<uint8_t, kGuardSize> guard;
+  std::array<uint8_t, kStackSize - 64> stack;
+  Routine routine;
+  void* argument;
+  uint64_t hidden_signals;
+};
+
+Next<int(pthread_t*, const pthread_attr_t*, Routine, void*)> next_pthread_create("pthread_create");
+Next<int(thrd_t*, thrd_start_t, void*)> next_thrd_create("thrd_create");
+pthread_key_t key;
+
+// Spares short-lived threads the system calls.
+std::array<std::atomic<SignalStack*>, 8> spares;
+
+SignalStack* take_stack() {
+  for (auto& spare : spares) {
+    if (SignalStack* stack = spare.exchange(nullptr)) return stack;
+  }
+  const long address = sys(SYS_mmap, nullptr, sizeof(SignalStack), PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (address < 0) return nullptr;
+  sys(SYS_mprotect, address, kGuardSize, PROT_NONE);
+  return reinterpret_cast<SignalStack*>(address);
+}
+
+void give_back(SignalStack* stack) {
+  for (auto& spare : spares) {
+    SignalStack* empty = nullptr;
+    if (spare.compare_exchange_strong(empty, stack)) return;
+  }
+  sys(SYS_munmap, stack, sizeof *stack);
+}
+
+stack_t current_stack() {
+  stack_t current = {};
+  sys(SYS_sigaltstack, nullptr, &current);
+  return current;
+}
+
+[[gnu::noinline]] void install(SignalStack* stack) {
+  const stack_t ours = {stack->stack.data(), 0, stack->stack.size()};
+  if ((current_stack().ss_flags & SS_DISABLE) != 0) sys(SYS_sigaltstack, &ours, nullptr);
+}
+
+void at_thread_exit(void* value) {
+  auto* stack = static_cast<SignalStack*>(value);
+  const stack_t none = {nullptr, SS_DISABLE, 0};
+  if (current_stack().ss_sp != stack->stack.data() || sys(SYS_sigaltstack, &none, nullptr) == 0) {
+    give_back(stack);
+  }
+}
+
+// Ends in a tail call, so that the agent is on no thread's stack.
+void* start_thread(void* value) {
+  auto* stack = static_cast<SignalStack*>(value);
+  inherit_hidden_signals(stack->hidden_signals);
+  install(stack);
+  pthread_setspecific(key, stack);
+  return stack->routine(stack->argument);
+}
+
+// `create(routine, argument)` makes the thread and returns 0 if it did.
+template <typename Create>
+int create_thread(Routine routine, void* argument, const Create& create) {
+  SignalStack* stack = is_active ? take_stack() : nullptr;
+  if (stack == nullptr) return create(routine, argument);
+  stack->routine = routine;
+  stack->argument = argument;
+  stack->hidden_signals = hidden_signals();
+  const int result = create(start_thread, stack);
+  if (result != 0) give_back(stack);
+  return result;
+}
+
+// C11's routines return an int, which both machines leave in the same register as a pointer.
+template <typename To, typename From>
+To recast(From routine) {
+  return reinterpret_cast<To>(reinterpret_cast<void*>(routine));
+}
+
+}  // namespace
+
+void set_up_threads() {
+  pthread_key_create(&key, at_thread_exit);
+  if (SignalStack* stack = take_stack()) install(stack);
+}
+
+SONDE_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
+                                Routine routine, void* argument) noexcept {
+  return create_thread(routine, argument, [&](Routine start, void* value) {
+    return next_pthread_create.get()(thread, attributes, start, value);
+  });
+}
+
+SONDE_EXPORT int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {
+  return create_thread(recast<Routine>(routine), argument, [&](Routine start, void* value) {
+    return next_thrd_create.get()(thread, recast<thrd_start_t>(start), value);
+  });
+}
+
+}  // namespace sonde::agent

@@ -1,0 +1,164 @@
+#include "agent/threads.h"
+
+#include <dirent.h>
+
+#include <utility>
+
+#include "agent/files.h"
+#include "record/request.h"
+
+namespace sonde::agent {
+namespace {
+
+constexpr int64_t kLongestWait = 2 * kSecond;
+constexpr int64_t kGrace = 50 * kMillisecond;  // For threads that seem unable to answer.
+constexpr int64_t kLongestHold = 60 * kSecond;
+
+constinit std::array<ThreadSlot, 16384> table = {};
+std::atomic<uint32_t> count;
+std::atomic<uint32_t> answers;
+std::atomic<uint32_t> releases;
+
+std::string_view read_task_file(int tid, const char* name, std::span<char> buffer) {
+  FixedText<64> path;
+  path << "/proc/self/task/" << tid << "/" << name;
+  return File(path.c_str()).read(buffer);
+}
+
+// Returns whether the thread blocks the request signal.
+bool read_status(record::Thread& thread) {
+  static std::array<char, 8192> buffer;
+  const std::string_view status = read_task_file(thread.tid, "status", buffer);
+  const std::string_view name = status_field(status, "Name");
+  const std::string_view state = status_field(status, "State");
+  std::copy_n(name.data(), std::min(name.size(), thread.name.size() - 1), thread.name.data());
+  thread.state = state.empty() ? 'X' : state[0];
+  return (status_signals(status, "SigBlk") & signal_bit(record::kRequestSignal)) != 0;
+}
+
+void inspect(ThreadSlot& slot, int tid) {
+  record::Thread& thread = slot.thread;
+  thread = {tid};
+  const bool blocks_request = read_status(thread);
+  read_task_file(tid, "wchan", std::span(thread.wait_channel).first<47>());
+  std::array<char, 256> buffer;
+  slot.call = parse_blocked_call(read_task_file(tid, "syscall", buffer));
+  if (slot.call.pc != 0) {
+    unwind::set(thread.registers, kMachine.pc, slot.call.pc);
+    unwind::set(thread.registers, kMachine.sp, slot.call.sp);
+  }
+  // A thread in sigwait() would be handed the request as if it were meant for the program.
+  slot.can_answer = slot.call.number != SYS_rt_sigtimedwait &&
+                    (thread.state == 'R' || (thread.state == 'S' && !blocks_request));
+}
+
+ThreadSlot* find_slot(int tid) {
+  for (ThreadSlot& slot : std::span(table.data(), count)) {
+    if (slot.thread.tid == tid) return &slot;
+  }
+  return nullptr;
+}
+
+bool is_worth_waiting_for(const ThreadSlot& slot, int64_t waited) {
+  const bool is_alive =
+      slot.thread.state != 'Z' && sys(SYS_tgkill, own_pid(), slot.thread.tid, 0) == 0;
+  return slot.stage != ThreadSlot::answered && is_alive &&
+         waited < (slot.can_answer ? kLongestWait : kGrace);
+}
+
+void await_answers(int64_t start) {
+  for (ThreadSlot& slot : std::span(table.data(), count)) {
+    for (uint32_t seen = answers; is_worth_waiting_for(slot, now_ns(CLOCK_MONOTONIC) - start);) {
+      wait_while(answers, std::exchange(seen, answers), 5 * kMillisecond);
+    }
+  }
+}
+
+}  // namespace
+
+OtherThreads::OtherThreads() {
+  count = 0;
+  list_new();
+}
+
+bool OtherThreads::list_new() {
+  static std::array<uint8_t, 16384> buffer;
+  const uint32_t before = count;
+  const File folder("/proc/self/task", O_RDONLY | O_DIRECTORY);
+  left_out_ = 0;
+  for (long size = 0;
+       (size = sys(SYS_getdents64, folder.fd(), buffer.data(), buffer.size())) > 0;) {
+    for (long at = 0; at < size; at += Cursor(buffer, at + offsetof(dirent64, d_reclen)).u16()) {
+      const std::string_view name = Cursor(buffer, at + offsetof(dirent64, d_name)).string();
+      int tid = 0;
+      std::from_chars(name.begin(), name.end(), tid);
+      if (tid > 0 && tid != own_tid() && find_slot(tid) == nullptr) add(tid);
+    }
+  }
+  return count > before;
+}
+
+void OtherThreads::add(int tid) {
+  if (count == table.size()) {
+    ++left_out_;
+    return;
+  }
+  table[count].stage = ThreadSlot::listed;
+  inspect(table[count], tid);
+  ++count;
+}
+
+void OtherThreads::hold() {
+  // A thread that is not held yet may start another.
+  constexpr int kMostRounds = 8;
+  const int64_t start = now_ns(CLOCK_MONOTONIC);
+  uint32_t next = 0;
+  for (int round = 1; next < count; ++round) {
+    for (; next < count; ++next) {
+      ThreadSlot& slot = table[next];
+      slot.stage = ThreadSlot::asked;
+      if (slot.can_answer) send_to_thread(slot.thread.tid, record::make_request(0));
+    }
+    await_answers(start);
+    if (round < kMostRounds) list_new();
+  }
+  // An answer that comes now would change registers while they are read.
+  for (ThreadSlot& slot : std::span(table.data(), count)) {
+    auto stage = ThreadSlot::asked;
+    while (!slot.stage.compare_exchange_strong(stage, ThreadSlot::listed) &&
+           stage == ThreadSlot::answering) {
+      stage = ThreadSlot::asked;
+      sys(SYS_sched_yield);
+    }
+  }
+}
+
+void OtherThreads::release() {
+  ++releases;
+  wake_all(releases);
+}
+
+std::span<const ThreadSlot> OtherThreads::slots() const { return {table.data(), count}; }
+
+record::Thread describe_own_thread() {
+  record::Thread thread{own_tid()};
+  read_status(thread);
+  return thread;
+}
+
+void answer_capture(const ucontext_t& context) {
+  const uint32_t releases_before = releases;
+  ThreadSlot* slot = find_slot(own_tid());
+  auto stage = ThreadSlot::asked;
+  if (slot == nullptr || !slot->stage.compare_exchange_strong(stage, ThreadSlot::answering)) return;
+  slot->thread.registers = registers_of(context);
+  slot->stage = ThreadSlot::answered;
+  ++answers;
+  wake_all(answers);
+  const int64_t deadline = now_ns(CLOCK_MONOTONIC) + kLongestHold;
+  while (releases == releases_before && now_ns(CLOCK_MONOTONIC) < deadline) {
+    wait_while(releases, releases_before, kSecond);
+  }
+}
+
+}  // namespace sonde::agent

@@ -1,0 +1,48 @@
+// Finds the process's threads and holds them still while their stacks are read.
+#pragma once
+
+#include <span>
+
+#include "agent/system.h"
+#include "base/task_state.h"
+
+namespace sonde::agent {
+
+struct ThreadSlot {
+  enum Stage : uint8_t { listed, asked, answering, answered };
+
+  std::atomic<Stage> stage;
+  bool can_answer;
+  BlockedCall call;
+  record::Thread thread;
+};
+
+// For the holder of the capture lock only.
+class OtherThreads {
+ public:
+  // Lists the threads. A blocked one's pc and stack pointer come from the kernel.
+  OtherThreads();
+
+  // Asks each thread for its registers and to wait. One that cannot answer costs a bounded time.
+  void hold();
+
+  // Lets them run again.
+  static void release();
+
+  std::span<const ThreadSlot> slots() const;
+  uint32_t left_out() const { return left_out_; }
+
+ private:
+  bool list_new();
+  void add(int tid);
+
+  uint32_t left_out_ = 0;
+};
+
+// This thread's name and state, as the kernel has them.
+record::Thread describe_own_thread();
+
+// If a capture wants this thread's registers: gives them, and waits until it is over.
+void answer_capture(const ucontext_t& context);
+
+}  // namespace sonde::agent
