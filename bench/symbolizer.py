@@ -12,7 +12,9 @@ def lookups(folder: Path, label: str, targets: dict[int, float]) -> Iterator[Row
     library = harness.libjvm()
     for count, target in targets.items():
         addresses = folder / "addresses"
-        addresses.write_text(harness.address_lines(harness.random_addresses(library, count)))
+        addresses.write_text(
+            harness.address_lines(harness.random_addresses(library, count))
+        )
         ours, peer = compare(
             partial(run_once, [SONDE, "addr2line", "-fiC", "-e", library], addresses),
             partial(run_once, ["llvm-symbolizer-19", "-e", library], addresses),
@@ -27,7 +29,10 @@ def rows() -> Iterator[Row]:
         debug = harness.debug_file(harness.libjvm())
         ours, peer = compare(
             partial(run_once, [SONDE, "index", debug]),
-            partial(run_once, ["llvm-gsymutil-19", "--convert", debug, "-o", folder / "gsym"]),
+            partial(
+                run_once,
+                ["llvm-gsymutil-19", "--convert", debug, "-o", folder / "gsym"],
+            ),
             rounds=3,
         )
         yield faster("Indexing", ours, peer, 3)

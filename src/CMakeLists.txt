@@ -1,14 +1,29 @@
+set(SONDE_UNWIND_SOURCES address_space.cc cfi.cc eh_frame.cc expression.cc instructions.cc
+    unwinder.cc)
+add_subdirectory(agent)
+if(SONDE_AGENT_ONLY)
+  return()
+endif()
+
 sonde_layer(base SOURCES compression.cc error.cc file.cc launcher_label.cc parallel.cc
             split_inflate.cc terminal.cc text.cc
             LINKS ZLIB::ZLIB PkgConfig::deflate PkgConfig::lzma PkgConfig::zstd)
 target_link_libraries(sonde_base PUBLIC fmt::fmt Threads::Threads)
 sonde_layer(elf SOURCES contents.cc image.cc relocations.cc USES base)
+sonde_layer(record SOURCES reader.cc writer.cc USES base)
+sonde_layer(unwind SOURCES ${SONDE_UNWIND_SOURCES} USES elf record)
 sonde_layer(dwarf SOURCES abbreviations.cc form.cc line_table.cc live_code.cc reader.cc
             scope_tree.cc sections.cc split_units.cc unit.cc unit_code.cc USES elf)
 sonde_layer(symbols SOURCES addr2line_format.cc answer.cc debuginfod.cc demangle.cc index.cc
             index_writer.cc search.cc symbol_table.cc symbolizer.cc USES dwarf
             LINKS ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
-sonde_layer(cli SOURCES addr2line.cc command.cc index.cc USES symbols)
+sonde_layer(stacks SOURCES analysis.cc coretrace.cc identity.cc inputs.cc json_report.cc model.cc
+            module_file.cc names.cc process_file.cc resolver.cc stack_text.cc stackcore.cc
+            stackcore_frame.cc text_dump.cc text_report.cc vendor_batch.cc vendor_layout.cc
+            USES symbols unwind LINKS nlohmann_json::nlohmann_json)
+sonde_layer(launch SOURCES child.cc job.cc preload.cc run_folder.cc USES stacks)
+sonde_layer(cli SOURCES addr2line.cc analyze.cc command.cc index.cc report_options.cc run.cc
+            USES launch)
 
 add_executable(sonde cli/main.cc)
 target_link_libraries(sonde PRIVATE sonde_cli CLI11::CLI11)

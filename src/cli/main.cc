@@ -10,7 +10,9 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-std::vector<Command*> all_commands() { return {&addr2line_command(), &index_command()}; }
+std::vector<Command*> all_commands() {
+  return {&run_command(), &analyze_command(), &addr2line_command(), &index_command()};
+}
 
 std::string overview() {
   std::string text =

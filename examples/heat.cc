@@ -1,0 +1,36 @@
+// A heat solver with a bug: the last strip has no neighbour below it, and relax() reads one anyway.
+#include <cstdio>
+#include <latch>
+#include <thread>
+#include <vector>
+
+struct Strip {
+  const Strip* below = nullptr;
+  int width = 0;
+  std::vector<double> cells;
+
+  double edge(int column) const { return cells[column % width]; }
+};
+
+[[gnu::noinline]] void relax(Strip& strip) {
+  for (int column = 0; column < strip.width; ++column) {
+    strip.cells[column] = (strip.cells[column] + strip.below->edge(column)) / 2;
+  }
+}
+
+int main() {
+  constexpr int kStrips = 4;
+  std::vector<Strip> strips(kStrips, Strip{nullptr, 1024, std::vector<double>(1024, 20.0)});
+  for (int i = 0; i + 1 < kStrips; ++i) strips[i].below = &strips[i + 1];
+
+  std::latch done(kStrips);
+  std::vector<std::jthread> workers;
+  for (Strip& strip : strips) {
+    workers.emplace_back([&] {
+      relax(strip);
+      done.arrive_and_wait();
+    });
+  }
+  done.wait();
+  std::printf("%f\n", strips[0].cells[0]);
+}

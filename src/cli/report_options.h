@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cli/command.h"
+#include "stacks/inputs.h"
+
+namespace sonde::cli {
+
+// The flags and the last steps of every command that reports on stacks.
+class ReportOptions {
+ public:
+  void add_to(Command& command);
+
+  // Resolves, analyses and prints. Returns the exit status.
+  int report(stacks::Inputs inputs, Warnings& warnings) const;
+
+  SearchOptions search;
+  bool json = false;
+
+ private:
+  bool everything_ = false;
+};
+
+}  // namespace sonde::cli

@@ -1,0 +1,85 @@
+#include "launch/preload.h"
+
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "elf/image.h"
+#include "record/format.h"
+
+namespace sonde::launch {
+namespace {
+
+std::string agent_path() {
+  const std::string prefix = directory_of(directory_of(real_path("/proc/self/exe")));
+  std::string path = prefix + "/lib/libsonde_agent.so";
+  if (!is_regular_file(path)) fail("{}: the agent is missing", path);
+  return path;
+}
+
+std::string joined(const std::string& first, const std::string& second) {
+  return first.empty() || second.empty() ? first + second : first + ':' + second;
+}
+
+std::string find_program(const std::string& command) {
+  if (command.find('/') != std::string::npos) return command;
+  const std::string search = environment("PATH");
+  for (const std::string_view folder : split(search, ':')) {
+    std::string path = join_path(folder, command);
+    if (is_regular_file(path) && access(path.c_str(), X_OK) == 0) return path;
+  }
+  return {};
+}
+
+// The loader ignores LD_PRELOAD for a program that gains privileges.
+bool gains_privileges(const std::string& path) {
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0) return false;
+  return ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
+         ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid()) ||
+         (getuid() != 0 && getxattr(path.c_str(), "security.capability", nullptr, 0) > 0);
+}
+
+}  // namespace
+
+Environment agent_environment(const std::string& folder) {
+  Environment variables = {{record::kFolderVariable, real_path(folder)},
+                           {record::kLauncherVariable, std::to_string(getpid())}};
+  std::string agent = agent_path();
+  if (agent.find(':') != std::string::npos)
+    fail("{}: the loader cannot preload from a path with a colon", agent);
+  // LD_PRELOAD is also split at blanks, and the library path is not.
+  if (agent.find(' ') != std::string::npos) {
+    variables["LD_LIBRARY_PATH"] = joined(environment("LD_LIBRARY_PATH"), directory_of(agent));
+    agent = std::string(base_name(agent));
+  }
+  variables["LD_PRELOAD"] = joined(agent, environment("LD_PRELOAD"));
+  // AddressSanitizer refuses to start behind any preloaded library.
+  variables["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", environment("ASAN_OPTIONS"));
+  return variables;
+}
+
+std::string why_agent_cannot_load(const std::string& command) {
+  std::string path = find_program(command);
+  const std::string head = read_head(path, 256);
+  if (std::string_view line = head; take_prefix(line, "#!")) path = take_word(line);
+  if (gains_privileges(path)) return path + " is setuid or gains other privileges";
+  try {
+    const elf::ImagePtr program = elf::Image::open(path);
+    const elf::ImagePtr agent = elf::Image::open(agent_path());
+    if (program->machine() != agent->machine() || !program->is_64_bit())
+      return path + " is for another machine";
+    // The loader itself has no interpreter either, but does preload.
+    const bool is_dynamic =
+        std::ranges::count(program->segments(), PT_INTERP, &elf::Segment::type) > 0;
+    return is_dynamic || base_name(path).starts_with("ld-") ? "" : path + " is statically linked";
+  } catch (const Error&) {
+    return {};  // Starting it will say what is wrong.
+  }
+}
+
+}  // namespace sonde::launch

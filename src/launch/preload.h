@@ -1,0 +1,17 @@
+// Gets the agent into a job.
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace sonde::launch {
+
+using Environment = std::map<std::string, std::string>;
+
+// The variables to set for the job. Throws Error if the agent is not installed.
+Environment agent_environment(const std::string& folder);
+
+// Why the agent will not be in this program; empty if it will. `command` is looked up in PATH.
+std::string why_agent_cannot_load(const std::string& command);
+
+}  // namespace sonde::launch

@@ -1,0 +1,171 @@
+#include "launch/run_folder.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <thread>
+
+#include "base/system.h"
+#include "base/terminal.h"
+#include "base/text.h"
+#include "record/writer.h"
+#include "stacks/inputs.h"
+
+namespace sonde::launch {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr const char* kMarker = "/sonde-run";
+
+// The same for all ranks of one start of a job.
+std::string marker_text() {
+  std::string text = fmt::format("sonde run folder {}\n", record::kVersion);
+  if (own_rank().number < 0) return text;
+  for (const char* name : {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT", "PMIX_NAMESPACE",
+                           "OMPI_MCA_ess_base_jobid", "PMI_JOBID", "TORCHELASTIC_RUN_ID",
+                           "TORCHELASTIC_RESTART_COUNT"}) {
+    // Under mpirun, the first node's ranks are in no Slurm step and the others are.
+    if (name == std::string_view("SLURM_STEP_ID") && !environment("OMPI_COMM_WORLD_RANK").empty())
+      continue;
+    if (!environment(name).empty()) text += fmt::format("{}={}\n", name, environment(name));
+  }
+  return text;
+}
+
+// A folder as a lock, since making one is atomic on network file systems too.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::string& folder) : path_(folder + ".lock") {
+    auto deadline = std::chrono::steady_clock::now() + kStaleAfter;
+    int64_t seen = 0;
+    while (mkdir(path_.c_str(), 0700) != 0) {
+      if (errno != EEXIST) {
+        path_.clear();  // The parent is read-only; the folder itself may still be usable.
+        return;
+      }
+      struct stat status = {};
+      stat(path_.c_str(), &status);
+      const int64_t stamp = status.st_mtim.tv_sec ^ status.st_mtim.tv_nsec;
+      if (std::exchange(seen, stamp) != stamp)
+        deadline = std::chrono::steady_clock::now() + kStaleAfter;
+      if (std::chrono::steady_clock::now() > deadline && rmdir(path_.c_str()) != 0 &&
+          errno != ENOENT) {
+        fail_errno(path_, "remove this stale lock");
+      }
+      std::this_thread::sleep_for(5ms);
+    }
+  }
+  FolderLock(const FolderLock&) = delete;
+  ~FolderLock() { rmdir(path_.c_str()); }
+
+ private:
+  static constexpr auto kStaleAfter = 10s;
+  std::string path_;
+};
+
+// A rank joins once. If it has been here before, the folder is from an earlier start.
+bool claim_rank(const std::string& folder) {
+  const int32_t rank = own_rank().number;
+  const std::string claim = fmt::format("{}/rank-{}", folder, rank);
+  return rank >= 0 &&
+         Descriptor(open(claim.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+}
+
+bool try_join(const std::string& folder) {
+  return try_read_file(folder + kMarker) == marker_text() && claim_rank(folder);
+}
+
+enum class Outcome : uint8_t { good, failed, running };
+
+Outcome outcome_of(const std::string& folder) {
+  Warnings ignored;
+  const stacks::Inputs inputs = stacks::read_inputs({folder}, ignored);
+  Outcome outcome = inputs.errors.empty() ? Outcome::good : Outcome::failed;
+  for (const stacks::Process& process : inputs.processes) {
+    if (!process.threads.empty() || (process.job && process.job->wait_status != 0))
+      outcome = Outcome::failed;
+    if (process.job && process.job->wait_status < 0 && process.host == host_name() &&
+        *process.pid != getpid() &&
+        real_path(fmt::format("/proc/{}/exe", *process.pid)) == real_path("/proc/self/exe")) {
+      return Outcome::running;
+    }
+  }
+  return outcome;
+}
+
+std::string dated(const std::string& folder) { return folder + timestamp(".%Y%m%d-%H%M%S."); }
+
+void move_aside(const std::string& folder, Outcome outcome) {
+  std::string target = folder + ".old";
+  std::error_code error;
+  if (outcome == Outcome::good && is_regular_file(target + kMarker)) fs::remove_all(target, error);
+  if (outcome != Outcome::good || fs::exists(target, error)) target = dated(folder);
+  if (rename(folder.c_str(), target.c_str()) != 0) fail_errno(folder, "move the earlier run aside");
+  if (outcome == Outcome::failed) print_note("the earlier, failed run is kept in " + target);
+}
+
+void create(const std::string& folder) {
+  if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST)
+    fail_errno(folder, "create the run folder");
+  write_atomically(folder + kMarker, marker_text(), 0600);
+  claim_rank(folder);
+}
+
+}  // namespace
+
+record::Rank own_rank() {
+  return record::find_rank([](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value != nullptr ? value : "");
+  });
+}
+
+std::string prepare_run_folder(const std::string& path) {
+  std::string folder = path;
+  while (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
+  if (try_join(folder)) return folder;
+  make_directories(directory_of(folder));
+  const FolderLock lock(folder);
+  if (try_join(folder)) return folder;
+  std::error_code error;
+  if (is_regular_file(folder + kMarker)) {
+    const Outcome outcome = outcome_of(folder);
+    if (outcome == Outcome::running && own_rank().number < 0) {
+      folder = dated(folder);
+      print_note(fmt::format("another job is using {}; this one uses {}", path, folder));
+    } else {
+      move_aside(folder, outcome);
+    }
+  } else if (fs::exists(folder, error) && (!is_directory(folder) || !fs::is_empty(folder, error))) {
+    fail("{}: it exists and is no run folder; name a new or empty folder with -o", folder);
+  }
+  create(folder);
+  return folder;
+}
+
+JobFile::JobFile(const std::string& folder, const std::vector<std::string>& command)
+    : path_(join_path(folder, record::process_file_name(host_name(), getpid()))),
+      identity_{wall_clock_ns(), getpid(), getppid(), own_rank().number, 0, own_rank().launcher},
+      tail_(host_name() + '\0' + command[0] + '\0') {
+  for (const std::string& word : command) tail_ += word + '\0';
+}
+
+void JobFile::write(record::Job job) const {
+  record::Writer writer;
+  writer.add(identity_, tail_);
+  writer.add(job);
+  try {
+    write_atomically(path_, writer.content(), 0600);
+  } catch (const Error& error) {
+    print_warning(error.what());
+  }
+}
+
+}  // namespace sonde::launch

@@ -1,0 +1,33 @@
+// Makes a run folder ready without ever destroying the evidence of a failed run.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "record/format.h"
+
+namespace sonde::launch {
+
+// This process's rank, from its environment.
+record::Rank own_rank();
+
+// Joins the folder if another rank of the same job has made it. Otherwise moves an earlier run
+// aside: a good one to "<path>.old", a failed one to a dated name. Returns the path to use, which
+// differs from `path` if a job that is still running has that. Throws Error.
+std::string prepare_run_folder(const std::string& path);
+
+// This `sonde run`'s own file in the folder.
+class JobFile {
+ public:
+  JobFile(const std::string& folder, const std::vector<std::string>& command);
+
+  // A failure is only a warning: the job matters more than its record.
+  void write(record::Job job) const;
+
+ private:
+  std::string path_;
+  record::Process identity_;
+  std::string tail_;
+};
+
+}  // namespace sonde::launch

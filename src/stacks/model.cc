@@ -1,0 +1,65 @@
+#include "stacks/model.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace sonde::stacks {
+namespace {
+
+// Offset 0 alone does not say so: with lld, several mappings of one module have it.
+bool starts_another_copy(const Module& module, const Mapping& mapping) {
+  if (mapping.offset != 0) return false;
+  const Mapping& previous = module.mappings.back();
+  if (mapping.access == kAccessUnknown) return previous.offset != 0;
+  const bool has_code = std::ranges::any_of(
+      module.mappings, [](const Mapping& earlier) { return (earlier.access & kExecute) != 0; });
+  if (!has_code) return (mapping.access & kExecute) == 0;
+  return (previous.access & kWrite) != 0 && (mapping.access & kWrite) == 0;
+}
+
+}  // namespace
+
+const Thread* Process::crashed_thread() const {
+  const auto found = std::ranges::find_if(threads, &Thread::crashed);
+  return found == threads.end() ? nullptr : &*found;
+}
+
+const Mapping* Process::mapping_at(uint64_t address) const {
+  const auto found = std::ranges::upper_bound(mappings, address, {}, &Mapping::end);
+  return found != mappings.end() && found->contains(address) ? &*found : nullptr;
+}
+
+void Process::add_modules_from_mappings() {
+  for (const Mapping& mapping : mappings) {
+    if (mapping.path.empty() || (mapping.path.starts_with('[') && mapping.path != "[vdso]"))
+      continue;
+    if (modules.empty() || modules.back().path != mapping.path ||
+        starts_another_copy(modules.back(), mapping)) {
+      modules.push_back({.path = mapping.path, .start = mapping.begin, .deleted = mapping.deleted});
+    }
+    modules.back().end = mapping.end;
+    modules.back().mappings.push_back({mapping, mapping.offset, mapping.access});
+  }
+}
+
+int32_t Process::module_at(uint64_t address) const {
+  const auto next = std::ranges::upper_bound(modules, address, {}, &Module::start);
+  if (next == modules.begin() || address >= next[-1].end) return -1;
+  return static_cast<int32_t>(next - modules.begin() - 1);
+}
+
+Mapping to_mapping(const MapsLine& line) {
+  return {{line.start, line.end}, line.offset, line.access, line.deleted, std::string(line.path)};
+}
+
+std::vector<Mapping> parse_mappings(std::string_view text) {
+  std::vector<Mapping> mappings;
+  for (const std::string_view row : split(text, '\n')) {
+    if (MapsLine line; parse_maps_line(row, line)) mappings.push_back(to_mapping(line));
+  }
+  std::ranges::stable_sort(mappings, {}, &Mapping::begin);
+  return mappings;
+}
+
+}  // namespace sonde::stacks

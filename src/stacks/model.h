@@ -1,0 +1,134 @@
+// Processes and their stacks, whichever file or tool they came from.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "base/interval_map.h"
+#include "base/maps_line.h"
+#include "record/format.h"
+
+namespace sonde::stacks {
+
+struct Mapping : Range {
+  std::optional<uint64_t> offset;
+  uint8_t access = kAccessUnknown;
+  bool deleted = false;
+  std::string path;
+};
+
+// Why a module's frames have less than a function and a line, or should be doubted.
+struct Problem {
+  std::string reason;
+  std::string remedy;
+};
+
+struct Module {
+  std::string path;
+  std::string alias;      // The loader's name for it, if the dump has another.
+  std::string open_path;  // Where the very file of a live process can be opened.
+  uint64_t start = 0;     // Of its first mapping, which is not the load bias.
+  uint64_t end = 0;
+  std::optional<uint64_t> bias;
+  std::string build_id;
+  uint64_t fingerprint = 0;
+  bool deleted = false;
+  std::vector<Mapping> mappings;  // Only where they are all that identifies it.
+  Blob image;                     // Of the vDSO.
+
+  // Set by the resolver.
+  bool is_usable = false;
+  int64_t modified_s = 0;
+  std::optional<Problem> problem;
+};
+
+// A function and a place in it. Unknown parts are empty or 0.
+struct Level {
+  std::string function;
+  std::string file;
+  uint32_t line = 0;
+  uint32_t column = 0;
+  uint32_t discriminator = 0;
+  std::string_view language;
+};
+
+// Innermost first: each level but the last was inlined into the next.
+using Levels = std::vector<Level>;
+
+struct Frame : record::Frame {
+  int32_t module = -1;
+  bool is_given = false;   // Its levels are the dump's own words, not the result of a lookup.
+  uint32_t text_line = 0;  // In a text dump, its index among the lines.
+  std::string symbol;      // The writer's name for it, mangled.
+  std::shared_ptr<const Levels> levels;  // Never null or empty once resolved.
+
+  // Whether the pc is the instruction itself rather than the one behind a call.
+  bool is_exact() const { return (flags & (record::kInterrupted | record::kSignalReturn)) != 0; }
+};
+
+struct Signal {
+  int number = 0;
+  std::optional<int> code;
+  uint64_t address = 0;
+  uint8_t access = 0;
+  int64_t sender = 0;
+};
+
+struct Thread {
+  std::optional<int64_t> tid;
+  std::string name;
+  char state = 0;
+  std::string wait_channel;
+  bool crashed = false;
+  std::optional<Signal> signal;
+  record::End end = record::End::unknown;
+  record::Registers registers;
+  std::vector<Frame> frames;
+};
+
+// What became of a process after its crash signal.
+enum class Aftermath : uint8_t { died, died_in_handler, handler_exited, handler_never_returned };
+
+struct Process {
+  std::string source;  // The file that it was read from.
+  std::string host;
+  std::optional<int64_t> pid;
+  std::optional<int64_t> parent;
+  std::optional<int64_t> rank;
+  record::Launcher launcher = record::Launcher::none;
+  bool inherits_rank = false;
+  std::string program;
+  std::vector<std::string> command;
+  uint16_t machine = 0;
+  std::optional<int64_t> time_ns;
+  std::optional<int64_t> exit_status;
+  std::optional<record::Job> job;  // Set if this is `sonde run` itself.
+
+  std::optional<Signal> signal;
+  Aftermath aftermath = Aftermath::died;
+  int final_signal = 0;
+
+  bool marks_signal_frames = false;
+  std::vector<Module> modules;
+  std::vector<Mapping> mappings;
+  std::vector<Thread> threads;
+
+  const Thread* crashed_thread() const;
+  const Mapping* mapping_at(uint64_t address) const;
+
+  // Adds the modules that the mappings, which must be ascending, belong to.
+  void add_modules_from_mappings();
+
+  // The index of the module whose extent holds `address`, or -1. Modules must be ascending.
+  int32_t module_at(uint64_t address) const;
+};
+
+Mapping to_mapping(const MapsLine& line);
+
+// The lines of /proc/<pid>/maps that parse.
+std::vector<Mapping> parse_mappings(std::string_view text);
+
+}  // namespace sonde::stacks

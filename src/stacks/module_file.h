@@ -1,0 +1,40 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "stacks/model.h"
+#include "symbols/symbolizer.h"
+
+namespace sonde::stacks {
+
+// One binary, shared by every module of every dump that it serves. Each address is looked up once.
+class ModuleFile {
+ public:
+  // `image` is null if only the build-id is known.
+  ModuleFile(elf::ImagePtr image, std::string build_id, const symbols::SearchPaths& paths,
+             Warnings& warnings);
+
+  const elf::Image* image() const { return image_.get(); }
+  int64_t modified_s() const { return modified_s_; }
+  symbols::Symbolizer& symbolizer();
+
+  // Whether the file has symbols of this name, of which none is at `address` or ends there.
+  bool has_elsewhere(std::string_view symbol, uint64_t address);
+
+  // The frame gets its levels at the next call of answer().
+  void ask(Frame& frame, uint64_t address) { questions_.emplace_back(&frame, address); }
+  void answer();
+
+ private:
+  elf::ImagePtr image_;
+  std::string build_id_;
+  const symbols::SearchPaths& paths_;
+  Warnings& warnings_;
+  int64_t modified_s_ = 0;
+  std::optional<symbols::Symbolizer> symbolizer_;
+  std::optional<std::unordered_multimap<std::string_view, Range>> by_name_;
+  std::vector<std::pair<Frame*, uint64_t>> questions_;
+  std::unordered_map<uint64_t, std::shared_ptr<const Levels>> known_;
+};
+
+}  // namespace sonde::stacks

@@ -1,0 +1,204 @@
+#include "stacks/names.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "base/text.h"
+#include "unwind/machine.h"
+
+namespace sonde::stacks {
+namespace {
+
+constexpr std::string_view kSignals[] = {
+    "",     "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1",
+    "SEGV", "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN",
+    "TTOU", "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "IO",   "PWR",  "SYS"};
+
+constexpr std::string_view kX86Registers[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi",
+                                              "rbp", "rsp", "r8",  "r9",  "r10", "r11",
+                                              "r12", "r13", "r14", "r15", "rip"};
+constexpr std::string_view kArmRegisters[] = {
+    "x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",  "x9",  "x10",
+    "x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21",
+    "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "lr",  "sp",  "pc"};
+
+// Near the stack pointer, only the end of the stack makes an access fail.
+bool is_stack_overflow(const Process& process, const Thread& thread) {
+  const unwind::Machine* machine = unwind::find_machine(process.machine);
+  if (machine == nullptr || !unwind::is_known(thread.registers, machine->sp)) return false;
+  const uint64_t sp = thread.registers.values[machine->sp];
+  const uint64_t address = thread.signal->address;
+  const Mapping* stack = process.mapping_at(sp);
+  if (!process.mappings.empty() && (stack == nullptr || (stack->access & kWrite) == 0)) {
+    return address - sp + 4096 < (uint64_t{1} << 32) && sp >= 65536;
+  }
+  return sp - address <= 4096;
+}
+
+std::string explain_address(const Process& process, const Signal& signal) {
+  constexpr uint64_t kNullRegion = 65536;
+  if (signal.address == 0) return "a null pointer";
+  if (signal.address < kNullRegion) return fmt::format("a null pointer plus {}", signal.address);
+  const Mapping* mapping = process.mapping_at(signal.address);
+  if (signal.code == SEGV_MAPERR) return "nothing is mapped there";
+  if (mapping == nullptr || mapping->access == kAccessUnknown) return "that memory is protected";
+  const std::string of = mapping->path.empty() ? "" : " of " + mapping->path;
+  if (mapping->access == 0) return "a guard page or reserved memory" + of;
+  return (signal.access == kExecute ? "non-executable memory" : "read-only memory") + of;
+}
+
+std::string explain_segv(const Process& process, const Thread& thread) {
+  const Signal& signal = *thread.signal;
+  if (signal.code == SI_KERNEL) {
+    return "The CPU refused the instruction: a wild pointer, a misaligned vector access or an "
+           "overwritten return address.";
+  }
+  const bool is_jump = signal.access == kExecute ||
+                       (!thread.frames.empty() && thread.frames[0].pc == signal.address);
+  if (!is_jump && is_stack_overflow(process, thread)) {
+    return "Stack overflow: runaway recursion, or local arrays too large for this thread's stack.";
+  }
+  const char* action = signal.access == kWrite ? "A write to" : "An access to";
+  if (signal.access == kRead) action = "A read of";
+  return fmt::format("{} address {:#x}: {}.", is_jump ? "A call or jump to" : action,
+                     signal.address, explain_address(process, signal));
+}
+
+std::string explain_bus(const Process& process, const Signal& signal) {
+  if (signal.code == BUS_ADRALN)
+    return fmt::format("A misaligned access to {:#x}.", signal.address);
+  if (signal.code == BUS_MCEERR_AR || signal.code == BUS_MCEERR_AO) {
+    return "The machine's memory has an uncorrectable error.";
+  }
+  if (signal.code != BUS_ADRERR) return {};
+  const Mapping* mapping = process.mapping_at(signal.address);
+  return fmt::format(
+      "Address {:#x} is in a part of {} that does not exist: the file was truncated or "
+      "overwritten, or its file system is full.",
+      signal.address,
+      mapping != nullptr && !mapping->path.empty() ? mapping->path : "a mapped file");
+}
+
+std::string_view explain_fpe(int code) {
+  switch (code) {
+    case FPE_INTDIV: return "An integer division by zero, or of the lowest number by -1.";
+    case FPE_INTOVF: return "An integer overflow.";
+    case FPE_FLTDIV: return "A floating-point division by zero.";
+    case FPE_FLTOVF: return "A floating-point overflow.";
+    case FPE_FLTUND: return "A floating-point underflow.";
+    case FPE_FLTINV: return "An invalid floating-point operation, such as 0/0 or the use of a NaN.";
+    default: return {};
+  }
+}
+
+// The library function that called abort() tells why.
+std::string_view explain_abort(const Thread& thread) {
+  constexpr std::pair<std::string_view, std::string_view> kCallers[] = {
+      {"__assert_fail", "An assertion failed."},
+      {"__glibcxx_assert_fail", "A check in the C++ library failed."},
+      {"malloc_printerr", "The allocator found the heap corrupt, or a block freed twice."},
+      {"__stack_chk_fail", "A local buffer overflowed onto the stack's canary."},
+      {"__chk_fail", "A buffer overflow was caught by _FORTIFY_SOURCE."},
+      {"__cxa_throw", "A C++ exception was not caught."},
+      {"__cxa_rethrow", "A C++ exception was not caught."}};
+  for (const Frame& frame :
+       std::span(thread.frames).first(std::min<size_t>(thread.frames.size(), 12))) {
+    for (const Level& level : *frame.levels) {
+      for (const auto& [name, meaning] : kCallers) {
+        if (level.function.find(name) != std::string::npos) return meaning;
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string signal_name(int number) {
+  if (number < 1 || number >= std::ssize(kSignals)) return fmt::format("signal {}", number);
+  return fmt::format("SIG{}", kSignals[number]);
+}
+
+int parse_signal(std::string_view text) {
+  if (const auto number = parse_integer(text))
+    return *number > 0 && *number <= 64 ? static_cast<int>(*number) : 0;
+  take_prefix(text, "SIG");
+  for (int number = 1; number < std::ssize(kSignals); ++number) {
+    if (equals_ignoring_case(text, kSignals[number])) return number;
+  }
+  return 0;
+}
+
+std::string_view signal_meaning(int number) {
+  switch (number) {
+    case SIGSEGV: return "segmentation fault";
+    case SIGBUS: return "bus error";
+    case SIGFPE: return "arithmetic error";
+    case SIGILL: return "illegal instruction";
+    case SIGABRT: return "aborted";
+    case SIGTRAP: return "breakpoint or trap";
+    case SIGKILL: return "killed";
+    case SIGTERM: return "asked to end";
+    case SIGINT: return "interrupted";
+    case SIGQUIT: return "asked to quit";
+    case SIGXCPU: return "CPU time limit reached";
+    case SIGXFSZ: return "file size limit reached";
+    case SIGSYS: return "forbidden system call";
+    default: return {};
+  }
+}
+
+std::string explain_signal(const Process& process, const Thread& thread) {
+  if (!thread.signal) return {};
+  const Signal& signal = *thread.signal;
+  const bool was_sent = signal.code && *signal.code <= 0;
+  if (was_sent && signal.sender != process.pid) {
+    return signal.sender == 0 ? "It was sent from outside the container."
+                              : fmt::format("It was sent by process {}.", signal.sender);
+  }
+  if (signal.number == SIGABRT && !explain_abort(thread).empty())
+    return std::string(explain_abort(thread));
+  if (was_sent) return "The program raised it itself.";
+  if (!signal.code) return {};
+  switch (signal.number) {
+    case SIGSEGV: return explain_segv(process, thread);
+    case SIGBUS: return explain_bus(process, signal);
+    case SIGFPE: return std::string(explain_fpe(*signal.code));
+    case SIGILL:
+      return "An instruction that this CPU lacks, or a trap that the compiler put on a path that "
+             "must not be taken.";
+    default: return {};
+  }
+}
+
+std::span<const std::string_view> register_names(uint16_t machine) {
+  if (machine == EM_X86_64) return kX86Registers;
+  if (machine == EM_AARCH64) return kArmRegisters;
+  return {};
+}
+
+EndNames describe_end(record::End end) {
+  using enum record::End;
+  switch (end) {
+    case complete: return {"complete", ""};
+    case no_unwind_info:
+      return {"no-unwind-info", "this code has no unwind tables and no frame pointer"};
+    case bad_unwind_info: return {"bad-unwind-info", "its unwind table is damaged"};
+    case unreadable_stack:
+      return {"unreadable-stack", "the stack cannot be read beyond this frame"};
+    case bad_return_address:
+      return {"bad-return-address", "the return address is not code; the stack may be overwritten"};
+    case unknown_register:
+      return {"unknown-register", "the caller depends on a register that was not captured"};
+    case no_progress:
+      return {"no-progress", "the frames form a loop; the stack may be overwritten"};
+    case too_deep: return {"too-deep", "the stack is deeper than the limit"};
+    case no_answer: return {"no-answer", "the thread's registers could not be read"};
+    case cut_by_writer: return {"truncated", "the dump's writer keeps no more frames"};
+    default: return {"unknown", ""};
+  }
+}
+
+}  // namespace sonde::stacks

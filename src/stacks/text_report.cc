@@ -1,0 +1,184 @@
+#include "stacks/text_report.h"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "stacks/names.h"
+
+namespace sonde::stacks {
+namespace {
+
+constexpr size_t kMostCrashesShown = 10;
+constexpr size_t kMostNamed = 8;
+
+std::string signal_text(int number) {
+  const std::string_view meaning = signal_meaning(number);
+  return signal_name(number) + (meaning.empty() ? "" : fmt::format(" ({})", meaning));
+}
+
+std::string aftermath_text(const Process& process) {
+  switch (process.aftermath) {
+    case Aftermath::died_in_handler:
+      return fmt::format("The program's own handler ran, and the process then died of {}.",
+                         signal_name(process.final_signal));
+    case Aftermath::handler_exited:
+      return fmt::format("The program's own handler ran and exited with status {}.",
+                         process.exit_status.value_or(0));
+    case Aftermath::handler_never_returned:
+      return "The program's own handler took the signal and did not return: it exited, hung or "
+             "jumped away.";
+    default: return {};
+  }
+}
+
+std::string thread_title(const std::vector<const Thread*>& threads) {
+  std::vector<int64_t> tids;
+  for (const Thread* thread : threads) {
+    if (thread->tid) tids.push_back(*thread->tid);
+  }
+  std::string title = threads.size() == 1 ? "Thread" : fmt::format("{} threads", threads.size());
+  if (!tids.empty()) title += (threads.size() == 1 ? " " : ": ") + number_set(tids);
+  const std::string& name = threads[0]->name;
+  if (!name.empty() &&
+      std::ranges::all_of(threads, [&](const Thread* t) { return t->name == name; })) {
+    title += " \"" + name + '"';
+  }
+  return title;
+}
+
+std::string crashed_thread_text(const Process& process, const Thread& thread,
+                                const TextOptions& options) {
+  std::string text = '\n' + options.style.strong(thread_title({&thread}) + " crashed");
+  if (&thread != process.crashed_thread() && thread.signal) {
+    text += printable(fmt::format(" too, with {}. {}", signal_name(thread.signal->number),
+                                  explain_signal(process, thread)));
+  }
+  text += '\n' + stack_text(process, thread, options);
+  for (const std::string& part : {source_text(process, thread, options),
+                                  options.everything ? registers_text(process, thread) : ""}) {
+    if (!part.empty()) text += '\n' + part;
+  }
+  return text;
+}
+
+// Threads whose stacks read the same are shown once.
+std::string other_threads_text(const Process& process, const TextOptions& options) {
+  std::vector<std::pair<std::string, std::vector<const Thread*>>> stacks;
+  std::map<std::string, size_t> numbers;
+  for (const Thread& thread : process.threads) {
+    if (thread.crashed) continue;
+    std::string stack = stack_text(process, thread, options);
+    const auto [entry, is_new] = numbers.insert({stack, stacks.size()});
+    if (is_new || options.everything) {
+      stacks.push_back({std::move(stack), {&thread}});
+    } else {
+      stacks[entry->second].second.push_back(&thread);
+    }
+  }
+  std::string text;
+  for (const auto& [stack, threads] : stacks)
+    text += '\n' + options.style.strong(thread_title(threads)) + '\n' + stack;
+  return text;
+}
+
+std::string alike_text(const Analysis& analysis, const Group& group) {
+  std::vector<int64_t> ranks;
+  std::string names;
+  size_t unranked = 0;
+  for (const size_t member : std::span(group.members).subspan(1)) {
+    const Process& process = analysis.processes[member];
+    if (process.rank) {
+      ranks.push_back(*process.rank);
+    } else if (++unranked <= kMostNamed) {
+      names += (names.empty() ? "" : "; ") + describe(process);
+    }
+  }
+  if (unranked > kMostNamed) names += "; ...";
+  if (!ranks.empty())
+    names = fmt::format("rank{} {}{}{}", ranks.size() > 1 ? "s" : "", number_set(ranks),
+                        names.empty() ? "" : "; ", names);
+  return fmt::format("The same in {}: {}.", counted(group.members.size() - 1, "other process"),
+                     names);
+}
+
+std::string group_text(const Analysis& analysis, const Group& group, const TextOptions& options) {
+  const Process& process = analysis.processes[group.members[0]];
+  const Thread* crashed = process.crashed_thread();
+  std::string text = process.signal
+                         ? options.style.alarm(signal_text(process.signal->number)) + " in "
+                     : crashed != nullptr ? "A crash in "
+                                          : "Stacks of ";
+  text += printable(describe(process)) + '\n';
+  const bool is_unplaced = process.signal && crashed == nullptr && !process.threads.empty();
+  for (const std::string& line :
+       {crashed != nullptr ? explain_signal(process, *crashed) : "", aftermath_text(process),
+        std::string(is_unplaced ? "The dump does not say which thread crashed." : ""),
+        group.members.size() > 1 ? alike_text(analysis, group) : ""}) {
+    if (!line.empty()) text += "  " + printable(line) + '\n';
+  }
+  for (const Thread& thread : process.threads) {
+    if (thread.crashed) text += crashed_thread_text(process, thread, options);
+  }
+  return text + other_threads_text(process, options);
+}
+
+// Modules with the same problem share its explanation.
+std::string problems_text(const Analysis& analysis, const Style& style) {
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> problems;
+  for (const Process& process : analysis.processes) {
+    for (const Module& module : process.modules) {
+      if (!module.problem) continue;
+      std::vector<std::string>& paths = problems[{module.problem->reason, module.problem->remedy}];
+      if (std::ranges::find(paths, module.path) == paths.end()) paths.push_back(module.path);
+    }
+  }
+  std::string text =
+      problems.empty() ? "" : '\n' + style.strong("Modules not fully resolved") + '\n';
+  for (const auto& [problem, paths] : problems) {
+    for (const std::string& path : paths) text += "  " + style.place(path) + '\n';
+    text +=
+        fmt::format("    Why: {}.\n    Remedy: {}.\n", printable(problem.first), problem.second);
+  }
+  return text;
+}
+
+std::string nothing_text(const Analysis& analysis) {
+  std::string text = "No crash was recorded.\n";
+  for (const Process& launcher : analysis.launchers) {
+    const int status = launcher.job->wait_status;
+    if (status == 0 && analysis.launchers.size() > 1) continue;
+    text +=
+        fmt::format("{} {}.\n", launcher.rank ? fmt::format("Rank {}", *launcher.rank) : "The job",
+                    status < 0 ? "is still running, or was killed together with sonde"
+                               : describe_status(status));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string describe_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? "was ended by " + signal_text(WTERMSIG(wait_status))
+                                  : fmt::format("exited with status {}", WEXITSTATUS(wait_status));
+}
+
+std::string text_report(const Analysis& analysis, const TextOptions& options) {
+  if (analysis.groups.empty()) return nothing_text(analysis);
+  std::string text;
+  for (size_t i = 0; i < analysis.groups.size(); ++i) {
+    if (i > 0) text += '\n';
+    if (i == kMostCrashesShown && !options.everything) {
+      text +=
+          fmt::format("{} more, at other places; --all shows them.\n", analysis.groups.size() - i);
+      break;
+    }
+    text += group_text(analysis, analysis.groups[i], options);
+  }
+  return text + problems_text(analysis, options.style);
+}
+
+}  // namespace sonde::stacks
