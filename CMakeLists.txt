@@ -21,7 +21,6 @@ endif()
 
 add_subdirectory(src)
 if(SONDE_TESTS OR SONDE_FUZZERS)
-  enable_testing()
   add_subdirectory(tests)
 endif()
 

@@ -8,12 +8,28 @@
 #include "agent/thread_start.h"
 #include "agent/wrapping.h"
 
+// Null unless the program is built with that sanitizer.
+extern "C" {
+[[gnu::weak, gnu::visibility("default")]] void __asan_init();
+[[gnu::weak, gnu::visibility("default")]] void __lsan_init();
+[[gnu::weak, gnu::visibility("default")]] void __msan_init();
+[[gnu::weak, gnu::visibility("default")]] void __tsan_init();
+}
+
 namespace sonde::agent {
 namespace {
+
+// A sanitizer's own wrappers work only once it has started, and it sets its handlers past ours.
+void start_sanitizers() {
+  for (auto* init : {__asan_init, __lsan_init, __msan_init, __tsan_init}) {
+    if (init != nullptr) init();
+  }
+}
 
 // Linked to run before every other constructor, so that a crash in one is seen. That includes
 // libc's, which has not set `environ` yet.
 [[gnu::constructor]] void start(int /*argc*/, char** /*argv*/, char** environment) {
+  start_sanitizers();
   set_up_masks();
   if (!set_up_journal(environment)) return;
   set_up_threads();

@@ -48,8 +48,11 @@ void inspect(ThreadSlot& slot, int tid) {
     unwind::set(thread.registers, kMachine.sp, slot.call.sp);
   }
   // A thread in sigwait() would be handed the request as if it were meant for the program.
-  slot.can_answer = slot.call.number != SYS_rt_sigtimedwait &&
-                    (thread.state == 'R' || (thread.state == 'S' && !blocks_request));
+  const bool awaits_signal =
+      slot.call.number == SYS_rt_sigtimedwait ||
+      std::string_view(thread.wait_channel.data()).starts_with("do_sigtimedwait");
+  slot.can_answer =
+      !awaits_signal && (thread.state == 'R' || (thread.state == 'S' && !blocks_request));
 }
 
 ThreadSlot* find_slot(int tid) {
