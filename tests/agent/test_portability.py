@@ -1,0 +1,125 @@
+"""The agent on AArch64 and on an old libc, and what it imports and exports."""
+
+import os
+import re
+import signal
+
+import pytest
+
+from support import (
+    AGENT,
+    BUILD,
+    ROOT,
+    analyze,
+    build,
+    call,
+    crashed,
+    extra,
+    functions,
+    marked_line,
+    need,
+    places,
+)
+
+ARM_ROOT = "/usr/aarch64-linux-gnu"
+
+
+def arm_crash(number, way, *flags):
+    need("qemu-aarch64")
+    agent = BUILD / "aarch64/lib/libsonde_agent.so"
+    if not agent.exists():
+        pytest.skip("the AArch64 agent is not built; scripts/test does that")
+    usual = "-rdynamic", "-fno-optimize-sibling-calls", "-mbranch-protection=standard"
+    binary = build("crashes.c", *usual, *flags, compiler="aarch64-linux-gnu-gcc")
+    variables = "-E", f"LD_PRELOAD={agent}", "-E", f"SONDE_DIR={os.getcwd()}"
+    call(
+        "qemu-aarch64",
+        "-cpu",
+        "max",
+        "-L",
+        ARM_ROOT,
+        *variables,
+        binary,
+        *way.split(),
+        status=-number,
+    )
+    return crashed(analyze("."))
+
+
+@pytest.mark.parametrize(
+    ("way", "number", "expected"),
+    [
+        ("segv", signal.SIGSEGV, "store segv main"),
+        ("aborts", signal.SIGABRT, "aborts main"),
+        ("ill", signal.SIGILL, "ill main"),
+        ("null_call", signal.SIGSEGV, "null_call main"),
+        ("aligned", signal.SIGSEGV, "store segv aligned main"),
+        ("in_handler", signal.SIGSEGV, "store segv on_alarm in_handler main"),
+        ("handled raise-now", signal.SIGSEGV, "store segv handled main"),
+        ("handled abort", signal.SIGABRT, "store segv handled main"),
+    ],
+)
+def test_aarch64_with_signed_return_addresses(way, number, expected):
+    _, thread = arm_crash(number, way)
+    assert [name for name, _ in places(thread, "crashes.c")] == expected.split()
+    assert places(thread, "crashes.c")[-1] == ("main", marked_line("crashes.c", "main"))
+    assert thread["end"] == "complete"
+
+
+def test_aarch64_threads():
+    process, _ = arm_crash(signal.SIGSEGV, "threads")
+    assert sum("idle" in functions(thread) for thread in process["threads"]) == 3
+
+
+def test_aarch64_stack_overflow():
+    _, thread = arm_crash(signal.SIGSEGV, "thread_overflow")
+    assert "in_thread" in functions(thread)
+
+
+def test_aarch64_frame_pointers():
+    flags = "-O0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"
+    _, thread = arm_crash(signal.SIGABRT, "aborts", *flags)
+    assert [name for name, _ in places(thread, "crashes.c")] == ["aborts", "main"]
+
+
+def test_only_the_listed_wrappers_are_exported():
+    listed = re.findall(r"^    (\w+);", (ROOT / "src/agent/exports.map").read_text(), re.M)
+    exported = call("nm", "-D", "--defined-only", "-j", AGENT).stdout.split()
+    assert sorted(exported) == sorted(listed)
+
+
+def test_no_constructor_can_undo_the_agents_start():
+    assert "_GLOBAL__sub_I" not in call("nm", AGENT).stdout
+
+
+def test_glibc_2_28_is_enough():
+    (sysroot,) = extra("sysroot").glob("*-conda-linux-gnu/sysroot")
+    folder = BUILD / "glibc-2.28"
+    toolchain = ROOT / "cmake/old-glibc.cmake"
+    call(
+        "cmake",
+        "-S",
+        ROOT,
+        "-B",
+        folder,
+        "-GNinja",
+        "--toolchain",
+        toolchain,
+        f"-DCMAKE_SYSROOT={sysroot}",
+    )
+    call("cmake", "--build", folder, timeout=600)
+    agent = folder / "lib/libsonde_agent.so"
+    dynamic = call("readelf", "-dVW", agent).stdout
+    needed = set(re.findall(r"NEEDED.*\[(.*)\]", dynamic))
+    assert needed <= {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
+    assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", dynamic)) <= 28
+
+    (loader,) = sysroot.glob("lib64/ld-linux-*")
+    flags = f"--sysroot={sysroot}", f"-B{sysroot}/usr/lib64", f"-L{sysroot}/usr/lib64"
+    old = f"-Wl,--dynamic-linker={loader},-rpath={sysroot}/lib64,--disable-new-dtags"
+    binary = build("crashes.c", "-rdynamic", *flags, old, "-ldl", "-pthread")
+    variables = {"LD_PRELOAD": agent, "SONDE_DIR": os.getcwd()}
+    call(binary, "threads", env=variables, status=-signal.SIGSEGV)
+    process, _ = crashed(analyze("."))
+    assert any(str(sysroot.resolve()) in module["path"] for module in process["modules"])
+    assert sum("idle" in functions(thread) for thread in process["threads"]) == 3

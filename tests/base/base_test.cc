@@ -1,0 +1,85 @@
+#include <gtest/gtest.h>
+#include <zlib.h>
+
+#include <random>
+
+#include "base/interval_map.h"
+#include "base/launcher_label.h"
+#include "base/split_inflate.h"
+#include "base/text.h"
+
+namespace sonde {
+namespace {
+
+TEST(Cursor, FailsForGoodAndRemembersWhere) {
+  const std::array<uint8_t, 5> bytes = {0xe5, 0x8e, 0x26, 0x7f, 0x80};
+  Cursor cursor(bytes);
+  EXPECT_EQ(cursor.uleb(), 624485U);
+  EXPECT_EQ(cursor.sleb(), -1);
+  EXPECT_EQ(cursor.uleb(), 0U);
+  EXPECT_EQ(cursor.u8(), 0);
+  EXPECT_FALSE(cursor.ok());
+  EXPECT_EQ(cursor.offset(), 4U);
+}
+
+TEST(IntervalMap, EqualsPaintingEachAddress) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 200; ++round) {
+    std::vector<IntervalMap::Interval> intervals;
+    std::array<int, 64> painted = {};
+    for (uint32_t value = 1; value < 9; ++value) {
+      intervals.push_back({{random() % 64, random() % 64}, value});
+      for (uint64_t at = intervals.back().begin; at < intervals.back().end; ++at)
+        painted[at] = static_cast<int>(value);
+    }
+    const IntervalMap map(intervals);
+    for (uint64_t at = 0; at < 64; ++at)
+      EXPECT_EQ(map.find(at) ? map.find(at)->value : 0, painted[at]);
+  }
+}
+
+TEST(Text, NumberSets) { EXPECT_EQ(number_set({5, 0, 1, 2, 2, 4, 9}), "0-2,4-5,9"); }
+
+TEST(Text, PrintableKeepsChineseAndEscapesControls) {
+  EXPECT_EQ(printable("库\x1b[2J\xc2\x9b\xff"), "库\\x1b[2J\\xc2\\x9b\\xff");
+}
+
+TEST(LauncherLabel, TakesStackedLabelsOnly) {
+  std::string_view line = " 1: [rank12]: [stack]";
+  EXPECT_EQ(take_launcher_labels(line), 12);
+  EXPECT_EQ(line, "[stack]");
+  line = "12:30:01 started";
+  EXPECT_FALSE(take_launcher_labels(line));
+}
+
+std::vector<uint8_t> deflated(const std::vector<uint8_t>& plain) {
+  uLongf size = compressBound(plain.size());
+  std::vector<uint8_t> packed(size);
+  compress(packed.data(), &size, plain.data(), plain.size());
+  packed.resize(size);
+  return packed;
+}
+
+TEST(SplitInflate, GivesTheSameBytesOrDeclines) {
+  std::mt19937 random(1);
+  std::vector<uint8_t> plain(size_t{6} << 20);
+  for (uint8_t& byte : plain) byte = random() % 40;
+  std::vector<uint8_t> packed = deflated(plain);
+  std::vector<uint8_t> out(plain.size());
+  for (const size_t pieces : {2, 5}) {
+    std::ranges::fill(out, 0xff);
+    ASSERT_TRUE(inflate_in_pieces(packed, out, pieces, [](Bytes) {}));
+    EXPECT_TRUE(out == plain);
+  }
+  packed[packed.size() - 5000] ^= 1;
+  EXPECT_FALSE(inflate_in_pieces(packed, out, 2, [](Bytes) {}));
+
+  // Where everything is a copy of a copy, no piece stands alone.
+  for (size_t i = 1000; i < plain.size(); ++i) {
+    if (i % 20 != 0) plain[i] = plain[i - 1000];
+  }
+  EXPECT_FALSE(inflate_in_pieces(deflated(plain), out, 2, [](Bytes) {}));
+}
+
+}  // namespace
+}  // namespace sonde

@@ -1,0 +1,128 @@
+#include "parsers/parsers.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/compression.h"
+#include "base/split_inflate.h"
+#include "base/text.h"
+#include "dwarf/reader.h"
+#include "record/reader.h"
+#include "record/writer.h"
+#include "stacks/json_report.h"
+#include "stacks/process_file.h"
+#include "stacks/resolver.h"
+#include "stacks/text_report.h"
+#include "stacks/vendor_layout.h"
+#include "symbols/demangle.h"
+#include "unwind/fake_space.h"
+
+namespace sonde::test {
+namespace {
+
+void require(bool invariant) {
+  if (!invariant) std::abort();
+}
+
+// Keeps the parsers away from the files of this machine.
+const symbols::SearchPaths& nowhere() {
+  static const symbols::SearchPaths paths{{}, "/nonexistent"};
+  return paths;
+}
+
+void feed_elf(Bytes input) {
+  Warnings warnings;
+  const auto image = std::make_shared<elf::Image>("/nonexistent/input", Blob{input});
+  symbols::Symbolizer symbolizer(image, "", nowhere(), warnings,
+                                 symbols::Symbolizer::Cache::ignore);
+  std::vector<uint64_t> addresses;
+  for (const elf::Section& section : image->sections()) {
+    for (uint64_t at = 0; section.is_code() && at < 256; at += 8)
+      addresses.push_back(section.address + at);
+  }
+  for (const symbols::Answer& answer : symbolizer.lookup(addresses)) answer.display_name(0);
+  require(symbols::Index::parse(Blob::of(symbolizer.make_index()), image->build_id()).has_value());
+}
+
+// Checksums are made right first, or nothing behind them would be reached.
+void feed_index(Bytes input) {
+  using Header = symbols::index_format::Header;
+  if (input.size() < sizeof(Header)) return;
+  std::string content(as_text(input));
+  const uint32_t crc = crc32(input.subspan(offsetof(Header, detail)));
+  content.replace(offsetof(Header, crc), sizeof crc, as_text(bytes_of(crc)));
+  const auto index = symbols::Index::parse(Blob::of(content), "");
+  for (uint64_t address = 0; index && address < 0x2000; address += 7) index->lookup(address);
+}
+
+void report(std::vector<stacks::Process> processes) {
+  const stacks::Analysis analysis = stacks::analyze(std::move(processes));
+  require(text_report(analysis, {}).find('\x1b') == std::string::npos);
+  require(json_report(analysis, {}).ends_with("}\n"));
+}
+
+void feed_text_dump(Bytes input) {
+  Warnings warnings;
+  stacks::TextDump dump = stacks::parse_text_dump("stackcore.a.1.11.1", Blob{input}, warnings);
+  stacks::Resolver(nowhere(), warnings).resolve(dump.processes);
+  to_vendor_layout(dump, false);
+  report(std::move(dump.processes));
+}
+
+void feed_process_file(Bytes input) {
+  Warnings warnings;
+  record::read_records("input", input, warnings);
+  record::Writer writer;
+  for (Cursor cursor(input, sizeof(record::FileHeader)); !cursor.at_end();) {
+    const auto header = cursor.read<record::RecordHeader>();
+    writer.append(header.type, as_text(cursor.bytes(header.size)));
+  }
+  std::vector processes = {
+      stacks::parse_process_file("input", Blob::of(writer.content()), warnings)};
+  stacks::Resolver(nowhere(), warnings).resolve(processes);
+  report(std::move(processes));
+}
+
+// The input is the unwind tables, the code and the stack all at once.
+void feed_unwind_tables(Bytes input) {
+  for (const unwind::Machine* machine : {&unwind::kX86, &unwind::kArm}) {
+    FakeSpace space;
+    space.put(FakeSpace::kTables, input);
+    space.put(FakeSpace::kCode, input);
+    space.put(FakeSpace::kStack, input);
+    unwind::Unwinder unwinder = space.start(*machine, FakeSpace::kCode + 9);
+    for (int depth = 0; depth < 100; ++depth) {
+      if (unwinder.step()) continue;
+      require(unwinder.end() != record::End::unknown);
+      break;
+    }
+  }
+}
+
+void feed_zlib(Bytes input) {
+  std::vector<uint8_t> pieces(size_t{1} << 20);
+  std::vector<uint8_t> whole(pieces.size());
+  if (inflate_in_pieces(input, pieces, 3, [](Bytes) {}) && decompress(Codec::zlib, input, whole)) {
+    require(pieces == whole);
+  }
+}
+
+void feed_name(Bytes input) {
+  require(printable(symbols::source_name(as_text(input))).find('\x1b') == std::string::npos);
+}
+
+constexpr Parser kParsers[] = {
+    {"elf", feed_elf},
+    {"index", feed_index},
+    {"text_dump", feed_text_dump},
+    {"process_file", feed_process_file},
+    {"unwind_tables", feed_unwind_tables},
+    {"zlib", feed_zlib},
+    {"name", feed_name},
+};
+
+}  // namespace
+
+std::span<const Parser> parsers() { return kParsers; }
+
+}  // namespace sonde::test

@@ -1,0 +1,86 @@
+"""No damage to a real input makes a parser crash, hang or break an invariant.
+
+With SONDE_CORPUS set, the inputs are also saved there as seeds for scripts/fuzz.
+"""
+
+import os
+import random
+import shutil
+import struct
+import zlib
+from pathlib import Path
+
+import pytest
+
+from stacks.dumps import library, observe
+from support import BUILD, build, call, sonde
+
+
+def elf():
+    flags = "--target=riscv32", "-c", "-ffunction-sections"
+    call("objcopy", "--compress-debug-sections", library(), "compressed")
+    return [
+        library(),
+        library("-gdwarf-3"),
+        Path("compressed"),
+        build("kernel.c", *flags, compiler="clang-19"),
+        build("kernel.c", "-c", "-gsplit-dwarf=single", compiler="clang-19"),
+    ]
+
+
+def index():
+    sonde("index", library())
+    content = bytearray(next(Path("cache/sonde/index").iterdir()).read_bytes())
+    content[20:24] = bytes(4)  # The harness expects the empty build-id.
+    return [bytes(content)]
+
+
+def text_dump():
+    crash = observe("reloaded", library())
+    Path("stackcore").write_text(crash.older())
+    folder = sonde("analyze", "-r=stackcore", "--file=stackcore").stdout.strip()
+    texts = crash.current(), crash.device(), crash.from_core(), crash.coretrace()
+    return [text.encode() for text in texts] + [Path(folder, "stackcore")]
+
+
+def process_file():
+    for way in "threads", "vdso":
+        sonde("run", "-o", way, build("crashes.c", "-rdynamic"), way, status=139)
+    return sorted(Path().glob("*/*.process"))
+
+
+def unwind_tables():
+    def entry(body):
+        return struct.pack("<I", len(body)) + body
+
+    common = entry(bytes.fromhex("00000000 01 7a5200 01 78 10 01 00 0c0708 9001"))
+    programs = "41 0e10 8602 0a 41 0d06 0b", "0f 0b 7708 8000 3f 1a 3b 2a 33 24 22 10 06 02 7600"
+    header = struct.pack("<IQQB", len(common) + 4, 0x1000, 0x100, 0)
+    return [common + entry(header + bytes.fromhex(code)) + bytes(64) for code in programs]
+
+
+def zlib_stream():
+    return [zlib.compress(random.Random(1).randbytes(1 << 19).hex().encode())]
+
+
+def name():
+    return [b"_ZNK8geometry3BoxIlE4areaEv.cold", b"_RNvCs1234_7mycrate3foo", b"__grid_MOD_relax"]
+
+
+SEEDS = {"zlib": (zlib_stream, 30)} | {
+    make.__name__: (make, 1000)
+    for make in (elf, index, text_dump, process_file, unwind_tables, name)
+}
+
+
+@pytest.mark.parametrize("parser", SEEDS)
+def test_damage_does_no_harm(parser):
+    make, rounds = SEEDS[parser]
+    Path("seeds").mkdir()
+    for number, seed in enumerate(make()):
+        Path(f"seeds/{number}").write_bytes(seed.read_bytes() if isinstance(seed, Path) else seed)
+    if "SONDE_CORPUS" in os.environ:
+        shutil.copytree("seeds", Path(os.environ["SONDE_CORPUS"], parser), dirs_exist_ok=True)
+    accepted = call(BUILD / "tests/mutate", parser, rounds, *sorted(Path("seeds").iterdir())).stdout
+    # If nearly all were refused, the damage would not reach past the first check.
+    assert int(accepted) > rounds / 4

@@ -1,0 +1,136 @@
+"""What the end-to-end tests share: running sonde, building programs and asking the oracles."""
+
+import fcntl
+import functools
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("SONDE_BUILD", ROOT / "build")).resolve()
+SONDE = BUILD / "bin/sonde"
+AGENT = BUILD / "lib/libsonde_agent.so"
+PROGRAMS = ROOT / "tests/programs"
+
+
+def need(*tools):
+    for tool in tools:
+        if shutil.which(tool) is None:
+            pytest.skip(f"{tool} is not installed")
+
+
+def extra(name):
+    """A folder that scripts/install-extras fills from conda-forge."""
+    folder = Path(os.environ.get("SONDE_EXTRAS", ROOT / ".cache/extras")) / name
+    if not folder.exists():
+        pytest.skip(f"the extra {name} is not installed; scripts/install-extras does that")
+    return folder
+
+
+def shared(name):
+    path = ROOT.parent / "shared/data" / name
+    if not path.exists():
+        pytest.skip(f"the public sample {name} is not beside the checkout")
+    return path
+
+
+def call(*command, status=0, env=None, **options):
+    """Runs a command, and checks its exit status unless `status` is None."""
+    result = subprocess.run(
+        [str(word) for word in command],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+        **{"timeout": 120, **options},
+    )
+    assert status is None or result.returncode == status, result.stdout + result.stderr
+    return result
+
+
+def sonde(*arguments, **options):
+    return call(SONDE, *arguments, **options)
+
+
+def analyze(*arguments, **options):
+    return json.loads(sonde("analyze", "--json", *arguments, **options).stdout)
+
+
+def crashed(report):
+    """The process that crashed first, and its crashing thread."""
+    process = report["processes"][0]
+    assert process["threads"][0]["crashed"]
+    return process, process["threads"][0]
+
+
+def functions(thread):
+    return [frame["function"] for frame in thread["frames"]]
+
+
+def places(thread, source):
+    """The functions and lines of a thread's frames in one source file."""
+    return [
+        (frame["function"].split("(")[0], frame["line"])
+        for frame in thread["frames"]
+        if frame["file"] and Path(frame["file"]).name == source
+    ]
+
+
+def marked_line(source, mark):
+    """The number of the line of a test program that ends in `@mark`."""
+    lines = (PROGRAMS / source).read_text().splitlines()
+    (number,) = [i for i, line in enumerate(lines, 1) if line.endswith("@" + mark)]
+    return number
+
+
+@functools.cache
+def build(source, *flags, compiler="gcc"):
+    """Compiles a test program once for all tests. Tests that change it must copy it first."""
+    need(compiler)
+    key = hashlib.sha1(repr((flags, compiler)).encode())
+    for path in sorted(PROGRAMS.glob("*.h")) + [PROGRAMS / source]:
+        key.update(path.read_bytes())
+    folder = BUILD / "programs" / key.hexdigest()[:16]
+    folder.mkdir(parents=True, exist_ok=True)
+    program = folder / Path(source).stem
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "done").exists():
+            usual = [] if compiler in ("rustc", "nvcc") else ["-O2", "-g"]
+            call(compiler, *usual, PROGRAMS / source, *flags, "-o", program, cwd=folder)
+            (folder / "done").touch()
+    return program
+
+
+def symbol_address(binary, name):
+    (address,) = re.findall(rf"^(\w+) \w {re.escape(name)}$", call("nm", binary).stdout, re.M)
+    return int(address, 16)
+
+
+def gdb_stacks(source, *arguments, gdb="gdb"):
+    """Per thread, the functions and lines in `source` that GDB shows after `arguments`."""
+    need(gdb)
+    script = ["-iex", "set debuginfod enabled off", "-iex", "set print frame-arguments none"]
+    rest = list(arguments)
+    at = rest.index("--args") if "--args" in rest else len(rest)
+    rest[at:at] = ["-ex", "thread apply all bt 200"]
+    text = call(gdb, "-nx", "-batch", *script, *rest, status=None).stdout
+    frame = rf"^#\d+ +(?:0x\w+ in )?([^(\s]+).* at (?:.*/)?{re.escape(source)}:(\d+)$"
+    return [
+        [(name, int(line)) for name, line in re.findall(frame, block, re.M)]
+        for block in re.split(r"^Thread \d+ \(.*:$", text, flags=re.M)[1:]
+    ]
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
