@@ -49,23 +49,15 @@ def check(binary: Path) -> None:
     output(SONDE, "index", binary)
     same = direct == output(SONDE, "addr2line", "-afi", "-e", binary, stdin=asked)
     classes = defaultdict(list)
-    for address, our_chain, peer_chain in zip(
-        addresses, parse(direct), peer, strict=True
-    ):
+    for address, our_chain, peer_chain in zip(addresses, parse(direct), peer, strict=True):
         if our_chain != peer_chain:
-            classes[difference(our_chain, peer_chain)].append(
-                (address, our_chain, peer_chain)
-            )
+            classes[difference(our_chain, peer_chain)].append((address, our_chain, peer_chain))
     agreed = COUNT - sum(map(len, classes.values()))
-    print(
-        f"{binary.name}: {agreed / COUNT:.3%} agree; the index {'agrees' if same else 'DIFFERS'}"
-    )
+    print(f"{binary.name}: {agreed / COUNT:.3%} agree; the index {'agrees' if same else 'DIFFERS'}")
     for name, cases in classes.items():
         print(f"  {len(cases)}: {name}")
         for address, our_chain, peer_chain in cases[:3]:
-            print(
-                f"    {address:#x}\n      sonde {our_chain}\n      LLVM  {peer_chain}"
-            )
+            print(f"    {address:#x}\n      sonde {our_chain}\n      LLVM  {peer_chain}")
 
 
 def main() -> None:

@@ -69,9 +69,7 @@ def run_once(command: Command, stdin: Path | None = None) -> Cost:
         seconds = time.perf_counter() - start
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode != 0:
-        sys.exit(
-            f"failed with status {child.returncode}: {' '.join(map(str, command))}"
-        )
+        sys.exit(f"failed with status {child.returncode}: {' '.join(map(str, command))}")
     return Cost(seconds, usage.ru_maxrss / 1000)
 
 
@@ -94,9 +92,7 @@ def scratch() -> Iterator[Path]:
 
 
 def output(*command: str | Path, stdin: str = "") -> str:
-    return subprocess.run(
-        command, input=stdin, capture_output=True, text=True, check=True
-    ).stdout
+    return subprocess.run(command, input=stdin, capture_output=True, text=True, check=True).stdout
 
 
 def installed(pattern: str) -> Path:
@@ -117,9 +113,7 @@ def debug_file(binary: Path) -> Path:
 
 def random_addresses(binary: Path, count: int) -> list[int]:
     """Seeded, and uniform over .text."""
-    section = re.findall(
-        r"\.text +\w+ +(\w+) \w+ (\w+)", output("readelf", "-SW", binary)
-    )[0]
+    section = re.findall(r"\.text +\w+ +(\w+) \w+ (\w+)", output("readelf", "-SW", binary))[0]
     start, size = (int(number, 16) for number in section)
     generator = random.Random(1)
     return [start + generator.randrange(size) for _ in range(count)]

@@ -12,9 +12,7 @@ def lookups(folder: Path, label: str, targets: dict[int, float]) -> Iterator[Row
     library = harness.libjvm()
     for count, target in targets.items():
         addresses = folder / "addresses"
-        addresses.write_text(
-            harness.address_lines(harness.random_addresses(library, count))
-        )
+        addresses.write_text(harness.address_lines(harness.random_addresses(library, count)))
         ours, peer = compare(
             partial(run_once, [SONDE, "addr2line", "-fiC", "-e", library], addresses),
             partial(run_once, ["llvm-symbolizer-19", "-e", library], addresses),

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# The Debian 12 packages that the scripts install, and the function that installs them.
+# shellcheck disable=SC2034
+
+BUILD_PACKAGES=(cmake g++ ninja-build pkg-config libcli11-dev libdeflate-dev libfmt-dev
+  libiberty-dev liblzma-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
+
+TEST_PACKAGES=(libgtest-dev python3-pytest python3-pytest-xdist gdb gdb-multiarch clang-19 lld-19
+  llvm-19 gfortran rustc dwz xz-utils libdebuginfod1 libc6-dbg libopenmpi-dev openmpi-bin
+  openjdk-17-jdk-headless qemu-user graphviz)
+if [[ $(uname -m) != aarch64 ]]; then
+  TEST_PACKAGES+=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross)
+fi
+
+LINT_PACKAGES=(clang-format-19 clang-tidy-19 mypy shellcheck git)
+
+BENCH_PACKAGES=(python3 llvm-19 elfutils gdb python3.11-dbg libstdc++6-12-dbg openjdk-17-dbg)
+
+FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
+
+# Installs those of the named packages that are missing, through sudo unless run as root.
+install_packages() {
+  local name missing=() as_root=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian; going on as if these were installed: $*" >&2
+    return
+  fi
+  for name in "$@"; do
+    [[ $(dpkg-query -W -f '${Status}' "$name" 2>/dev/null) == *"ok installed"* ]] || missing+=("$name")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
