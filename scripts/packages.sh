@@ -3,7 +3,7 @@
 # shellcheck disable=SC2034
 
 BUILD_PACKAGES=(cmake g++ ninja-build pkg-config libcli11-dev libdeflate-dev libfmt-dev
-  libiberty-dev liblzma-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
+  libiberty-dev liblzma-dev libre2-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
 
 TEST_PACKAGES=(libgtest-dev python3-pytest python3-pytest-xdist gdb gdb-multiarch clang-19 lld-19
   llvm-19 gfortran rustc dwz xz-utils libdebuginfod1 libc6-dbg libopenmpi-dev openmpi-bin

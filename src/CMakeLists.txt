@@ -1,5 +1,5 @@
-set(SONDE_UNWIND_SOURCES address_space.cc cfi.cc eh_frame.cc expression.cc instructions.cc
-    unwinder.cc)
+set(SONDE_UNWIND_SOURCES address_space.cc cfi.cc dynamic_symbols.cc eh_frame.cc expression.cc
+    instructions.cc python.cc python_layout.cc recorder.cc unwinder.cc)
 add_subdirectory(agent)
 if(SONDE_AGENT_ONLY)
   return()
@@ -18,12 +18,20 @@ sonde_layer(symbols SOURCES addr2line_format.cc answer.cc debuginfod.cc demangle
             index_writer.cc search.cc symbol_table.cc symbolizer.cc USES dwarf
             LINKS ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
 sonde_layer(stacks SOURCES analysis.cc coretrace.cc identity.cc inputs.cc json_report.cc model.cc
-            module_file.cc names.cc process_file.cc resolver.cc stack_text.cc stackcore.cc
-            stackcore_frame.cc text_dump.cc text_report.cc vendor_batch.cc vendor_layout.cc
+            module_file.cc names.cc process_file.cc python_frames.cc resolver.cc
+            snapshot_records.cc stack_text.cc stackcore.cc stackcore_frame.cc succession.cc
+            text_dump.cc text_report.cc thread_text.cc vendor_batch.cc vendor_layout.cc
+            core/core_file.cc core/core_notes.cc core/core_space.cc core/vendor_core.cc
+            flight/blame_flights.cc flight/data.cc flight/flight.cc flight/pickle.cc
+            hang/blame_absent.cc hang/blame_deadlocks.cc hang/blame_strays.cc hang/hang_text.cc
+            hang/members.cc hang/tree.cc hang/tree_text.cc hang/waits.cc
+            live/by_agent.cc live/by_ptrace.cc live/observe.cc live/pause.cc live/process_table.cc
+            live/remote_space.cc
             USES symbols unwind LINKS nlohmann_json::nlohmann_json)
-sonde_layer(launch SOURCES child.cc job.cc preload.cc run_folder.cc USES stacks)
+sonde_layer(launch SOURCES child.cc job.cc job_report.cc output.cc peers.cc preload.cc run_folder.cc
+            USES stacks LINKS PkgConfig::re2)
 sonde_layer(cli SOURCES addr2line.cc analyze.cc command.cc index.cc report_options.cc run.cc
-            USES launch)
+            stacks.cc USES launch)
 
 add_executable(sonde cli/main.cc)
 target_link_libraries(sonde PRIVATE sonde_cli CLI11::CLI11)

@@ -1,5 +1,6 @@
 """What the end-to-end tests share: running sonde, building programs and asking the oracles."""
 
+import contextlib
 import fcntl
 import functools
 import hashlib
@@ -7,6 +8,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -134,3 +136,67 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+
+
+def stacks(*arguments, before=(), **options):
+    return json.loads(call(*before, SONDE, "stacks", "--json", *arguments, **options).stdout)
+
+
+def no_ptrace():
+    """Put before a command, this denies it ptrace as a container's seccomp filter does."""
+    return [build("no_ptrace.c")]
+
+
+def with_agent():
+    """The variables that load the agent, with the current folder as the run folder."""
+    return {"LD_PRELOAD": AGENT, "SONDE_DIR": os.getcwd()}
+
+
+def need_namespaces():
+    if call("unshare", "-Urpf", "--mount-proc", "true", status=None).returncode != 0:
+        pytest.skip("namespaces cannot be made here")
+
+
+@contextlib.contextmanager
+def running(*command, env=None, lines=1, **options):
+    """Starts a command in a session of its own, and waits for its first lines of output."""
+    with subprocess.Popen(
+        [str(word) for word in command],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+        **options,
+    ) as process:
+        try:
+            for _ in range(lines):
+                assert process.stdout.readline()
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def thread_states(pid):
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    return "".join(sorted((task / "stat").read_text().rsplit(") ")[-1][0] for task in tasks))
+
+
+def wait_until_asleep(pid, but=""):
+    wait_until(lambda: thread_states(pid).replace("S", "") == but)
+
+
+def kernel_core(*command, **options):
+    """Runs a command that crashes, and returns the core dump that the kernel writes."""
+    if not re.fullmatch(r"core[\w.%-]*", Path("/proc/sys/kernel/core_pattern").read_text().strip()):
+        pytest.skip("the kernel writes no core dumps into the working folder here")
+    call("sh", "-c", 'ulimit -c unlimited; exec "$@"', "sh", *command, status=None, **options)
+    (core,) = Path().glob("core*")
+    return core
+
+
+def gcore(pid):
+    need("gcore")
+    call("gcore", "-o", "live", pid)
+    return Path(f"live.{pid}")

@@ -9,7 +9,7 @@ target_compile_options(sonde_own_stack PUBLIC -O2 -fPIC -fno-exceptions -fno-rtt
                        -fno-threadsafe-statics -fvisibility=hidden -fasynchronous-unwind-tables)
 
 add_library(sonde_agent SHARED capture.cc dispositions.cc faults.cc handler.cc journal.cc masks.cc
-            snapshot_writer.cc start.cc thread_start.cc threads.cc)
+            resume.cc snapshot_writer.cc start.cc thread_start.cc threads.cc)
 target_link_libraries(sonde_agent PRIVATE sonde_own_stack dl pthread)
 # Linked as C, which leaves out the C++ runtime. "now" keeps handlers out of the lazy binder.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")

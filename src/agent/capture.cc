@@ -52,9 +52,16 @@ void free_descriptors() {
 
 void write_all_threads(const unwind::Registers& own, record::Snapshot header) {
   OtherThreads others;
-  others.hold();
-  SnapshotWriter writer(header);
-  writer.add_threads(own, others);
+  others.hold(OtherThreads::Future::dies);
+  Journal journal;
+  write_snapshot(journal, header, own, others);
+}
+
+void write_and_go_on(Journal& journal, const ucontext_t& context, record::Reason reason) {
+  OtherThreads others;
+  others.hold(OtherThreads::Future::goes_on);
+  write_snapshot(journal, {.reason = reason}, registers_of(context), others);
+  OtherThreads::release();
 }
 
 // Whether the stack passes through the place at which `fault` happened.
@@ -81,8 +88,25 @@ void capture_crash(const ucontext_t& context, int signal, uint64_t serial) {
 
 void capture_handover(const ucontext_t& context, int signal, uint64_t serial) {
   exclusively(&context, After::unlock, [&] {
-    SnapshotWriter writer({0, record::Reason::handed_over, signal, serial});
-    writer.add_threads(registers_of(context), OtherThreads());
+    Journal journal;
+    write_snapshot(journal, {0, record::Reason::handed_over, signal, serial}, registers_of(context),
+                   OtherThreads());
+  });
+}
+
+void capture_on_request(const ucontext_t& context, uint32_t ticket) {
+  exclusively(&context, After::unlock, [&] {
+    Journal journal(ticket);
+    if (journal.is_open()) write_and_go_on(journal, context, record::Reason::asked);
+  });
+}
+
+void capture_termination(const ucontext_t& context, int sender) {
+  exclusively(&context, After::unlock, [&] {
+    // A job that ends its own helpers is healthy, and `sonde run` has taken its own snapshots.
+    if (is_close_relative(sender)) return;
+    Journal journal;
+    write_and_go_on(journal, context, record::Reason::terminated);
   });
 }
 

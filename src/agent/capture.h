@@ -13,6 +13,10 @@ void capture_crash(const ucontext_t& context, int signal, uint64_t serial);
 void capture_handover(const ucontext_t& context, int signal, uint64_t serial);
 void record_recovery(const ucontext_t& context, uint64_t serial);
 
+// Both record all threads and let them go on.
+void capture_on_request(const ucontext_t& context, uint32_t ticket);
+void capture_termination(const ucontext_t& context, int sender);
+
 // Whether abort() raised the signal that interrupted `context`.
 bool is_in_abort(const ucontext_t& context);
 

@@ -8,9 +8,9 @@
 namespace sonde::agent {
 namespace {
 
-constexpr uint64_t kManaged = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGFPE) |
-                              signal_bit(SIGILL) | signal_bit(SIGABRT) | signal_bit(SIGTRAP) |
-                              signal_bit(record::kRequestSignal);
+uint64_t managed = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGFPE) |
+                   signal_bit(SIGILL) | signal_bit(SIGABRT) | signal_bit(SIGTRAP) |
+                   signal_bit(record::kRequestSignal);
 
 // The flags that the kernel's action has in the agent's own way.
 constexpr std::array<unsigned, 4> kOwnFlags = {SA_SIGINFO, SA_ONSTACK, SA_RESETHAND, SA_RESTART};
@@ -29,15 +29,15 @@ Handler* front_handler = nullptr;
 int table_owner = 0;
 
 bool is_managed(int signal) {
-  return is_active && signal >= 1 && signal <= 64 && (kManaged & signal_bit(signal)) != 0;
+  return is_active && signal >= 1 && signal <= 64 && (managed & signal_bit(signal)) != 0;
 }
 
 struct sigaction in_front_of(int signal, struct sigaction action) {
   // Children inherit an ignored signal through exec, so it has to be really ignored.
   if (action.sa_handler == SIG_IGN) return action;
-  if (signal == record::kRequestSignal) {
-    action.sa_flags |= SA_RESTART;
-    if (action.sa_handler == SIG_DFL) bits_of(action.sa_mask) = ~uint64_t{0};
+  if (signal == record::kRequestSignal) action.sa_flags |= SA_RESTART;
+  if (signal == record::kRequestSignal && action.sa_handler == SIG_DFL) {
+    bits_of(action.sa_mask) = ~uint64_t{0};
   }
   action.sa_sigaction = front_handler;
   action.sa_flags = static_cast<int>((action.sa_flags | SA_SIGINFO | SA_ONSTACK) & ~SA_RESETHAND);
@@ -101,7 +101,8 @@ void Disposition::disguise(struct sigaction& action) const {
   action.sa_flags = static_cast<int>(shown | flags());
 }
 
-void take_over_signals(Handler* handler) {
+void take_over_signals(Handler* handler, bool termination_too) {
+  if (termination_too) managed |= signal_bit(SIGTERM);
   front_handler = handler;
   table_owner = own_pid();
   pthread_atfork(nullptr, nullptr, [] { table_owner = own_pid(); });

@@ -28,8 +28,9 @@ class Disposition {
 
 using Handler = void(int, siginfo_t*, void*);
 
-// Puts `handler` in front of whatever handles the crash signals and the request signal.
-void take_over_signals(Handler* handler);
+// Puts `handler` in front of whatever handles the crash signals, the request signal and, if
+// asked, SIGTERM.
+void take_over_signals(Handler* handler, bool termination_too);
 
 Disposition disposition_of(int signal);
 void reset_disposition(int signal);

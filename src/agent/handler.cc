@@ -4,6 +4,7 @@
 #include "agent/dispositions.h"
 #include "agent/faults.h"
 #include "agent/masks.h"
+#include "agent/resume.h"
 #include "agent/threads.h"
 #include "record/request.h"
 
@@ -27,7 +28,7 @@ bool was_sent(const siginfo_t& info) { return info.si_code <= 0; }
 
 // Whether returning runs the same instruction into the same fault.
 bool will_repeat(const siginfo_t& info) {
-  return !was_sent(info) && info.si_signo != SIGTRAP &&
+  return !was_sent(info) && info.si_signo != SIGTRAP && info.si_signo != SIGTERM &&
          !(info.si_signo == SIGBUS && info.si_code == BUS_MCEERR_AO);
 }
 
@@ -59,7 +60,7 @@ void die(const siginfo_t& info, ucontext_t& context) {
   // The kernel shields a container's first process from what others send.
   if (own_pid() == 1 && was_sent(info) && info.si_code != SI_TKILL) return;
   set_signal_mask(~uint64_t{0});
-  if (info.si_signo != record::kRequestSignal) {
+  if (info.si_signo != SIGTERM) {
     capture_crash(context, info.si_signo, note_fault(info, context));
   }
   arrange_death(info, context);
@@ -96,17 +97,41 @@ void hand_over(Disposition disposition, siginfo_t& info, ucontext_t& context) {
   }
 }
 
+void serve(const record::Request& request, ucontext_t& context) {
+  set_signal_mask(~uint64_t{0});
+  if (request.ticket != 0) capture_on_request(program_context(context), request.ticket);
+  answer_capture(program_context(context));
+  resume_call(context, request.hint());
+}
+
+// Schedulers and launchers signal the job's processes directly, so that is the last chance.
+void note_termination(const siginfo_t& info, const ucontext_t& context) {
+  static std::atomic<int> noted_in;
+  if (noted_in.exchange(own_pid()) == own_pid()) return;
+  const AllBlocked blocked;
+  capture_termination(program_context(context), info.si_pid);
+}
+
 }  // namespace
 
 void handle_signal(int signal, siginfo_t* info, void* raw_context) {
   ucontext_t& context = *static_cast<ucontext_t*>(raw_context);
-  if (record::is_request(*info)) return answer_capture(context);
-  const bool is_blocked = seems_blocked(signal, context);
-  if (is_blocked && was_sent(*info)) return postpone(*info, context);
   const Disposition disposition = disposition_of(signal);
+  if (signal == record::kRequestSignal) {
+    const auto request = record::Request::of(*info);
+    if (request.is_valid()) return serve(request, context);
+    if (disposition.is_default() && !seems_blocked(signal, context)) return serve({}, context);
+  }
+  const bool is_blocked = seems_blocked(signal, context);
+  if (is_blocked && (was_sent(*info) || signal == record::kRequestSignal)) {
+    return postpone(*info, context);
+  }
+  if (signal == SIGTERM) note_termination(*info, context);
   if (is_blocked || disposition.is_default()) return die(*info, context);
   if (disposition.is_one_shot()) reset_disposition(signal);
-  if (signal == record::kRequestSignal) return disposition.call(info, raw_context);
+  if (signal == record::kRequestSignal || signal == SIGTERM) {
+    return disposition.call(info, raw_context);
+  }
   hand_over(disposition, *info, context);
 }
 

@@ -4,7 +4,7 @@
 
 namespace sonde::agent {
 
-// Receives the crash signals and the request signal, ahead of the program's own handlers.
+// Receives the signals that the agent has taken over, ahead of the program's own handlers.
 void handle_signal(int signal, siginfo_t* info, void* context);
 
 }  // namespace sonde::agent

@@ -2,10 +2,12 @@
 
 #include <sys/utsname.h>
 
-#include "record/rank.h"
+#include "record/request.h"
 
 namespace sonde::agent {
 namespace {
+
+using record::terminated;
 
 constexpr size_t kLongestPath = 4096;
 
@@ -13,6 +15,7 @@ FixedText<kLongestPath> folder;
 FixedText<kLongestPath + 128> path;
 int path_owner = 0;  // A forked child inherits `path`, and must not write there.
 record::Rank rank;
+int launcher = 0;
 int rank_owner = 0;  // The rank's first process, if that is this one or one that forked it.
 
 std::array<uint8_t, size_t{1} << 17> buffer;
@@ -22,14 +25,16 @@ std::string_view scratch_read(const char* file, size_t limit) {
   return File(file).read(std::span(scratch).first(std::min(limit, scratch.size())));
 }
 
-record::Rank rank_of_parent() {
+std::string_view environment_of(long pid) {
   FixedText<64> file;
-  file << "/proc/" << sys(SYS_getppid) << "/environ";
-  return record::rank_in_environment(scratch_read(file.c_str(), SIZE_MAX));
+  file << "/proc/" << pid << "/environ";
+  return scratch_read(file.c_str(), SIZE_MAX);
 }
 
 // Hosts and process ids repeat across containers and exec, so the name has a random part.
-void choose_path(const utsname& system) {
+void choose_path() {
+  utsname system = {};
+  sys(SYS_uname, &system);
   auto random = static_cast<uint64_t>(now_ns(CLOCK_REALTIME));
   constexpr int kNonBlocking = 1;
   sys(SYS_getrandom, &random, 5, kNonBlocking);
@@ -54,10 +59,10 @@ bool set_up_journal(char** environment) {
   folder << variable(record::kFolderVariable);
   if (folder.view().empty()) return false;
   rank = record::find_rank(variable);
-  FixedText<24> parent;
-  parent << sys(SYS_getppid);
+  launcher = record::parse_count(variable(record::kLauncherVariable));
+  const long parent = sys(SYS_getppid);
   if (rank.number >= 0 &&
-      (variable(record::kLauncherVariable) == parent.view() || rank_of_parent() != rank)) {
+      (parent == launcher || record::rank_in_environment(environment_of(parent)) != rank)) {
     rank_owner = own_pid();
     const Journal announce;
   }
@@ -66,19 +71,39 @@ bool set_up_journal(char** environment) {
 
 bool journal_exists() { return path_owner == own_pid(); }
 
+bool is_part_of_job() { return rank.number >= 0 || sys(SYS_getppid) == launcher; }
+
+bool is_close_relative(int pid) {
+  const std::string_view block = environment_of(pid);
+  return pid == launcher ||
+         (record::find_variable(block, record::kFolderVariable) == folder.view() &&
+          record::rank_in_environment(block) == rank);
+}
+
 Journal::Journal() {
   if (journal_exists()) {
     file_.emplace(path.c_str(), O_WRONLY | O_APPEND);
-  } else {
+    return;
+  }
+  choose_path();
+  file_.emplace(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_EXCL);
+  introduce();
+}
+
+Journal::Journal(uint32_t ticket) {
+  decltype(path) answer;
+  answer << folder.view() << "/" << record::kAnswerPrefix << ticket;
+  file_.emplace(answer.c_str(), O_WRONLY | O_NOFOLLOW);
+  if (sys(SYS_lseek, file_->fd(), 0, SEEK_END) == 0) {
     introduce();
+  } else {
+    file_.reset();
   }
 }
 
 void Journal::introduce() {
   utsname system = {};
   sys(SYS_uname, &system);
-  choose_path(system);
-  file_.emplace(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_EXCL);
   size_ = std::ranges::copy(bytes_of(record::FileHeader()), buffer.data()).out - buffer.data();
   static std::array<char, kLongestPath> program;
   const long length =

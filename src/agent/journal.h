@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "agent/files.h"
-#include "record/format.h"
+#include "record/sink.h"
 
 namespace sonde::agent {
 
@@ -17,17 +17,18 @@ bool journal_exists();
 
 // Appends records, creating the file if need be. For the holder of the capture lock only. The
 // file is open no longer than this lives, since programs close descriptors that they do not know.
-class Journal {
+class Journal final : public record::Sink {
  public:
   Journal();
+  // Writes to the file of a request for a snapshot instead.
+  explicit Journal(uint32_t ticket);
   Journal(const Journal&) = delete;
   ~Journal() { flush(); }
 
-  template <typename Record>
-  void add(const Record& record, std::initializer_list<Bytes> tail = {}) {
-    append(Record::kType, bytes_of(record), tail);
-  }
-  void append(record::Type type, Bytes record, std::initializer_list<Bytes> tail = {});
+  // False if the request has been served or withdrawn.
+  bool is_open() const { return file_ && file_->fd() >= 0; }
+
+  void append(record::Type type, Bytes record, std::initializer_list<Bytes> tail) override;
   void flush();
 
  private:
@@ -37,7 +38,10 @@ class Journal {
   size_t size_ = 0;
 };
 
-// The text and the NUL behind it.
-inline Bytes terminated(std::string_view text) { return as_bytes({text.data(), text.size() + 1}); }
+// Whether this process is a rank's, or the one that `sonde run` started.
+bool is_part_of_job();
+
+// Whether the process is this one's `sonde run`, or else of the same job and rank as this one.
+bool is_close_relative(int pid);
 
 }  // namespace sonde::agent

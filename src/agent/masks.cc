@@ -13,7 +13,7 @@ constexpr uint64_t kKeptOpen = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal
 
 // A signal that nobody blocks except by blocking everything. The kernel restores masks unseen, at
 // siglongjmp and when a handler returns; `hidden` counts only while this one is really blocked.
-constexpr uint64_t kWitness = signal_bit(record::kRequestSignal - 1);
+constexpr uint64_t kWitness = signal_bit(58);
 
 [[gnu::tls_model("initial-exec")]] thread_local uint64_t hidden = 0;
 

@@ -12,13 +12,13 @@ struct CodeRange {
   uint64_t end;
 };
 
-std::array<OwnModule, 8192> module_table;
+std::array<unwind::Module, 8192> module_table;
 std::array<CodeRange, 65536> code_table;
 std::array<char, size_t{2} << 20> path_pool;
 std::array<char, 16384> line_buffer;
 
 // Static programs have no .eh_frame_hdr, and section headers are not mapped.
-void find_eh_frame_in_file(OwnModule& module) {
+void find_eh_frame_in_file(unwind::Module& module) {
   const File file(module.path.data());
   Elf64_Ehdr header = {};
   Elf64_Shdr names = {};
@@ -38,14 +38,14 @@ void find_eh_frame_in_file(OwnModule& module) {
   }
 }
 
-template <typename Item>
-const Item* find_covering(std::span<const Item> sorted, uint64_t address) {
-  const auto found = std::partition_point(sorted.begin(), sorted.end(),
-                                          [&](const Item& item) { return item.start <= address; });
-  return found != sorted.begin() && address < found[-1].end ? &found[-1] : nullptr;
-}
-
 }  // namespace
+
+// The kernel copies a signal set before it looks at `how`, so the error tells whether it could.
+// Unlike a look at the maps, this also catches the pages of a truncated file.
+bool is_readable(uint64_t address) {
+  return address >= kSmallestPage &&
+         sys(SYS_rt_sigprocmask, -1, align_down(address, 8), nullptr, 8) == -EINVAL;
+}
 
 OwnSpace::OwnSpace() {
   const auto read_maps = [this](const char* path) {
@@ -60,7 +60,7 @@ OwnSpace::OwnSpace() {
 
 void OwnSpace::add_mapping(const MapsLine& line) {
   const uint32_t name = record::checksum(as_bytes(line.path));
-  const bool is_named = line.path.starts_with('/') || line.path == "[vdso]";
+  const bool is_named = line.path.starts_with('/') || line.path == unwind::kVdso;
   if (is_named && line.offset == 0) {
     head_start_ = line.start;
     head_name_ = name;
@@ -75,11 +75,11 @@ void OwnSpace::add_module(const MapsLine& line) {
     ++modules_left_out_;
     return;
   }
-  OwnModule& module = module_table[module_count_++];
+  unwind::Module& module = module_table[module_count_++];
   module = {};
   // A library that was overwritten in place has lost its pages, but its name still helps.
   if (!describe_module(*this, head_start_, line.start, line.offset, module)) {
-    module = {{head_start_, line.end}};
+    module = {head_start_, line.end};
   }
   module.path = {&path_pool[path_bytes_], line.path.size()};
   module.deleted = line.deleted;
@@ -88,13 +88,11 @@ void OwnSpace::add_module(const MapsLine& line) {
   if (module.eh_frame_hdr == 0 && module.fingerprint != 0) find_eh_frame_in_file(module);
 }
 
-// The kernel copies a signal set before it looks at `how`, so the error tells whether it could.
-// Unlike a look at the maps, this also catches the pages of a truncated file.
-bool OwnSpace::is_readable(uint64_t page) {
+bool OwnSpace::is_page_readable(uint64_t page) {
   if (page == 0) return false;
   uint64_t& slot = readable_pages_[page % readable_pages_.size()];
   if (slot == page) return true;
-  if (sys(SYS_rt_sigprocmask, -1, page * kSmallestPage, nullptr, 8) != -EINVAL) return false;
+  if (!is_readable(page * kSmallestPage)) return false;
   slot = page;
   return true;
 }
@@ -103,21 +101,21 @@ Bytes OwnSpace::view(uint64_t address, uint64_t size) {
   if (size == 0 || address + size < address) return {};
   for (uint64_t page = address / kSmallestPage; page <= (address + size - 1) / kSmallestPage;
        ++page) {
-    if (!is_readable(page)) return {};
+    if (!is_page_readable(page)) return {};
   }
   return {reinterpret_cast<const uint8_t*>(address), size};
 }
 
-std::span<const OwnModule> OwnSpace::modules() const {
+std::span<const unwind::Module> OwnSpace::modules() const {
   return {module_table.data(), module_count_};
 }
 
 const unwind::Module* OwnSpace::module_at(uint64_t address) {
-  return find_covering(modules(), address);
+  return unwind::find_covering(modules(), address);
 }
 
 bool OwnSpace::is_executable(uint64_t address) {
-  return find_covering<CodeRange>({code_table.data(), code_count_}, address) != nullptr;
+  return unwind::find_covering<CodeRange>({code_table.data(), code_count_}, address) != nullptr;
 }
 
 }  // namespace sonde::agent

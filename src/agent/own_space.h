@@ -6,10 +6,8 @@
 
 namespace sonde::agent {
 
-struct OwnModule : unwind::Module {
-  std::string_view path;  // NUL-terminated.
-  bool deleted = false;
-};
+// Asks the kernel, at the cost of a system call.
+bool is_readable(uint64_t address);
 
 // Lists the modules from /proc/self/maps, because the loader's list is behind a lock. Its tables
 // are static, so only one may exist at a time.
@@ -21,11 +19,11 @@ class OwnSpace final : public unwind::AddressSpace {
   const unwind::Module* module_at(uint64_t address) override;
   bool is_executable(uint64_t address) override;
 
-  std::span<const OwnModule> modules() const;
+  std::span<const unwind::Module> modules() const;
   uint32_t modules_left_out() const { return modules_left_out_; }
 
  private:
-  bool is_readable(uint64_t page);
+  bool is_page_readable(uint64_t page);
   void add_mapping(const MapsLine& line);
   void add_module(const MapsLine& line);
 

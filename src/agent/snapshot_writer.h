@@ -3,7 +3,7 @@
 #include "agent/journal.h"
 #include "agent/own_space.h"
 #include "agent/threads.h"
-#include "unwind/unwinder.h"
+#include "unwind/recorder.h"
 
 namespace sonde::agent {
 
@@ -11,21 +11,7 @@ namespace sonde::agent {
 unwind::RuleCache& fresh_rule_cache();
 
 // Writes one snapshot's records, the most valuable first. For the holder of the capture lock.
-class SnapshotWriter {
- public:
-  explicit SnapshotWriter(record::Snapshot header);
-
-  // Ends the snapshot.
-  void add_threads(const unwind::Registers& own, const OtherThreads& others);
-
- private:
-  void add_thread(record::Thread thread);
-  void add_maps();
-
-  Journal journal_;
-  OwnSpace space_;
-  unwind::RuleCache& cache_;
-  const OwnModule* vdso_ = nullptr;  // Until its image is written.
-};
+void write_snapshot(Journal& journal, record::Snapshot header, const unwind::Registers& own,
+                    const OtherThreads& others);
 
 }  // namespace sonde::agent

@@ -34,7 +34,7 @@ void start_sanitizers() {
   if (!set_up_journal(environment)) return;
   set_up_threads();
   is_active = true;
-  take_over_signals(handle_signal);
+  take_over_signals(handle_signal, is_part_of_job());
   on_exit([](int status, void* /*unused*/) { record_exit(status); }, nullptr);
 }
 

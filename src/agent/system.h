@@ -58,11 +58,7 @@ long sys(long number, Args... args) {
   return raw_syscall(number, to_word(args)...);
 }
 
-#if defined(__x86_64__)
-inline constexpr const unwind::Machine& kMachine = unwind::kX86;
-#else
-inline constexpr const unwind::Machine& kMachine = unwind::kArm;
-#endif
+inline constexpr const unwind::Machine& kMachine = unwind::kHost;
 
 inline int own_pid() { return static_cast<int>(sys(SYS_getpid)); }
 inline int own_tid() { return static_cast<int>(sys(SYS_gettid)); }

@@ -5,13 +5,20 @@
 #include <utility>
 
 #include "agent/files.h"
+#include "base/task_state.h"
 #include "record/request.h"
+#include "unwind/recorder.h"
 
 namespace sonde::agent {
 namespace {
 
-constexpr int64_t kLongestWait = 2 * kSecond;
-constexpr int64_t kGrace = 50 * kMillisecond;  // For threads that seem unable to answer.
+// How long to wait for a thread that should answer, and for one that seems unable to.
+struct Patience {
+  int64_t able;
+  int64_t unable;
+};
+constexpr Patience kBeforeDeath = {2 * kSecond, 50 * kMillisecond};
+constexpr Patience kWhileAlive = {500 * kMillisecond, 0};
 constexpr int64_t kLongestHold = 60 * kSecond;
 
 constinit std::array<ThreadSlot, 16384> table = {};
@@ -43,16 +50,9 @@ void inspect(ThreadSlot& slot, int tid) {
   read_task_file(tid, "wchan", std::span(thread.wait_channel).first<47>());
   std::array<char, 256> buffer;
   slot.call = parse_blocked_call(read_task_file(tid, "syscall", buffer));
-  if (slot.call.pc != 0) {
-    unwind::set(thread.registers, kMachine.pc, slot.call.pc);
-    unwind::set(thread.registers, kMachine.sp, slot.call.sp);
-  }
-  // A thread in sigwait() would be handed the request as if it were meant for the program.
-  const bool awaits_signal =
-      slot.call.number == SYS_rt_sigtimedwait ||
-      std::string_view(thread.wait_channel.data()).starts_with("do_sigtimedwait");
-  slot.can_answer =
-      !awaits_signal && (thread.state == 'R' || (thread.state == 'S' && !blocks_request));
+  thread.registers = unwind::registers_of(kMachine, slot.call);
+  slot.can_answer = !awaits_signal(slot.call, thread.wait_channel.data()) &&
+                    (thread.state == 'R' || (thread.state == 'S' && !blocks_request));
 }
 
 ThreadSlot* find_slot(int tid) {
@@ -62,16 +62,17 @@ ThreadSlot* find_slot(int tid) {
   return nullptr;
 }
 
-bool is_worth_waiting_for(const ThreadSlot& slot, int64_t waited) {
+bool is_worth_waiting_for(const ThreadSlot& slot, int64_t waited, Patience patience) {
   const bool is_alive =
       slot.thread.state != 'Z' && sys(SYS_tgkill, own_pid(), slot.thread.tid, 0) == 0;
   return slot.stage != ThreadSlot::answered && is_alive &&
-         waited < (slot.can_answer ? kLongestWait : kGrace);
+         waited < (slot.can_answer ? patience.able : patience.unable);
 }
 
-void await_answers(int64_t start) {
+void await_answers(int64_t start, Patience patience) {
   for (ThreadSlot& slot : std::span(table.data(), count)) {
-    for (uint32_t seen = answers; is_worth_waiting_for(slot, now_ns(CLOCK_MONOTONIC) - start);) {
+    for (uint32_t seen = answers;
+         is_worth_waiting_for(slot, now_ns(CLOCK_MONOTONIC) - start, patience);) {
       wait_while(answers, std::exchange(seen, answers), 5 * kMillisecond);
     }
   }
@@ -111,7 +112,7 @@ void OtherThreads::add(int tid) {
   ++count;
 }
 
-void OtherThreads::hold() {
+void OtherThreads::hold(Future future) {
   // A thread that is not held yet may start another.
   constexpr int kMostRounds = 8;
   const int64_t start = now_ns(CLOCK_MONOTONIC);
@@ -120,9 +121,10 @@ void OtherThreads::hold() {
     for (; next < count; ++next) {
       ThreadSlot& slot = table[next];
       slot.stage = ThreadSlot::asked;
-      if (slot.can_answer) send_to_thread(slot.thread.tid, record::make_request(0));
+      if (future == Future::goes_on && is_cut_short(slot.call)) slot.can_answer = false;
+      if (slot.can_answer) send_to_thread(slot.thread.tid, record::make_request(0, slot.call));
     }
-    await_answers(start);
+    await_answers(start, future == Future::dies ? kBeforeDeath : kWhileAlive);
     if (round < kMostRounds) list_new();
   }
   // An answer that comes now would change registers while they are read.

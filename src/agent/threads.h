@@ -4,7 +4,7 @@
 #include <span>
 
 #include "agent/system.h"
-#include "base/task_state.h"
+#include "base/blocked_call.h"
 
 namespace sonde::agent {
 
@@ -24,7 +24,9 @@ class OtherThreads {
   OtherThreads();
 
   // Asks each thread for its registers and to wait. One that cannot answer costs a bounded time.
-  void hold();
+  // If the process is to go on, threads whose calls could not are left alone.
+  enum class Future : uint8_t { dies, goes_on };
+  void hold(Future future);
 
   // Lets them run again.
   static void release();

@@ -133,6 +133,11 @@ void make_directories(const std::string& path) {
   if (error) fail("{}: cannot create the folder: {}", path, error.message());
 }
 
+void make_private_directory(const std::string& path) {
+  make_directories(directory_of(path.substr(0, path.find_last_not_of('/') + 1)));
+  if (mkdir(path.c_str(), 0700) != 0 && !is_directory(path)) fail_errno(path, "create the folder");
+}
+
 bool is_regular_file(const std::string& path) { return S_ISREG(status_of(path).st_mode); }
 
 bool is_directory(const std::string& path) { return S_ISDIR(status_of(path).st_mode); }

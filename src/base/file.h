@@ -69,6 +69,9 @@ void write_atomically(const std::string& path, std::string_view content, mode_t 
 bool write_all(int fd, std::string_view content);
 
 void make_directories(const std::string& path);
+// The same, but the last one is for its owner alone if it is new.
+void make_private_directory(const std::string& path);
+
 bool is_regular_file(const std::string& path);
 bool is_directory(const std::string& path);
 

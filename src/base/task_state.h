@@ -1,7 +1,6 @@
 // What /proc/<pid>/task/<tid> says about a thread. Header-only and signal-safe.
 #pragma once
 
-#include <array>
 #include <charconv>
 #include <cstdint>
 #include <string_view>
@@ -29,30 +28,6 @@ inline uint64_t status_signals(std::string_view status, std::string_view name) {
   uint64_t bits = 0;
   std::from_chars(text.begin(), text.end(), bits, 16);
   return bits;
-}
-
-// The "syscall" file of a thread that is not running.
-struct BlockedCall {
-  int64_t number = 0;  // -1 if it is blocked outside a call, as in a page fault.
-  std::array<uint64_t, 6> arguments = {};
-  uint64_t sp = 0;
-  uint64_t pc = 0;  // 0 if the thread is running or the file could not be read.
-};
-
-inline BlockedCall parse_blocked_call(std::string_view text) {
-  BlockedCall call{-1};
-  const char* at = std::from_chars(text.begin(), text.end(), call.number).ptr;
-  const auto next = [&](uint64_t& value) {
-    if (std::string_view(at, text.end()).starts_with(" 0x")) {
-      at = std::from_chars(at + 3, text.end(), value, 16).ptr;
-    }
-  };
-  if (call.number >= 0) {
-    for (uint64_t& argument : call.arguments) next(argument);
-  }
-  next(call.sp);
-  next(call.pc);
-  return call;
 }
 
 }  // namespace sonde

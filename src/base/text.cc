@@ -120,6 +120,15 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
+std::string dot_escaped(std::string_view text) {
+  std::string escaped;
+  for (const char c : printable(text)) {
+    if (c == '"' || c == '\\') escaped += '\\';
+    escaped += c == '&' ? std::string_view("&amp;") : std::string_view(&c, 1);
+  }
+  return escaped;
+}
+
 std::string counted(uint64_t count, std::string_view noun) {
   const char* plural = noun.ends_with('s') ? "es" : "s";
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);

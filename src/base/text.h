@@ -38,6 +38,9 @@ std::string to_hex(Bytes bytes);
 // Escapes what a terminal would take for a command: control characters and invalid UTF-8.
 std::string printable(std::string_view text);
 
+// For the inside of a quoted Graphviz label.
+std::string dot_escaped(std::string_view text);
+
 // "1 frame", "2 frames", "2 processes".
 std::string counted(uint64_t count, std::string_view noun);
 

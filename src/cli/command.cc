@@ -6,6 +6,12 @@
 
 namespace sonde::cli {
 
+void check_seconds(const char* option, std::optional<double> seconds) {
+  if (seconds && !(*seconds > 0 && *seconds < 1e9)) {
+    throw UsageError(fmt::format("{} takes a positive number of seconds", option));
+  }
+}
+
 void SearchOptions::add_to(Command& command) {
   command.options.push_back({"--symbol_path,--symbol-path", &lists_, "DIR[,DIR...]",
                              "Folders with the binaries or their debug files"});

@@ -54,6 +54,9 @@ class SearchOptions {
   std::string sysroot_;
 };
 
+// Throws UsageError unless the option is absent or a positive, finite time.
+void check_seconds(const char* option, std::optional<double> seconds);
+
 // The one instance of a command. It is never destroyed: freeing large tables only delays the exit.
 template <typename Kind>
 Command& the() {
@@ -65,5 +68,6 @@ Command& addr2line_command();
 Command& analyze_command();
 Command& index_command();
 Command& run_command();
+Command& stacks_command();
 
 }  // namespace sonde::cli

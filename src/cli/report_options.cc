@@ -2,36 +2,43 @@
 
 #include <unistd.h>
 
+#include "stacks/hang/tree_text.h"
 #include "stacks/json_report.h"
-#include "stacks/resolver.h"
 #include "stacks/text_report.h"
 
 namespace sonde::cli {
 
 void ReportOptions::add_to(Command& command) {
-  command.options.push_back({"--json", &json, "", "Print one JSON object"});
-  command.options.push_back({"--all", &everything_, "", "Fold nothing, and show registers"});
+  command.options.insert(
+      command.options.end(),
+      {{"--json", &json, "", "Print one JSON object"},
+       {"--dot", &dot_, "", "Print the merged stacks for Graphviz"},
+       {"--all", &everything_, "", "Fold nothing, and show registers"},
+       {"--interpreter", &analysis.interpreter_frames, "", "Also show CPython's own frames"}});
   search.add_to(command);
 }
 
-int ReportOptions::report(stacks::Inputs inputs, Warnings& warnings) const {
-  const symbols::SearchPaths paths = search.paths();
-  stacks::Resolver(paths, warnings).resolve(inputs.processes);
-  const bool has_result = !inputs.processes.empty();
-  const stacks::Analysis analysis = stacks::analyze(std::move(inputs.processes));
+int ReportOptions::report(stacks::Inputs inputs, stacks::Resolver& resolver, Warnings& warnings) {
+  if (json && dot_) throw UsageError("--json and --dot exclude each other");
+  resolver.resolve(inputs.processes);
+  const bool has_result = !inputs.processes.empty() || !inputs.flights.empty();
+  const std::vector<std::string> errors = inputs.errors;
+  analysis.whole_stacks = everything_;
+  const stacks::Analysis result = stacks::analyze(std::move(inputs), analysis);
+  add_warnings(result, warnings);
   if (json) {
-    for (const std::string& error : inputs.errors) warnings.add(error);
-    for (const stacks::Process& process : analysis.processes)
-      stacks::report_problems(process, warnings);
-    print_result(json_report(analysis, warnings.list()));
+    for (const std::string& error : errors) warnings.add(error);
+    for (const stacks::Process& process : result.processes) report_problems(process, warnings);
+    print_result(json_report(result, warnings.list()));
   } else {
-    if (has_result)
-      print_result(
-          text_report(analysis, {Style::for_stream(STDOUT_FILENO), everything_, paths.sysroot}));
+    if (dot_ && result.tree.empty()) fail("there are no live snapshots to draw");
+    const stacks::TextOptions text{Style::for_stream(STDOUT_FILENO), everything_,
+                                   resolver.paths().sysroot};
+    if (has_result) print_result(dot_ ? tree_dot(result) : text_report(result, text));
     for (const std::string& warning : warnings.list()) print_warning(warning);
   }
-  for (const std::string& error : inputs.errors) print_note(error);
-  return inputs.errors.empty() ? kDone : kFailed;
+  for (const std::string& error : errors) print_note(error);
+  return errors.empty() ? kDone : kFailed;
 }
 
 }  // namespace sonde::cli

@@ -11,12 +11,14 @@ class ReportOptions {
   void add_to(Command& command);
 
   // Resolves, analyses and prints. Returns the exit status.
-  int report(stacks::Inputs inputs, Warnings& warnings) const;
+  int report(stacks::Inputs inputs, stacks::Resolver& resolver, Warnings& warnings);
 
   SearchOptions search;
+  stacks::AnalysisOptions analysis;
   bool json = false;
 
  private:
+  bool dot_ = false;
   bool everything_ = false;
 };
 

@@ -1,14 +1,18 @@
 #include "launch/child.h"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "base/error.h"
 #include "base/terminal.h"
+#include "stacks/live/process_table.h"
 
 namespace sonde::launch {
 namespace {
@@ -28,7 +32,8 @@ namespace {
 
 }  // namespace
 
-Child::Child(const std::vector<std::string>& command, const Environment& variables) {
+Child::Child(const std::vector<std::string>& command, const Environment& variables,
+             const std::function<void()>& prepare) {
   sigemptyset(&watched_);
   for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
                            SIGXCPU, SIGPWR, SIGSYS, SIGABRT}) {
@@ -38,11 +43,16 @@ Child::Child(const std::vector<std::string>& command, const Environment& variabl
   sigprocmask(SIG_BLOCK, &watched_, &original_mask_);
   // Ignoring SIGCHLD would lose the status.
   const auto inherited = std::signal(SIGCHLD, SIG_DFL);
+  // A shell may leave sonde with children of its own, such as the tee of "> >(tee log)".
+  if (siginfo_t info = {}; waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0) {
+    strangers_ = stacks::descendants_of(getpid());
+  }
   pid_ = fork();
   if (pid_ < 0) fail_errno(command[0], "start");
   if (pid_ > 0) return;
   std::signal(SIGCHLD, inherited);
   sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+  prepare();
   become(command, variables);
 }
 
@@ -54,16 +64,55 @@ Child::~Child() {
   sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 
-int Child::wait() {
+std::optional<int> Child::status() {
   int status = 0;
-  while (waitpid(pid_, &status, WNOHANG) == 0) {
-    siginfo_t info = {};
-    const int signal = sigwaitinfo(&watched_, &info);
-    // The terminal signals the whole process group, so the job has those already.
-    if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL && info.si_pid != pid_)
-      kill(pid_, signal);
+  if (!status_ && waitpid(pid_, &status, WNOHANG) == pid_ && !WIFSTOPPED(status)) status_ = status;
+  return status_;
+}
+
+bool Child::wait_for_termination_request(std::chrono::duration<double> longest) {
+  const int64_t ns = std::chrono::duration_cast<std::chrono::nanoseconds>(longest).count();
+  const timespec timeout = {ns / 1'000'000'000, ns % 1'000'000'000};
+  siginfo_t info = {};
+  const int signal = sigtimedwait(&watched_, &info, &timeout);
+  // The terminal signals the whole process group, so the job has those already.
+  if (signal <= 0 || signal == SIGCHLD || info.si_code == SI_KERNEL || info.si_pid == pid_)
+    return false;
+  if (signal != SIGTERM) kill(pid_, signal);
+  return signal == SIGTERM;
+}
+
+std::vector<int> Child::processes() const {
+  std::vector<int> pids = stacks::descendants_of(getpid());
+  std::erase_if(pids, [this](int pid) { return std::ranges::count(strangers_, pid) > 0; });
+  return pids;
+}
+
+void Child::end_with_descendants() {
+  using namespace std::chrono_literals;
+  // Those whose parents end first must still be found below this process.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const auto signal_all = [this](int signal) {
+    std::vector<int> pids = processes();
+    if (!status_ && std::ranges::count(pids, pid_) == 0) pids.push_back(pid_);
+    for (const int pid : pids) kill(pid, signal);
+  };
+  const auto is_any_left = [this] {
+    int status = 0;
+    for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (ended == pid_ && !WIFSTOPPED(status)) status_ = status;
+    }
+    return !status_ || !processes().empty();
+  };
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    signal_all(signal);
+    signal_all(SIGCONT);
+    const auto deadline = std::chrono::steady_clock::now() + 5s;
+    while (is_any_left() && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::sleep_for(10ms);
   }
-  return status;
+  // It is stuck in the kernel, and dies when it comes out.
+  if (!status_) status_ = SIGKILL;
 }
 
 int shell_status(int wait_status) {

@@ -1,6 +1,7 @@
-// `sonde run`: starts a job with the agent in it, and reports on stderr if it fails.
+// `sonde run`: starts a job with the agent in it, and reports on stderr if it fails or hangs.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,9 +13,13 @@ struct JobOptions {
   std::vector<std::string> command;
   std::string folder = "sonde.data";
   symbols::SearchPaths paths;
+  std::optional<double> timeout_s;
+  std::optional<double> stall_s;
+  std::string progress;  // With `stall_s`: only lines that match it count as output.
+  bool kill_at_stall = false;
 };
 
-// Returns the job's exit status.
+// Returns the job's exit status, or 124 if it was ended for taking too long.
 int run_job(const JobOptions& options);
 
 }  // namespace sonde::launch

@@ -13,6 +13,7 @@
 #include "base/system.h"
 #include "base/terminal.h"
 #include "base/text.h"
+#include "launch/peers.h"
 #include "record/writer.h"
 #include "stacks/inputs.h"
 
@@ -72,9 +73,8 @@ class FolderLock {
 
 // A rank joins once. If it has been here before, the folder is from an earlier start.
 bool claim_rank(const std::string& folder) {
-  const int32_t rank = own_rank().number;
-  const std::string claim = fmt::format("{}/rank-{}", folder, rank);
-  return rank >= 0 &&
+  const std::string claim = presence_file(folder);
+  return own_rank().number >= 0 &&
          Descriptor(open(claim.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
 }
 
@@ -86,10 +86,11 @@ enum class Outcome : uint8_t { good, failed, running };
 
 Outcome outcome_of(const std::string& folder) {
   Warnings ignored;
-  const stacks::Inputs inputs = stacks::read_inputs({folder}, ignored);
+  const stacks::Inputs inputs = stacks::read_run_folder(folder, ignored);
   Outcome outcome = inputs.errors.empty() ? Outcome::good : Outcome::failed;
   for (const stacks::Process& process : inputs.processes) {
-    if (!process.threads.empty() || (process.job && process.job->wait_status != 0))
+    if (process.has_crashed() ||
+        (process.job && (process.job->wait_status != 0 || process.job->timed_out != 0)))
       outcome = Outcome::failed;
     if (process.job && process.job->wait_status < 0 && process.host == host_name() &&
         *process.pid != getpid() &&
@@ -105,7 +106,7 @@ std::string dated(const std::string& folder) { return folder + timestamp(".%Y%m%
 void move_aside(const std::string& folder, Outcome outcome) {
   std::string target = folder + ".old";
   std::error_code error;
-  if (outcome == Outcome::good && is_regular_file(target + kMarker)) fs::remove_all(target, error);
+  if (outcome == Outcome::good && is_run_folder(target)) fs::remove_all(target, error);
   if (outcome != Outcome::good || fs::exists(target, error)) target = dated(folder);
   if (rename(folder.c_str(), target.c_str()) != 0) fail_errno(folder, "move the earlier run aside");
   if (outcome == Outcome::failed) print_note("the earlier, failed run is kept in " + target);
@@ -114,6 +115,7 @@ void move_aside(const std::string& folder, Outcome outcome) {
 void create(const std::string& folder) {
   if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST)
     fail_errno(folder, "create the run folder");
+  Peers::prepare(folder);
   write_atomically(folder + kMarker, marker_text(), 0600);
   claim_rank(folder);
 }
@@ -127,6 +129,13 @@ record::Rank own_rank() {
   });
 }
 
+bool is_run_folder(const std::string& path) { return is_regular_file(path + kMarker); }
+
+std::string presence_file(const std::string& folder) {
+  const int32_t rank = own_rank().number;
+  return fmt::format("{}/{}{}", folder, kPresencePrefix, rank < 0 ? "none" : std::to_string(rank));
+}
+
 std::string prepare_run_folder(const std::string& path) {
   std::string folder = path;
   while (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
@@ -135,7 +144,7 @@ std::string prepare_run_folder(const std::string& path) {
   const FolderLock lock(folder);
   if (try_join(folder)) return folder;
   std::error_code error;
-  if (is_regular_file(folder + kMarker)) {
+  if (is_run_folder(folder)) {
     const Outcome outcome = outcome_of(folder);
     if (outcome == Outcome::running && own_rank().number < 0) {
       folder = dated(folder);
@@ -153,13 +162,11 @@ std::string prepare_run_folder(const std::string& path) {
 JobFile::JobFile(const std::string& folder, const std::vector<std::string>& command)
     : path_(join_path(folder, record::process_file_name(host_name(), getpid()))),
       identity_{wall_clock_ns(), getpid(), getppid(), own_rank().number, 0, own_rank().launcher},
-      tail_(host_name() + '\0' + command[0] + '\0') {
-  for (const std::string& word : command) tail_ += word + '\0';
-}
+      command_(command) {}
 
 void JobFile::write(record::Job job) const {
   record::Writer writer;
-  writer.add(identity_, tail_);
+  writer.introduce(identity_, host_name(), command_[0], command_);
   writer.add(job);
   try {
     write_atomically(path_, writer.content(), 0600);

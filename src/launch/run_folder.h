@@ -11,6 +11,12 @@ namespace sonde::launch {
 // This process's rank, from its environment.
 record::Rank own_rank();
 
+bool is_run_folder(const std::string& path);
+
+// Each `sonde run` has one small file by which the others know of it.
+constexpr std::string_view kPresencePrefix = "rank-";
+std::string presence_file(const std::string& folder);
+
 // Joins the folder if another rank of the same job has made it. Otherwise moves an earlier run
 // aside: a good one to "<path>.old", a failed one to a dated name. Returns the path to use, which
 // differs from `path` if a job that is still running has that. Throws Error.
@@ -27,7 +33,7 @@ class JobFile {
  private:
   std::string path_;
   record::Process identity_;
-  std::string tail_;
+  std::vector<std::string> command_;
 };
 
 }  // namespace sonde::launch

@@ -15,6 +15,7 @@ namespace sonde::record {
 constexpr uint32_t kVersion = 1;
 constexpr const char* kFolderVariable = "SONDE_DIR";
 constexpr const char* kLauncherVariable = "SONDE_PID";
+constexpr std::string_view kAgentName = "libsonde_agent.so";
 constexpr std::string_view kProcessSuffix = ".process";
 
 struct FileHeader {
@@ -35,6 +36,12 @@ enum class Type : uint32_t {
   recovered = 9,
   exit = 10,
   job = 11,
+  thread_detail = 12,  // This and python_frame belong to the last thread.
+  python = 13,
+  python_frame = 14,
+  symbol = 15,
+  usage = 16,
+  observation = 17,
 };
 
 struct RecordHeader {
@@ -66,7 +73,13 @@ enum class Reason : uint32_t {
   crash = 1,            // The process is about to die of `signal`.
   handed_over = 2,      // The program's own handler is about to run, and may not return.
   exit_in_handler = 3,  // That handler called exit().
+  asked = 4,            // The process goes on.
+  terminated = 5,       // SIGTERM has arrived.
 };
+
+constexpr bool is_live(Reason reason) {
+  return reason == Reason::asked || reason == Reason::terminated;
+}
 
 struct Snapshot {
   static constexpr Type kType = Type::snapshot;
@@ -139,6 +152,63 @@ struct Thread {
   Registers registers;
 };
 
+struct ThreadDetail {
+  static constexpr Type kType = Type::thread_detail;
+  uint64_t lock = 0;       // The mutex that it waits for, if it is in pthread_mutex_lock().
+  int32_t lock_owner = 0;  // An own_tid.
+  int32_t own_tid = 0;     // In the process's own pid namespace.
+  uint64_t holds_gil = 0;
+};
+
+// The process has a CPython interpreter.
+struct Python {
+  static constexpr Type kType = Type::python;
+  uint64_t module_start = 0;
+  uint32_t version = 0;  // As in sys.hexversion; 0 if it is not known.
+  uint32_t is_supported = 0;
+};
+
+// Innermost first. Tail: function and file, both NUL-terminated.
+struct PythonFrame {
+  static constexpr Type kType = Type::python_frame;
+  uint64_t anchor = 0;  // An address in the native frame that evaluates it; 0 if not known.
+  uint64_t line = 0;
+};
+
+// An exported function of a module whose file is gone. Tail: its name, NUL-terminated.
+struct Symbol {
+  static constexpr Type kType = Type::symbol;
+  uint64_t start = 0;
+  uint64_t size = 0;
+};
+
+// What a thread did between the previous snapshot and the next.
+struct Usage {
+  static constexpr Type kType = Type::usage;
+  int64_t own_tid = 0;
+  int64_t elapsed_ns = 0;
+  int64_t cpu_ns = 0;
+  int64_t io_bytes = 0;
+};
+
+enum class Route : uint16_t {
+  none = 0,  // There was no way to the stacks.
+  ptrace = 1,
+  agent = 2,
+  unanswered = 3,  // The agent was asked in vain.
+};
+
+// In a file written from outside the process. Tail: why there are no stacks, NUL-terminated.
+struct Observation {
+  static constexpr Type kType = Type::observation;
+  int32_t job_size = 0;  // How many ranks the job has; 0 if it is not known.
+  Route route = Route::none;
+  uint16_t reserved = 0;
+};
+
+// For a fault whose si_code was not recorded.
+constexpr int32_t kUnknownCode = INT32_MIN;
+
 // A crash signal that a thread received, whether or not the program then dealt with it.
 struct Fault {
   static constexpr Type kType = Type::fault;
@@ -175,6 +245,7 @@ struct Job {
   static constexpr Type kType = Type::job;
   int32_t child = 0;
   int32_t wait_status = -1;  // As from waitpid(); -1 while the job runs.
+  uint32_t timed_out = 0;    // It ended the job at --timeout or --stall.
 };
 
 }  // namespace sonde::record

@@ -1,6 +1,7 @@
 // A process's rank, from its launcher's variables. Header-only and signal-safe.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <string_view>
@@ -17,15 +18,17 @@ struct Rank {
   bool operator==(const Rank&) const = default;
 };
 
+// -1 unless the whole text is a count.
+inline int32_t parse_count(std::string_view text) {
+  int32_t value = -1;
+  const bool whole = std::from_chars(text.begin(), text.end(), value).ptr == text.end();
+  return whole && value >= 0 ? value : -1;
+}
+
 // `variable(name)` gives a value, or "" if it is not set.
 template <typename Lookup>
 Rank find_rank(const Lookup& variable) {
-  const auto number = [&](const char* name) {
-    const std::string_view text = variable(name);
-    int32_t value = -1;
-    const bool whole = std::from_chars(text.begin(), text.end(), value).ptr == text.end();
-    return whole && value >= 0 ? value : -1;
-  };
+  const auto number = [&](const char* name) { return parse_count(variable(name)); };
   if (number("RANK") >= 0 && (number("WORLD_SIZE") > 0 || number("LOCAL_RANK") >= 0)) {
     return {number("RANK"), Launcher::torch};
   }
@@ -56,6 +59,17 @@ inline std::string_view find_variable(std::string_view block, std::string_view n
 
 inline Rank rank_in_environment(std::string_view block) {
   return find_rank([&](const char* name) { return find_variable(block, name); });
+}
+
+// How many ranks the job has; 0 if its launcher does not say.
+inline int32_t job_size_in_environment(std::string_view block) {
+  const auto number = [&](const char* name) { return parse_count(find_variable(block, name)); };
+  switch (rank_in_environment(block).launcher) {
+    case Launcher::torch: return std::max(0, number("WORLD_SIZE"));
+    case Launcher::mpi: return std::max({0, number("OMPI_COMM_WORLD_SIZE"), number("PMI_SIZE")});
+    case Launcher::slurm: return std::max(0, number("SLURM_STEP_NUM_TASKS"));
+    default: return 0;
+  }
 }
 
 }  // namespace sonde::record

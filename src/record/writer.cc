@@ -7,16 +7,29 @@
 
 namespace sonde::record {
 
-void Writer::append(Type type, std::string_view payload) {
+void Writer::append(Type type, Bytes record, std::initializer_list<Bytes> tail) {
+  std::string payload(as_text(record));
+  for (const Bytes part : tail) payload += as_text(part);
   const RecordHeader header{type, static_cast<uint32_t>(payload.size()),
                             checksum(as_bytes(payload))};
   content_.append(as_text(bytes_of(header))).append(payload);
 }
 
-std::string process_file_name(std::string_view host, int64_t pid) {
+void Writer::introduce(const Process& process, const std::string& host, const std::string& program,
+                       const std::vector<std::string>& command) {
+  std::string words;
+  for (const std::string& word : command) words += word + '\0';
+  add(process, {terminated(host), terminated(program), as_bytes(words)});
+}
+
+std::string host_prefix(std::string_view host) {
   std::string safe(host);
   std::ranges::replace_if(safe, [](char c) { return c == '/' || c <= ' '; }, '_');
-  return fmt::format("{}-{}-{}{}", safe, pid, std::random_device()(), kProcessSuffix);
+  return safe + '-';
+}
+
+std::string process_file_name(std::string_view host, int64_t pid) {
+  return fmt::format("{}{}-{}{}", host_prefix(host), pid, std::random_device()(), kProcessSuffix);
 }
 
 }  // namespace sonde::record

@@ -1,25 +1,29 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
-#include "record/format.h"
+#include "record/sink.h"
 
 namespace sonde::record {
 
 // Builds a process file in memory, for writers outside the job.
-class Writer {
+class Writer final : public Sink {
  public:
-  template <typename Record>
-  void add(const Record& record, std::string_view tail = {}) {
-    append(Record::kType, std::string(as_text(bytes_of(record))).append(tail));
-  }
-  void append(Type type, std::string_view payload);
+  void append(Type type, Bytes record, std::initializer_list<Bytes> tail) override;
+
+  // The record that every file starts with.
+  void introduce(const Process& process, const std::string& host, const std::string& program,
+                 const std::vector<std::string>& command);
 
   const std::string& content() const { return content_; }
 
  private:
   std::string content_{as_text(bytes_of(FileHeader()))};
 };
+
+// What the names of a host's files start with.
+std::string host_prefix(std::string_view host);
 
 // A new file name, unique across hosts, containers and exec.
 std::string process_file_name(std::string_view host, int64_t pid);

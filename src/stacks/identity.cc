@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "symbols/search.h"
 #include "unwind/instructions.h"
 
 namespace sonde::stacks {
@@ -83,6 +84,15 @@ std::string contradiction(const Module& module, const elf::Image& image, uint16_
     return "its layout has no code at the dump's addresses";
   }
   return {};
+}
+
+void find_eh_frame_in_file(const std::string& path, unwind::Module& module) {
+  Warnings ignored;
+  const elf::ImagePtr image = symbols::open_if_present(path, ignored);
+  if (const elf::Section* section = image ? image->find_section(".eh_frame") : nullptr) {
+    module.eh_frame = module.bias + section->address;
+    module.eh_frame_size = section->size;
+  }
 }
 
 size_t count_strays(const elf::Image& image, uint64_t bias, std::span<Frame* const> frames) {

@@ -3,6 +3,7 @@
 
 #include "elf/image.h"
 #include "stacks/model.h"
+#include "unwind/address_space.h"
 
 namespace sonde::stacks {
 
@@ -13,6 +14,10 @@ uint64_t load_bias(const Module& module, const elf::Image& image);
 // module's frames in a process of `machine`, which is 0 if it is not known.
 std::string contradiction(const Module& module, const elf::Image& image, uint16_t machine,
                           std::span<Frame* const> frames);
+
+// Static programs have no .eh_frame_hdr, and only their file's section headers tell where the
+// unwind tables are.
+void find_eh_frame_in_file(const std::string& path, unwind::Module& module);
 
 // How many of the return addresses among `frames` do not follow a call in `image`.
 size_t count_strays(const elf::Image& image, uint64_t bias, std::span<Frame* const> frames);

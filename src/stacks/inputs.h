@@ -1,20 +1,20 @@
 // Finds dumps under the paths that a user names, and gives each to its reader.
 #pragma once
 
-#include "base/error.h"
-#include "stacks/model.h"
+#include "stacks/analysis.h"
+#include "stacks/resolver.h"
 
 namespace sonde::stacks {
 
 constexpr std::string_view kVendorFolderPrefix = "asys_output_";
 
-struct Inputs {
-  std::vector<Process> processes;
-  std::vector<std::string> errors;  // One for each path that gave nothing.
-};
+// A file is told by its content. In a folder, only files with a dump's name are read. Core dumps
+// need their binaries to be unwound at all; `executable` says where the program is, if not empty.
+Inputs read_inputs(const std::vector<std::string>& paths, Resolver& resolver, Warnings& warnings,
+                   const std::string& executable = {});
 
-// A file is told by its content. In a folder, only files with a dump's name are read.
-Inputs read_inputs(const std::vector<std::string>& paths, Warnings& warnings);
+// Only the process files of a run folder whose names start with `prefix`.
+Inputs read_run_folder(const std::string& folder, Warnings& warnings, std::string_view prefix = {});
 
 // The files below a folder, relative to it and sorted. Earlier results in it are passed over.
 std::vector<std::string> list_files(const std::string& folder, Warnings& warnings);

@@ -58,6 +58,8 @@ Json thread_json(const Process& process, const Thread& thread) {
           {"state", or_null(std::string_view(&thread.state, thread.state != 0 ? 1 : 0))},
           {"wait_channel", or_null(thread.wait_channel)},
           {"end", thread.end == record::End::unknown ? Json() : Json(describe_end(thread.end).key)},
+          {"activity", or_null(activity_name(activity_of(process, thread)))},
+          {"holds_gil", process.python ? Json(thread.detail.holds_gil != 0) : Json()},
           {"registers", registers},
           {"frames", frames_json(process, thread)}};
 }
@@ -73,6 +75,12 @@ Json modules_json(const Process& process) {
                        {"remedy", or_null(module.problem ? module.problem->remedy : "")}});
   }
   return modules;
+}
+
+Json route_json(const Process& process) {
+  if (process.was_terminated) return "agent";
+  if (!process.observation || !process.why_no_stacks.empty()) return {};
+  return process.observation->route == record::Route::ptrace ? "ptrace" : "agent";
 }
 
 Json process_json(const Process& process) {
@@ -97,8 +105,52 @@ Json process_json(const Process& process) {
           {"signal_name", or_null(signal ? signal_name(signal->number) : "")},
           {"fault_address", signal && signal->code > 0 ? hex(signal->address) : Json()},
           {"explanation", or_null(crashed != nullptr ? explain_signal(process, *crashed) : "")},
+          {"route", route_json(process)},
+          {"why_no_stacks", or_null(process.why_no_stacks)},
           {"threads", std::move(threads)},
           {"modules", modules_json(process)}};
+}
+
+template <typename Members>
+Json ranks_json(const Analysis& analysis, const Members& members) {
+  std::vector<int64_t> ranks;
+  for (const size_t member : members) {
+    if (const auto rank = analysis.members[member].rank) ranks.push_back(*rank);
+  }
+  return or_null(number_set(ranks));
+}
+
+Json place_json(const Analysis& analysis, const Place& place) {
+  Json processes = Json::array();
+  for (const size_t member : place.members) processes.push_back(analysis.members[member].lead);
+  const Member& first = analysis.members[place.members[0]];
+  return {{"count", place.members.size()},
+          {"ranks", ranks_json(analysis, place.members)},
+          {"signal", nullptr},
+          {"place", first.place},
+          {"wait", or_null(first.wait.call)},
+          {"activity", or_null(activity_name(place.activity))},
+          {"processes", std::move(processes)}};
+}
+
+// A flat list, since stacks are deeper than parsers let documents nest.
+Json tree_json(const Analysis& analysis) {
+  Json nodes = Json::array();
+  for (const TreeNode& node : analysis.tree) {
+    const bool is_root = node.level == nullptr;
+    const Level level = is_root ? Level{} : *node.level;
+    const bool has_module = !is_root && node.frame->module >= 0;
+    nodes.push_back(
+        {{"parent", is_root ? Json() : Json(node.parent)},
+         {"function", or_null(level.function)},
+         {"file", or_null(level.file)},
+         {"line", unless_zero(level.line)},
+         {"module", or_null(has_module ? node.process->modules[node.frame->module].path : "")},
+         {"ranks", ranks_json(analysis, node.members)},
+         {"count", node.members.size()},
+         {"threads", node.threads}});
+  }
+  return nodes;
 }
 
 Json groups_json(const Analysis& analysis) {
@@ -114,15 +166,17 @@ Json groups_json(const Analysis& analysis) {
                       {"signal", signal ? Json(signal->number) : Json()},
                       {"processes", group.members}});
   }
+  for (const Place& place : analysis.places) groups.push_back(place_json(analysis, place));
   return groups;
 }
 
 Json suspects_json(const Analysis& analysis) {
   Json suspects = Json::array();
   for (const Suspect& suspect : analysis.suspects) {
-    const Process& process = analysis.processes[suspect.process];
+    const Process unknown;
+    const Process& process = suspect.process ? analysis.processes[*suspect.process] : unknown;
     suspects.push_back({{"host", or_null(process.host)},
-                        {"rank", or_null(process.rank)},
+                        {"rank", or_null(suspect.rank)},
                         {"pid", or_null(process.pid)},
                         {"why", suspect.why}});
   }
@@ -141,6 +195,8 @@ std::string json_report(const Analysis& analysis, const std::vector<std::string>
     text.append(&part == parts.data() ? "\n" : ",\n").append(std::exchange(part, {}));
   const Json rest = {{"groups", groups_json(analysis)},
                      {"suspects", suspects_json(analysis)},
+                     {"notes", analysis.notes},
+                     {"tree", tree_json(analysis)},
                      {"warnings", warnings}};
   text.append("\n],").append(dump(rest), 1) += '\n';
   return text;

@@ -25,7 +25,16 @@ const Thread* Process::crashed_thread() const {
   return found == threads.end() ? nullptr : &*found;
 }
 
-const Mapping* Process::mapping_at(uint64_t address) const {
+bool Process::has_stacks() const {
+  return std::ranges::any_of(threads, [](const Thread& thread) { return !thread.frames.empty(); });
+}
+
+bool Process::has_ended() const {
+  const auto is_dead = [](const Thread& t) { return t.state == 'Z' || t.state == 'X'; };
+  return !threads.empty() && std::ranges::all_of(threads, is_dead);
+}
+
+const Mapping* mapping_at(std::span<const Mapping> mappings, uint64_t address) {
   const auto found = std::ranges::upper_bound(mappings, address, {}, &Mapping::end);
   return found != mappings.end() && found->contains(address) ? &*found : nullptr;
 }

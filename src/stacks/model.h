@@ -30,6 +30,7 @@ struct Module {
   std::string path;
   std::string alias;      // The loader's name for it, if the dump has another.
   std::string open_path;  // Where the very file of a live process can be opened.
+  std::string root;       // Where that process's root folder is, if it is not ours.
   uint64_t start = 0;     // Of its first mapping, which is not the load bias.
   uint64_t end = 0;
   std::optional<uint64_t> bias;
@@ -67,6 +68,7 @@ struct Frame : record::Frame {
 
   // Whether the pc is the instruction itself rather than the one behind a call.
   bool is_exact() const { return (flags & (record::kInterrupted | record::kSignalReturn)) != 0; }
+  uint64_t lookup_address() const { return pc - (is_exact() ? 0 : 1); }
 };
 
 struct Signal {
@@ -87,6 +89,10 @@ struct Thread {
   record::End end = record::End::unknown;
   record::Registers registers;
   std::vector<Frame> frames;
+  // Until they are woven into `frames`. The sp of each is an address in its native frame.
+  std::vector<Frame> python_frames;
+  record::ThreadDetail detail;
+  record::Usage usage;  // Over all the intervals between its snapshots.
 };
 
 // What became of a process after its crash signal.
@@ -115,9 +121,26 @@ struct Process {
   std::vector<Module> modules;
   std::vector<Mapping> mappings;
   std::vector<Thread> threads;
+  std::optional<record::Python> python;
+
+  // Of a process that was looked at while it ran.
+  bool is_live = false;
+  bool was_terminated = false;  // The occasion was SIGTERM.
+  std::vector<Thread> earlier;  // Its threads in the snapshots before the last.
+  std::optional<record::Observation> observation;
+  std::string why_no_stacks;
 
   const Thread* crashed_thread() const;
-  const Mapping* mapping_at(uint64_t address) const;
+  bool has_crashed() const { return signal || crashed_thread() != nullptr; }
+  bool has_stacks() const;
+  // Only zombies are left of it.
+  bool has_ended() const;
+
+  template <typename Visit>
+  void for_each_thread(const Visit& visit) {
+    for (Thread& thread : threads) visit(thread);
+    for (Thread& thread : earlier) visit(thread);
+  }
 
   // Adds the modules that the mappings, which must be ascending, belong to.
   void add_modules_from_mappings();
@@ -125,6 +148,9 @@ struct Process {
   // The index of the module whose extent holds `address`, or -1. Modules must be ascending.
   int32_t module_at(uint64_t address) const;
 };
+
+// Among ascending mappings; null if there is none.
+const Mapping* mapping_at(std::span<const Mapping> mappings, uint64_t address);
 
 Mapping to_mapping(const MapsLine& line);
 

@@ -25,9 +25,12 @@ Levels to_levels(const symbols::Answer& answer) {
 
 }  // namespace
 
-ModuleFile::ModuleFile(elf::ImagePtr image, std::string build_id, const symbols::SearchPaths& paths,
+ModuleFile::ModuleFile(elf::ImagePtr image, std::string build_id, symbols::SearchPaths paths,
                        Warnings& warnings)
-    : image_(std::move(image)), build_id_(std::move(build_id)), paths_(paths), warnings_(warnings) {
+    : image_(std::move(image)),
+      build_id_(std::move(build_id)),
+      paths_(std::move(paths)),
+      warnings_(warnings) {
   struct stat status = {};
   if (image_ && stat(image_->path().c_str(), &status) == 0) modified_s_ = status.st_mtime;
 }

@@ -11,7 +11,7 @@ namespace sonde::stacks {
 class ModuleFile {
  public:
   // `image` is null if only the build-id is known.
-  ModuleFile(elf::ImagePtr image, std::string build_id, const symbols::SearchPaths& paths,
+  ModuleFile(elf::ImagePtr image, std::string build_id, symbols::SearchPaths paths,
              Warnings& warnings);
 
   const elf::Image* image() const { return image_.get(); }
@@ -28,7 +28,7 @@ class ModuleFile {
  private:
   elf::ImagePtr image_;
   std::string build_id_;
-  const symbols::SearchPaths& paths_;
+  symbols::SearchPaths paths_;
   Warnings& warnings_;
   int64_t modified_s_ = 0;
   std::optional<symbols::Symbolizer> symbolizer_;

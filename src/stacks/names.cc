@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fmt/core.h>
+#include <sys/wait.h>
 
 #include <csignal>
 
@@ -30,7 +31,7 @@ bool is_stack_overflow(const Process& process, const Thread& thread) {
   if (machine == nullptr || !unwind::is_known(thread.registers, machine->sp)) return false;
   const uint64_t sp = thread.registers.values[machine->sp];
   const uint64_t address = thread.signal->address;
-  const Mapping* stack = process.mapping_at(sp);
+  const Mapping* stack = mapping_at(process.mappings, sp);
   if (!process.mappings.empty() && (stack == nullptr || (stack->access & kWrite) == 0)) {
     return address - sp + 4096 < (uint64_t{1} << 32) && sp >= 65536;
   }
@@ -41,7 +42,7 @@ std::string explain_address(const Process& process, const Signal& signal) {
   constexpr uint64_t kNullRegion = 65536;
   if (signal.address == 0) return "a null pointer";
   if (signal.address < kNullRegion) return fmt::format("a null pointer plus {}", signal.address);
-  const Mapping* mapping = process.mapping_at(signal.address);
+  const Mapping* mapping = mapping_at(process.mappings, signal.address);
   if (signal.code == SEGV_MAPERR) return "nothing is mapped there";
   if (mapping == nullptr || mapping->access == kAccessUnknown) return "that memory is protected";
   const std::string of = mapping->path.empty() ? "" : " of " + mapping->path;
@@ -73,7 +74,7 @@ std::string explain_bus(const Process& process, const Signal& signal) {
     return "The machine's memory has an uncorrectable error.";
   }
   if (signal.code != BUS_ADRERR) return {};
-  const Mapping* mapping = process.mapping_at(signal.address);
+  const Mapping* mapping = mapping_at(process.mappings, signal.address);
   return fmt::format(
       "Address {:#x} is in a part of {} that does not exist: the file was truncated or "
       "overwritten, or its file system is full.",
@@ -148,6 +149,16 @@ std::string_view signal_meaning(int number) {
     case SIGSYS: return "forbidden system call";
     default: return {};
   }
+}
+
+std::string signal_text(int number) {
+  const std::string_view meaning = signal_meaning(number);
+  return signal_name(number) + (meaning.empty() ? "" : fmt::format(" ({})", meaning));
+}
+
+std::string describe_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? "was ended by " + signal_text(WTERMSIG(wait_status))
+                                  : fmt::format("exited with status {}", WEXITSTATUS(wait_status));
 }
 
 std::string explain_signal(const Process& process, const Thread& thread) {

@@ -14,6 +14,12 @@ int parse_signal(std::string_view text);
 // "segmentation fault"; empty for an unusual signal.
 std::string_view signal_meaning(int number);
 
+// "SIGSEGV (segmentation fault)".
+std::string signal_text(int number);
+
+// "exited with status 3" or "was ended by SIGKILL (killed)", from waitpid()'s status.
+std::string describe_status(int wait_status);
+
 // One sentence on what caused a thread's signal; empty if nothing more is known.
 std::string explain_signal(const Process& process, const Thread& thread);
 

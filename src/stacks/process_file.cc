@@ -1,9 +1,10 @@
 #include "stacks/process_file.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
-#include "record/reader.h"
+#include "stacks/snapshot_records.h"
 #include "unwind/machine.h"
 
 namespace sonde::stacks {
@@ -11,11 +12,6 @@ namespace {
 
 using record::Type;
 using Records = std::span<const record::Record>;
-
-template <size_t kSize>
-std::string to_string(const std::array<char, kSize>& text) {
-  return {text.begin(), std::ranges::find(text, '\0')};
-}
 
 void read_identity(Cursor cursor, Process& process) {
   const auto raw = cursor.read<record::Process>();
@@ -31,64 +27,6 @@ void read_identity(Cursor cursor, Process& process) {
   for (const std::string_view word : split(as_text(cursor.bytes(cursor.remaining())), '\0')) {
     process.command.emplace_back(word);
   }
-}
-
-Module read_module(Cursor cursor) {
-  const auto raw = cursor.read<record::Module>();
-  Module module{.start = raw.start,
-                .end = raw.end,
-                .fingerprint = raw.fingerprint,
-                .deleted = raw.deleted != 0};
-  if (raw.fingerprint != 0) module.bias = raw.bias;
-  module.build_id = to_hex(cursor.bytes(raw.build_id_size));
-  module.path = cursor.string();
-  return module;
-}
-
-Thread read_thread(Cursor cursor, const Process& process) {
-  const auto raw = cursor.read<record::Thread>();
-  Thread thread{raw.tid, to_string(raw.name), raw.state, to_string(raw.wait_channel)};
-  if (thread.wait_channel == "0") thread.wait_channel.clear();
-  thread.end = raw.end;
-  thread.registers = raw.registers;
-  thread.frames.reserve(cursor.remaining() / sizeof(record::Frame));
-  while (cursor.remaining() >= sizeof(record::Frame)) {
-    Frame& frame = thread.frames.emplace_back(Frame{cursor.read<record::Frame>()});
-    frame.module = process.module_at(frame.pc - (frame.is_exact() ? 0 : 1));
-  }
-  return thread;
-}
-
-// Reads the records behind a snapshot's header, and returns its faults.
-std::vector<record::Fault> read_snapshot(Records records, const Blob& content, Process& process,
-                                         Warnings& warnings) {
-  std::vector<record::Fault> faults;
-  std::string maps;
-  std::optional<record::SnapshotEnd> end;
-  for (const record::Record& record : records) {
-    Cursor cursor(record.payload);
-    if (record.type == Type::snapshot || end) break;
-    if (record.type == Type::fault) faults.push_back(cursor.read<record::Fault>());
-    if (record.type == Type::module) process.modules.push_back(read_module(cursor));
-    if (record.type == Type::thread) process.threads.push_back(read_thread(cursor, process));
-    if (record.type == Type::maps) maps += as_text(record.payload);
-    if (record.type == Type::snapshot_end) end = cursor.read<record::SnapshotEnd>();
-    if (record.type != Type::module_image) continue;
-    if (const int32_t index = process.module_at(cursor.read<record::ModuleImage>().start);
-        index >= 0) {
-      process.modules[index].image = {cursor.bytes(cursor.remaining()), content.owner};
-    }
-  }
-  process.mappings = parse_mappings(maps);
-  if (!end) {
-    warnings.add(process.source +
-                 ": the process ended while it was recorded; threads may be missing");
-  } else if (end->threads_left_out + end->modules_left_out > 0) {
-    warnings.add(fmt::format("{}: {} and {} are past the agent's limits and were left out",
-                             process.source, counted(end->threads_left_out, "thread"),
-                             counted(end->modules_left_out, "module")));
-  }
-  return faults;
 }
 
 // The fault that interrupted this frame, if any. `faults` are newest first.
@@ -122,6 +60,7 @@ const record::Fault* trim_to_fault(Thread& thread, const std::vector<record::Fau
     thread.registers = fault->registers;
     thread.signal = {fault->signal, fault->code, fault->address,
                      static_cast<uint8_t>(fault->access), fault->sender};
+    if (fault->code == record::kUnknownCode) thread.signal->code.reset();
     return fault;
   }
   return nullptr;
@@ -174,6 +113,77 @@ std::optional<size_t> find_crash(Records records) {
   return handed_over;
 }
 
+// A thread may be found in the agent's handler: held for a crash, or sleeping on after a snapshot.
+void drop_agents_frames(const Process& process, Thread& thread) {
+  const auto is_agents = [&](const Frame& frame) {
+    return frame.module >= 0 && process.modules[frame.module].path.ends_with(record::kAgentName);
+  };
+  while (true) {
+    const auto first = std::ranges::find_if_not(thread.frames, is_agents);
+    if (first == thread.frames.begin() || thread.frames.end() - first < 2 ||
+        (first->flags & record::kSignalReturn) == 0) {
+      return;
+    }
+    thread.frames.erase(thread.frames.begin(), first + 1);
+    thread.registers = {};
+    thread.detail.lock = 0;
+    thread.detail.lock_owner = 0;
+  }
+}
+
+// Thousands of ranks each map hundreds of libraries, of which their stacks use a few.
+void keep_used_modules(Process& process) {
+  std::vector<int32_t> numbers(process.modules.size(), -1);
+  process.for_each_thread([&](Thread& thread) {
+    for (Frame& frame : thread.frames) {
+      frame.module = process.module_at(frame.lookup_address());
+      if (frame.module >= 0) numbers[frame.module] = 0;
+    }
+  });
+  std::vector<Module> used;
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    if (numbers[i] < 0) continue;
+    numbers[i] = static_cast<int32_t>(used.size());
+    Module& module = used.emplace_back(std::move(process.modules[i]));
+    // A copy, so that the whole file need not be kept.
+    if (module.image.owner) module.image = Blob::of(std::string(as_text(module.image.bytes)));
+  }
+  process.modules = std::move(used);
+  process.for_each_thread([&](Thread& thread) {
+    for (Frame& frame : thread.frames) frame.module = frame.module < 0 ? -1 : numbers[frame.module];
+  });
+}
+
+void read_live_snapshots(Records records, const Blob& content, Process& process,
+                         Warnings& warnings) {
+  std::map<int64_t, record::Usage> usage;
+  for (size_t i = 0; i < records.size(); ++i) {
+    Cursor cursor(records[i].payload);
+    if (records[i].type == Type::usage) {
+      const auto part = cursor.read<record::Usage>();
+      record::Usage& sum = usage[part.own_tid];
+      constexpr int64_t kMost = int64_t{1} << 60;
+      for (const auto field :
+           {&record::Usage::elapsed_ns, &record::Usage::cpu_ns, &record::Usage::io_bytes}) {
+        sum.*field = std::min(sum.*field + std::clamp<int64_t>(part.*field, 0, kMost), kMost);
+      }
+    }
+    const auto snapshot = cursor.read<record::Snapshot>();
+    if (records[i].type != Type::snapshot || !is_live(snapshot.reason)) continue;
+    std::ranges::move(process.threads, std::back_inserter(process.earlier));
+    read_snapshot(records.subspan(i + 1), content, process, warnings);
+    process.is_live = true;
+    process.was_terminated = snapshot.reason == record::Reason::terminated;
+    process.time_ns = snapshot.time_ns;
+  }
+  keep_used_modules(process);
+  for (Thread& thread : process.threads) thread.usage = usage[thread.detail.own_tid];
+  // The agent starts with the thread that answers.
+  std::ranges::stable_sort(process.threads, {}, [&](const Thread& thread) {
+    return std::pair(thread.tid != process.pid, thread.tid);
+  });
+}
+
 }  // namespace
 
 Process parse_process_file(const std::string& path, const Blob& content, Warnings& warnings) {
@@ -185,6 +195,10 @@ Process parse_process_file(const std::string& path, const Blob& content, Warning
     if (record.type == Type::exit)
       process.exit_status = Cursor(record.payload).read<record::Exit>().status;
     if (record.type == Type::job) process.job = Cursor(record.payload).read<record::Job>();
+    if (Cursor cursor(record.payload); record.type == Type::observation) {
+      process.observation = cursor.read<record::Observation>();
+      process.why_no_stacks = cursor.string();
+    }
   }
   if (const std::optional<size_t> index = find_crash(records)) {
     const auto snapshot = Cursor(records[*index].payload).read<record::Snapshot>();
@@ -192,7 +206,10 @@ Process parse_process_file(const std::string& path, const Blob& content, Warning
     mark_crash(snapshot,
                read_snapshot(Records(records).subspan(*index + 1), content, process, warnings),
                process);
+  } else {
+    read_live_snapshots(records, content, process, warnings);
   }
+  process.for_each_thread([&](Thread& thread) { drop_agents_frames(process, thread); });
   return process;
 }
 

@@ -79,8 +79,11 @@ void fill_in_unknown(Frame& frame) {
 }  // namespace
 
 ModuleFile& Resolver::file_for(const std::string& key, elf::ImagePtr image,
-                               const std::string& build_id) {
-  return files_.try_emplace(key, std::move(image), build_id, paths_, warnings_).first->second;
+                               const std::string& build_id, const std::string& root) {
+  symbols::SearchPaths paths = paths_;
+  if (paths.sysroot.empty()) paths.sysroot = root;
+  return files_.try_emplace(key, std::move(image), build_id, std::move(paths), warnings_)
+      .first->second;
 }
 
 const std::vector<Resolver::Candidate>& Resolver::candidates(const Module& module) {
@@ -105,7 +108,7 @@ const std::vector<Resolver::Candidate>& Resolver::candidates(const Module& modul
       const std::string id = image->build_id();
       const std::string key =
           id.empty() ? real_path(place.path) : fmt::format("{} {}", id, image->bytes().size());
-      place.file = &file_for(key, std::move(image), id);
+      place.file = &file_for(key, std::move(image), id, module.root);
     } catch (const Error&) {
       place.file = nullptr;
     }
@@ -118,13 +121,13 @@ ModuleFile* Resolver::find_without_binary(const Module& module) {
   try {
     if (!module.image.bytes.empty()) {
       return &file_for(module.path + module.build_id,
-                       std::make_shared<elf::Image>(module.path, module.image), "");
+                       std::make_shared<elf::Image>(module.path, module.image), "", "");
     }
   } catch (const Error& error) {
     warnings_.add(error.what());
   }
   if (module.build_id.empty() || !module.bias) return nullptr;
-  ModuleFile& file = file_for(module.build_id, nullptr, module.build_id);
+  ModuleFile& file = file_for(module.build_id, nullptr, module.build_id, module.root);
   return file.symbolizer().detail() > Detail::none ? &file : nullptr;
 }
 
@@ -150,11 +153,11 @@ ModuleFile* Resolver::find_file(Module& module, uint16_t machine, std::span<Fram
 
 void Resolver::ask(Process& process) {
   std::vector<std::vector<Frame*>> frames(process.modules.size());
-  for (Thread& thread : process.threads) {
+  process.for_each_thread([&](Thread& thread) {
     for (Frame& frame : thread.frames) {
       if (frame.module >= 0 && !frame.levels) frames[frame.module].push_back(&frame);
     }
-  }
+  });
   std::vector<ModuleFile*> files(frames.size());
   for (size_t i = 0; i < files.size(); ++i) {
     Module& module = process.modules[i];
@@ -173,8 +176,7 @@ void Resolver::ask(Process& process) {
     if (files[i] == nullptr) continue;
     Module& module = process.modules[i];
     if (files[i]->image() != nullptr) doubt_strays(module, *files[i]->image(), frames[i]);
-    for (Frame* frame : frames[i])
-      files[i]->ask(*frame, frame->pc - *module.bias - (frame->is_exact() ? 0 : 1));
+    for (Frame* frame : frames[i]) files[i]->ask(*frame, frame->lookup_address() - *module.bias);
   }
 }
 
@@ -184,7 +186,7 @@ void Resolver::resolve(std::span<Process* const> processes) {
   for (auto& [key, file] : files_) files.push_back(&file);
   parallel_for(files.size(), [&](size_t i) { files[i]->answer(); });
   for (Process* process : processes) {
-    for (Thread& thread : process->threads) std::ranges::for_each(thread.frames, fill_in_unknown);
+    process->for_each_thread([](Thread& t) { std::ranges::for_each(t.frames, fill_in_unknown); });
   }
 }
 

@@ -12,6 +12,8 @@ class Resolver {
   Resolver(symbols::SearchPaths paths, Warnings& warnings)
       : paths_(std::move(paths)), warnings_(warnings) {}
 
+  const symbols::SearchPaths& paths() const { return paths_; }
+
   void resolve(std::span<Process* const> processes);
   void resolve(std::vector<Process>& processes);
 
@@ -26,7 +28,8 @@ class Resolver {
   };
 
   const std::vector<Candidate>& candidates(const Module& module);
-  ModuleFile& file_for(const std::string& key, elf::ImagePtr image, const std::string& build_id);
+  ModuleFile& file_for(const std::string& key, elf::ImagePtr image, const std::string& build_id,
+                       const std::string& root);
   ModuleFile* find_without_binary(const Module& module);
   void ask(Process& process);
 

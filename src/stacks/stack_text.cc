@@ -177,7 +177,8 @@ std::string source_text(const Process& process, const Thread& thread, const Text
     for (const Frame& frame :
          std::span(thread.frames).first(std::min(thread.frames.size(), kDeepestTried))) {
       // A dump's own words must not make sonde show the files that they name.
-      if (frame.is_given) continue;
+      const Level& first = frame.levels->front();
+      if (frame.is_given && !(first.language == "python" && first.file.ends_with(".py"))) continue;
       for (const Level& level : *frame.levels) {
         const bool is_system = level.file.starts_with("/usr/include/") ||
                                level.file.starts_with("/usr/lib/") ||

@@ -1,24 +1,20 @@
 #include "stacks/text_report.h"
 
 #include <fmt/core.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <map>
 
 #include "base/text.h"
+#include "stacks/hang/hang_text.h"
 #include "stacks/names.h"
+#include "stacks/thread_text.h"
 
 namespace sonde::stacks {
 namespace {
 
 constexpr size_t kMostCrashesShown = 10;
 constexpr size_t kMostNamed = 8;
-
-std::string signal_text(int number) {
-  const std::string_view meaning = signal_meaning(number);
-  return signal_name(number) + (meaning.empty() ? "" : fmt::format(" ({})", meaning));
-}
 
 std::string aftermath_text(const Process& process) {
   switch (process.aftermath) {
@@ -35,24 +31,10 @@ std::string aftermath_text(const Process& process) {
   }
 }
 
-std::string thread_title(const std::vector<const Thread*>& threads) {
-  std::vector<int64_t> tids;
-  for (const Thread* thread : threads) {
-    if (thread->tid) tids.push_back(*thread->tid);
-  }
-  std::string title = threads.size() == 1 ? "Thread" : fmt::format("{} threads", threads.size());
-  if (!tids.empty()) title += (threads.size() == 1 ? " " : ": ") + number_set(tids);
-  const std::string& name = threads[0]->name;
-  if (!name.empty() &&
-      std::ranges::all_of(threads, [&](const Thread* t) { return t->name == name; })) {
-    title += " \"" + name + '"';
-  }
-  return title;
-}
-
 std::string crashed_thread_text(const Process& process, const Thread& thread,
                                 const TextOptions& options) {
   std::string text = '\n' + options.style.strong(thread_title({&thread}) + " crashed");
+  if (thread.detail.holds_gil != 0) text += " (holds the GIL)";
   if (&thread != process.crashed_thread() && thread.signal) {
     text += printable(fmt::format(" too, with {}. {}", signal_name(thread.signal->number),
                                   explain_signal(process, thread)));
@@ -62,26 +44,6 @@ std::string crashed_thread_text(const Process& process, const Thread& thread,
                                   options.everything ? registers_text(process, thread) : ""}) {
     if (!part.empty()) text += '\n' + part;
   }
-  return text;
-}
-
-// Threads whose stacks read the same are shown once.
-std::string other_threads_text(const Process& process, const TextOptions& options) {
-  std::vector<std::pair<std::string, std::vector<const Thread*>>> stacks;
-  std::map<std::string, size_t> numbers;
-  for (const Thread& thread : process.threads) {
-    if (thread.crashed) continue;
-    std::string stack = stack_text(process, thread, options);
-    const auto [entry, is_new] = numbers.insert({stack, stacks.size()});
-    if (is_new || options.everything) {
-      stacks.push_back({std::move(stack), {&thread}});
-    } else {
-      stacks[entry->second].second.push_back(&thread);
-    }
-  }
-  std::string text;
-  for (const auto& [stack, threads] : stacks)
-    text += '\n' + options.style.strong(thread_title(threads)) + '\n' + stack;
   return text;
 }
 
@@ -110,8 +72,7 @@ std::string group_text(const Analysis& analysis, const Group& group, const TextO
   const Thread* crashed = process.crashed_thread();
   std::string text = process.signal
                          ? options.style.alarm(signal_text(process.signal->number)) + " in "
-                     : crashed != nullptr ? "A crash in "
-                                          : "Stacks of ";
+                         : "A crash in ";
   text += printable(describe(process)) + '\n';
   const bool is_unplaced = process.signal && crashed == nullptr && !process.threads.empty();
   for (const std::string& line :
@@ -127,11 +88,15 @@ std::string group_text(const Analysis& analysis, const Group& group, const TextO
 }
 
 // Modules with the same problem share its explanation.
-std::string problems_text(const Analysis& analysis, const Style& style) {
+std::string problems_text(const Analysis& analysis, const TextOptions& options) {
+  const Style& style = options.style;
   std::map<std::pair<std::string, std::string>, std::vector<std::string>> problems;
   for (const Process& process : analysis.processes) {
     for (const Module& module : process.modules) {
-      if (!module.problem) continue;
+      // In a hang it is hardly news that MPI and its like are stripped.
+      const bool is_news = process.has_crashed() || !module.is_usable || module.build_id.empty() ||
+                           (module.path == process.program && !process.python);
+      if (!module.problem || !(is_news || options.everything)) continue;
       std::vector<std::string>& paths = problems[{module.problem->reason, module.problem->remedy}];
       if (std::ranges::find(paths, module.path) == paths.end()) paths.push_back(module.path);
     }
@@ -161,13 +126,10 @@ std::string nothing_text(const Analysis& analysis) {
 
 }  // namespace
 
-std::string describe_status(int wait_status) {
-  return WIFSIGNALED(wait_status) ? "was ended by " + signal_text(WTERMSIG(wait_status))
-                                  : fmt::format("exited with status {}", WEXITSTATUS(wait_status));
-}
-
 std::string text_report(const Analysis& analysis, const TextOptions& options) {
-  if (analysis.groups.empty()) return nothing_text(analysis);
+  if (analysis.groups.empty() && analysis.members.empty() && analysis.flights.empty()) {
+    return nothing_text(analysis);
+  }
   std::string text;
   for (size_t i = 0; i < analysis.groups.size(); ++i) {
     if (i > 0) text += '\n';
@@ -178,7 +140,14 @@ std::string text_report(const Analysis& analysis, const TextOptions& options) {
     }
     text += group_text(analysis, analysis.groups[i], options);
   }
-  return text + problems_text(analysis, options.style);
+  const auto add = [&](const std::string& part) {
+    if (!part.empty()) text += (text.empty() ? "" : "\n") + part;
+  };
+  if (!analysis.members.empty() || !analysis.flights.empty()) add(verdict_text(analysis, options));
+  if (!analysis.members.empty() && (analysis.groups.empty() || options.everything)) {
+    add(live_stacks_text(analysis, options));
+  }
+  return text + problems_text(analysis, options);
 }
 
 }  // namespace sonde::stacks

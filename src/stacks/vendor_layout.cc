@@ -120,7 +120,7 @@ class Writer {
     if (!owner.is_resolved())
       return print("{:#x}    {:#x}    {}\n", pc, pc - owner.module->start, path);
     std::string lead =
-        fmt::format("{:#018x}: ", pc - *owner.module->bias - (owner.frame->is_exact() ? 0 : 1));
+        fmt::format("{:#018x}: ", owner.frame->lookup_address() - *owner.module->bias);
     for (const Level& level : *owner.frame->levels) {
       print("{:#x}    {}", pc, std::exchange(lead, "(inlined by) "));
       add_level(level, " at ");

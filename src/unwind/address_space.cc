@@ -1,5 +1,7 @@
 #include "unwind/address_space.h"
 
+#include <optional>
+
 #include "elf/identity.h"
 
 namespace sonde::unwind {
@@ -38,6 +40,22 @@ bool describe_module(AddressSpace& space, uint64_t header, uint64_t code_start,
     }
   }
   return has_bias && module.start <= code_start && code_start < module.end;
+}
+
+bool describe_module(AddressSpace& space, uint64_t header, Module& module) {
+  const auto file = space.peek<Elf64_Ehdr>(header);
+  if (!as_text(file.e_ident).starts_with(ELFMAG)) return false;
+  std::optional<uint64_t> bias;
+  for (Cursor cursor(space.view(header + file.e_phoff, file.e_phnum * sizeof(Elf64_Phdr)));
+       !cursor.at_end();) {
+    const auto segment = cursor.read<Elf64_Phdr>();
+    if (segment.p_type != PT_LOAD) continue;
+    if (!bias) bias = header - (segment.p_vaddr - segment.p_offset);
+    if ((segment.p_flags & PF_X) != 0) {
+      return describe_module(space, header, *bias + segment.p_vaddr, segment.p_offset, module);
+    }
+  }
+  return false;
 }
 
 }  // namespace sonde::unwind

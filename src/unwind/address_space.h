@@ -3,6 +3,8 @@
 // Everything in this folder is signal-safe: it does not allocate, lock, throw or call libc.
 #pragma once
 
+#include <algorithm>
+
 #include "base/cursor.h"
 
 namespace sonde::unwind {
@@ -18,7 +20,19 @@ struct Module {
   uint64_t eh_frame = 0;  // Needed only without a header.
   uint64_t eh_frame_size = 0;
   Bytes build_id;
+  std::string_view path;  // NUL-terminated.
+  bool deleted = false;
 };
+
+constexpr std::string_view kVdso = "[vdso]";
+
+// The item among ascending ones whose `start` and `end` enclose `address`, or null.
+template <typename Item>
+const Item* find_covering(std::span<const Item> sorted, uint64_t address) {
+  const auto found = std::partition_point(sorted.begin(), sorted.end(),
+                                          [&](const Item& item) { return item.start <= address; });
+  return found != sorted.begin() && address < found[-1].end ? &found[-1] : nullptr;
+}
 
 class AddressSpace {
  public:
@@ -52,5 +66,8 @@ class AddressSpace {
 // where the module starts. False if there are no ELF headers.
 bool describe_module(AddressSpace& space, uint64_t header, uint64_t code_start,
                      uint64_t code_offset, Module& module);
+
+// The same where the module is known to start at `header`.
+bool describe_module(AddressSpace& space, uint64_t header, Module& module);
 
 }  // namespace sonde::unwind

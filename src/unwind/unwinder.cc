@@ -71,6 +71,7 @@ bool Unwinder::step() {
   if (is_in_cycle()) return stop(End::no_progress);
   if (!has_row_) return step_without_tables();
   if (apply(row_, row_.is_signal_return ? kInterrupted : 0)) return true;
+  if (end_ == End::unknown_register && guess_frame_pointer()) return apply(row_, kGuessed);
   // Frames that hold SVE vectors depend on a register that signal contexts do not list.
   return !machine_.is_x86() && row_.cfa_is_expression && end_ == End::bad_unwind_info &&
          step_without_tables();
@@ -120,6 +121,38 @@ bool Unwinder::looks_like_leaf() {
   const Module* module = space_.module_at(candidate);
   Fde fde;
   return saved != candidate && module != nullptr && find_fde(space_, *module, candidate - 1, fde);
+}
+
+// Of a thread that is left undisturbed, the kernel tells only the pc and the stack pointer. The
+// frame pointer is then just below a return address. Dead ones lie about in every frame, so one
+// from a call of this very function is best, and one from a call of another is no use.
+bool Unwinder::guess_frame_pointer() {
+  constexpr uint64_t kLargestFrame = uint64_t{128} << 10;
+  const Module* module = space_.module_at(frame_.pc - 1);
+  Fde own;
+  if (!machine_.is_x86() || row_.cfa_register != machine_.fp || module == nullptr ||
+      !find_fde(space_, *module, frame_.pc - 1, own)) {
+    return false;
+  }
+  uint64_t best = 0;
+  uint64_t candidate = 0;
+  for (uint64_t slot = align_up(frame_.sp, 16);
+       slot < frame_.sp + kLargestFrame && space_.read(slot + 8, candidate); slot += 16) {
+    if (!space_.is_executable(candidate)) continue;
+    const Bytes before = space_.view(candidate - kLongestCall, kLongestCall);
+    if (!ends_in_call(machine_, before)) continue;
+    const bool is_direct = before[kLongestCall - 5] == 0xe8;
+    const uint64_t target = candidate + Cursor(before.last(4)).read<int32_t>();
+    if (is_direct && target == own.begin) {
+      best = slot;
+      break;
+    }
+    if (best == 0 && (!is_direct || pushed_by_stub(machine_, space_.view(target, 16), 0))) {
+      best = slot;
+    }
+  }
+  if (best != 0) set(registers_, machine_.fp, best);
+  return best != 0;
 }
 
 Row Unwinder::entry_row(int32_t pushed) const {

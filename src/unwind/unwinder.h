@@ -27,6 +27,7 @@ class Unwinder {
   bool make_signal_row();
   bool step_without_tables();
   bool looks_like_leaf();
+  bool guess_frame_pointer();
   Row entry_row(int32_t pushed) const;
   Row frame_pointer_row() const;
   std::optional<uint64_t> find_cfa(const Row& row);

@@ -9,6 +9,7 @@
 #include "dwarf/reader.h"
 #include "record/reader.h"
 #include "record/writer.h"
+#include "stacks/core/core_file.h"
 #include "stacks/json_report.h"
 #include "stacks/process_file.h"
 #include "stacks/resolver.h"
@@ -16,6 +17,7 @@
 #include "stacks/vendor_layout.h"
 #include "symbols/demangle.h"
 #include "unwind/fake_space.h"
+#include "unwind/python.h"
 
 namespace sonde::test {
 namespace {
@@ -55,8 +57,8 @@ void feed_index(Bytes input) {
   for (uint64_t address = 0; index && address < 0x2000; address += 7) index->lookup(address);
 }
 
-void report(std::vector<stacks::Process> processes) {
-  const stacks::Analysis analysis = stacks::analyze(std::move(processes));
+void report(std::vector<stacks::Process> processes, std::vector<stacks::Flight> flights = {}) {
+  const stacks::Analysis analysis = stacks::analyze({std::move(processes), std::move(flights)});
   require(text_report(analysis, {}).find('\x1b') == std::string::npos);
   require(json_report(analysis, {}).ends_with("}\n"));
 }
@@ -75,12 +77,47 @@ void feed_process_file(Bytes input) {
   record::Writer writer;
   for (Cursor cursor(input, sizeof(record::FileHeader)); !cursor.at_end();) {
     const auto header = cursor.read<record::RecordHeader>();
-    writer.append(header.type, as_text(cursor.bytes(header.size)));
+    writer.append(header.type, cursor.bytes(header.size), {});
   }
   std::vector processes = {
       stacks::parse_process_file("input", Blob::of(writer.content()), warnings)};
   stacks::Resolver(nowhere(), warnings).resolve(processes);
   report(std::move(processes));
+}
+
+void feed_core(Bytes input) {
+  Warnings warnings;
+  stacks::Resolver resolver(nowhere(), warnings);
+  std::vector processes = {
+      read_core(elf::Image("/nonexistent/core", Blob{input}), {"", true}, resolver, warnings)
+          .process};
+  resolver.resolve(processes);
+  report(std::move(processes));
+}
+
+void feed_flight(Bytes input) {
+  std::vector<stacks::Flight> flights;
+  for (const char* name : {"rank_0", "rank_2"}) {
+    if (auto flight = stacks::parse_flight(name, as_text(input)))
+      flights.push_back(std::move(*flight));
+  }
+  report({}, std::move(flights));
+}
+
+// The input is a thread state, and all that it points to.
+void feed_python(Bytes input) {
+  FakeSpace space;
+  space.put(0, input);
+  for (const uint32_t minor : {8, 10, 11, 12}) {
+    const unwind::Python python(0, *unwind::python_layout(space, 0, minor), unwind::kX86);
+    unwind::PythonWalk walk(space, python.layout(), 0);
+    std::array<char, 64> buffer = {};
+    python.thread_state(space, 1);
+    for (unwind::PythonFrame frame; walk.next(frame);) {
+      python.line(space, frame);
+      require(python.file(space, frame.code, buffer).size() < buffer.size());
+    }
+  }
 }
 
 // The input is the unwind tables, the code and the stack all at once.
@@ -117,6 +154,9 @@ constexpr Parser kParsers[] = {
     {"text_dump", feed_text_dump},
     {"process_file", feed_process_file},
     {"unwind_tables", feed_unwind_tables},
+    {"core", feed_core},
+    {"flight", feed_flight},
+    {"python", feed_python},
     {"zlib", feed_zlib},
     {"name", feed_name},
 };

@@ -3,7 +3,9 @@
 With SONDE_CORPUS set, the inputs are also saved there as seeds for scripts/fuzz.
 """
 
+import json
 import os
+import pickle
 import random
 import shutil
 import struct
@@ -13,7 +15,8 @@ from pathlib import Path
 import pytest
 
 from stacks.dumps import library, observe
-from support import BUILD, build, call, sonde
+from stacks.flights import dump, entry
+from support import BUILD, build, call, gcore, running, sonde
 
 
 def elf():
@@ -46,7 +49,29 @@ def text_dump():
 def process_file():
     for way in "threads", "vdso":
         sonde("run", "-o", way, build("crashes.c", "-rdynamic"), way, status=139)
+    sonde("run", "--timeout=0.3", "/usr/bin/python3", "-c", "while 1: pass", status=124)
     return sorted(Path().glob("*/*.process"))
+
+
+def core():
+    with running(build("waiting.cc", "-std=c++20", "-static", compiler="g++"), "sleep") as process:
+        content = gcore(process.pid).read_bytes()
+    # Only the headers and the notes, so that the damage lands in them.
+    kind, _, offset, _, _, size = struct.unpack_from("<IIQQQQ", content, 64)
+    assert kind == 4
+    head = bytearray(content[:2048])
+    struct.pack_into("<Q", head, 72, len(head))
+    return [bytes(head) + content[offset : offset + size]]
+
+
+def flight():
+    data = dump([entry(1), entry(2, state="started")])
+    return [pickle.dumps(data, 2), pickle.dumps(data, 5), json.dumps(data).encode()]
+
+
+def python():
+    generator = random.Random(1)
+    return [struct.pack("<256Q", *(8 * generator.randrange(200) for _ in range(256)))]
 
 
 def unwind_tables():
@@ -69,7 +94,7 @@ def name():
 
 SEEDS = {"zlib": (zlib_stream, 30)} | {
     make.__name__: (make, 1000)
-    for make in (elf, index, text_dump, process_file, unwind_tables, name)
+    for make in (elf, index, text_dump, process_file, core, flight, python, unwind_tables, name)
 }
 
 

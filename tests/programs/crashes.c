@@ -88,7 +88,7 @@ KEEP void aligned(void) {
 }
 
 KEEP void smashed(void) {
-  void* volatile* frame = __builtin_frame_address(0);
+  void* volatile* frame = (void* volatile*)__builtin_frame_address(0);
   frame[1] = (void*)0x414141414141;
   segv();
   sink = 1;

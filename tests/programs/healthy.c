@@ -40,6 +40,7 @@ int main(void) {
   }
   page = mmap(0, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = unprotect, .sa_flags = SA_SIGINFO}, 0);
+  // NOLINTNEXTLINE(bugprone-unsafe-functions): vfork is what is tested.
   if (vfork() == 0) _exit(signal(SIGSEGV, SIG_DFL) == SIG_ERR);
   wait(0);
   show_action(SIGSEGV);
@@ -47,7 +48,7 @@ int main(void) {
     page[0] = 1;
     mprotect((void*)page, 4096, PROT_NONE);
   }
-  const int numbers[] = {SIGABRT, SIGTRAP, 59};
+  const int numbers[] = {SIGABRT, SIGTRAP, SIGURG};
   for (int i = 0; i < 3; ++i) {
     signal(numbers[i], count);
     raise(numbers[i]);

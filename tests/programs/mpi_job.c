@@ -25,12 +25,14 @@ KEEP void fail(const char* way) {
   if (!strcmp(way, "crash")) *nowhere = 1;  // @crash
   if (!strcmp(way, "sleep")) sleep(600);
   if (!strcmp(way, "mismatch")) MPI_Barrier(MPI_COMM_WORLD);
+  if (!strcmp(way, "abort")) MPI_Abort(MPI_COMM_WORLD, 9);
   if (!strcmp(way, "stop")) raise(SIGSTOP);
   if (!strcmp(way, "kill")) raise(SIGKILL);
   if (!strcmp(way, "deadlock") && pthread_create(&thread, 0, lock_both, locks + 1) == 0) {
     lock_both(locks);
   }
-  while (!strcmp(way, "loop")) ++sink;
+  for (FILE* out = fopen("/dev/null", "w"); !strcmp(way, "checkpoint");) fputs("data", out);
+  for (const int loops = !strcmp(way, "loop"); loops;) ++sink;
   sink = 0;
 }
 
@@ -41,6 +43,7 @@ int main(int argc, char** argv) {
   MPI_Barrier(MPI_COMM_WORLD);
   puts("started");
   fflush(stdout);
+  if (!strcmp(argv[1], "agree")) MPI_Recv(&rank, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, 0);
   if (rank == strtol(argv[2], 0, 10)) fail(argv[1]);
   MPI_Allreduce(MPI_IN_PLACE, &rank, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   return MPI_Finalize();

@@ -131,12 +131,14 @@ def test_coretrace_layout():
     line = marked_line("crashes.c", "store")
     assert parsed.startswith(
         "Signal 11 pid 902\n\nPID 902 TGID 900 comm worker\n"
-        f"{pc:#x}    {pc - base:#018x}: store at crashes.c:{line}    {path}\n{pc:#x}    (inlined by) segv"
+        f"{pc:#x}    {pc - base:#018x}: store at crashes.c:{line}    {path}\n"
+        f"{pc:#x}    (inlined by) segv"
     )
 
 
 def test_gdbs_own_text_is_kept():
-    text = "[stack]\nThread 1 (7)\n#00 f (n=1) at a.c:3\n#01 0x0000000000401000 in g () from /lib/x.so\n"
+    text = "[stack]\nThread 1 (7)\n#00 f (n=1) at a.c:3\n"
+    text += "#01 0x0000000000401000 in g () from /lib/x.so\n"
     frames = thread_of(text)["frames"]
     assert [(f["function"], f["line"], f["module"]) for f in frames] == [
         ("f", 3, None),
@@ -146,7 +148,8 @@ def test_gdbs_own_text_is_kept():
 
 
 def test_registers():
-    rows = "crash registers:\n    x0  0x0000000000000005  x16 0x0000000000000009\n    sp  0x0000000000000010\n"
+    rows = "crash registers:\n    x0  0x0000000000000005  x16 0x0000000000000009\n"
+    rows += "    sp  0x0000000000000010\n"
     thread = thread_of(f"[process]\n{rows}\n[stack]\n#0 0x1 0x0 /absent\n")
     assert thread["registers"] == {"x0": "0x5", "sp": "0x10"}
 

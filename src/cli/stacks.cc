@@ -1,0 +1,129 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/terminal.h"
+#include "base/text.h"
+#include "cli/report_options.h"
+#include "launch/peers.h"
+#include "launch/run_folder.h"
+#include "stacks/json_report.h"
+#include "stacks/live/process_table.h"
+
+namespace sonde::cli {
+namespace {
+
+class Stacks : public Command {
+ public:
+  Stacks() {
+    name = "stacks";
+    summary = "Show where live processes are, and which rank holds the others up";
+    operands_help = "PID... | RUN_FOLDER";
+    options = {{"--match", &match_, "NAME", "Processes whose program or script has this name"},
+               {"--children", &parents_, "PID", "All processes below this one"},
+               {"-o,--output", &output_, "DIR",
+                "Save the snapshots for sonde analyze, instead of reporting"},
+               {"-n,--samples", &samples_, "N",
+                "Snapshots of each (default: 3, or 1 of a single process)"},
+               {"--interval", &interval_, "SECONDS", "The time between them (default: 0.2)"}};
+    report_.add_to(*this);
+  }
+
+  int run() override {
+    if (samples_ && (*samples_ < 1 || *samples_ > 100))
+      throw UsageError("--samples takes 1 to 100");
+    check_seconds("--interval", interval_);
+    if (operands.size() == 1 && !parse_integer(operands[0]) && match_.empty() && parents_.empty()) {
+      return look_at_run(operands[0]);
+    }
+    const std::vector<int> pids = choose();
+    stacks::Inputs inputs;
+    for (const stacks::Observed& observed : stacks::observe(pids, sampling(pids.size() > 1))) {
+      if (observed.file.empty()) {
+        if (!operands.empty())
+          inputs.errors.push_back(fmt::format("process {}: no such process", observed.pid));
+        continue;
+      }
+      if (!output_.empty()) save(observed, output_);
+      inputs.processes.push_back(to_process(observed, warnings_));
+    }
+    if (inputs.processes.empty() && inputs.errors.empty()) fail("the processes have ended");
+    if (!output_.empty()) return finish_saving(inputs);
+    const bool has_stacks = std::ranges::any_of(inputs.processes, &stacks::Process::has_stacks);
+    report_.analysis.expects_every_rank = operands.empty();
+    stacks::Resolver resolver(report_.search.paths(), warnings_);
+    const int status = report_.report(std::move(inputs), resolver, warnings_);
+    return has_stacks ? status : kFailed;
+  }
+
+ private:
+  stacks::Sampling sampling(bool is_job) const {
+    const stacks::Sampling usual;
+    return {samples_.value_or(is_job || !output_.empty() ? usual.count : 1),
+            interval_.value_or(usual.interval_s)};
+  }
+
+  static int to_pid(const std::string& word) {
+    const std::optional<int64_t> pid = parse_integer(word);
+    if (!pid || *pid < 1 || *pid > INT32_MAX) throw UsageError(word + " is no process id");
+    return static_cast<int>(*pid);
+  }
+
+  std::vector<int> choose() const {
+    if (operands.empty() && match_.empty() && parents_.empty()) {
+      throw UsageError("name process ids or a run folder, or use --match or --children");
+    }
+    std::vector<int> pids = match_.empty() ? std::vector<int>() : stacks::processes_named(match_);
+    if (!match_.empty() && pids.empty()) fail("no process of yours matches '{}'", match_);
+    for (const std::string& parent : parents_) {
+      const std::vector<int> below = stacks::descendants_of(to_pid(parent));
+      if (below.empty()) fail("process {} does not exist or has no children", parent);
+      pids.insert(pids.end(), below.begin(), below.end());
+    }
+    for (const std::string& word : operands) pids.push_back(to_pid(word));
+    std::ranges::sort(pids);
+    pids.erase(std::ranges::unique(pids).begin(), pids.end());
+    if (!output_.empty()) make_private_directory(output_);
+    return pids;
+  }
+
+  int finish_saving(const stacks::Inputs& inputs) {
+    for (const stacks::Process& process : inputs.processes) {
+      if (!process.why_no_stacks.empty())
+        warnings_.add(describe(process) + ": " + process.why_no_stacks);
+    }
+    for (const std::string& error : inputs.errors) warnings_.add(error);
+    if (report_.json) print_result(stacks::json_output(output_, warnings_.list()));
+    for (const std::string& warning : warnings_.list()) print_warning(warning);
+    print_note(fmt::format("saved {}; to see them: sonde analyze {}",
+                           counted(inputs.processes.size(), "process"), output_));
+    return inputs.errors.empty() ? kDone : kFailed;
+  }
+
+  int look_at_run(const std::string& folder) {
+    if (!launch::is_run_folder(folder)) fail("{}: neither a process id nor a run folder", folder);
+    if (!output_.empty())
+      throw UsageError("a run's snapshots are saved in its own folder; leave out -o");
+    const launch::Peers peers(folder);
+    const launch::Request request{launch::new_ticket(), launch::Request::look, sampling(true)};
+    peers.post(request);
+    if (!peers.await_answers(request))
+      warnings_.add(folder + ": its job is not running; this is what it left");
+    stacks::Resolver resolver(report_.search.paths(), warnings_);
+    return report_.report(stacks::read_run_folder(folder, warnings_), resolver, warnings_);
+  }
+
+  std::string match_;
+  std::vector<std::string> parents_;
+  std::string output_;
+  std::optional<int64_t> samples_;
+  std::optional<double> interval_;
+  ReportOptions report_;
+  Warnings warnings_;
+};
+
+}  // namespace
+
+Command& stacks_command() { return the<Stacks>(); }
+
+}  // namespace sonde::cli

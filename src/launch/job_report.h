@@ -1,0 +1,14 @@
+#pragma once
+
+#include "symbols/search.h"
+
+namespace sonde::launch {
+
+// Whether this host's processes have recorded a crash or, if the job `has_failed`, a SIGTERM.
+bool has_evidence(const std::string& folder, bool has_failed);
+
+// Prints on stderr what the folder holds, and then the `occasion`. It throws nothing.
+void report_on_job(const std::string& folder, const symbols::SearchPaths& paths,
+                   const std::string& occasion);
+
+}  // namespace sonde::launch

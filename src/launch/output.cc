@@ -1,0 +1,133 @@
+#include "launch/output.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <re2/re2.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+namespace sonde::launch {
+namespace {
+
+constexpr size_t kLongestLine = size_t{64} << 10;
+
+bool is_same_file(int a, int b) {
+  struct stat one = {};
+  struct stat other = {};
+  return fstat(a, &one) == 0 && fstat(b, &other) == 0 && one.st_dev == other.st_dev &&
+         one.st_ino == other.st_ino;
+}
+
+void copy_window_size(int from, int to) {
+  winsize size = {};
+  if (ioctl(from, TIOCGWINSZ, &size) == 0) ioctl(to, TIOCSWINSZ, &size);
+}
+
+// The stream may have been made non-blocking by another process that shares it.
+bool write_patiently(int fd, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = write(fd, text.data(), text.size());
+    if (count < 0 && errno != EINTR && errno != EAGAIN) return false;
+    pollfd writable = {fd, POLLOUT, 0};
+    if (count < 0) poll(&writable, 1, -1);
+    text.remove_prefix(std::max<ssize_t>(count, 0));
+  }
+  return true;
+}
+
+}  // namespace
+
+OutputWatch::Channel::Channel(int fd) : streams{fd} {
+  if (termios settings = {}; tcgetattr(fd, &settings) == 0) {
+    ours = Descriptor(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
+    if (ours && unlockpt(ours.get()) == 0) {
+      theirs = Descriptor(open(ptsname(ours.get()), O_RDWR | O_NOCTTY | O_CLOEXEC));
+    }
+    // The real terminal turns LF into CRLF.
+    settings.c_oflag &= ~OPOST;
+    tcsetattr(theirs.get(), TCSANOW, &settings);
+    copy_window_size(fd, ours.get());
+  }
+  if (theirs) return;
+  int ends[2] = {};
+  if (pipe2(ends, O_CLOEXEC) != 0) fail_errno("the job's output", "watch");
+  ours = Descriptor(ends[0]);
+  theirs = Descriptor(ends[1]);
+}
+
+OutputWatch::OutputWatch(const std::string& pattern) : stop_(eventfd(0, EFD_CLOEXEC)) {
+  if (!pattern.empty()) {
+    pattern_ = std::make_unique<RE2>(pattern, RE2::Quiet);
+    if (!pattern_->ok()) throw UsageError("--progress: " + pattern_->error());
+  }
+  channels_.emplace_back(STDOUT_FILENO);
+  // One channel keeps the order of what goes to one place.
+  if (is_same_file(STDOUT_FILENO, STDERR_FILENO)) {
+    channels_[0].streams.push_back(STDERR_FILENO);
+  } else {
+    channels_.emplace_back(STDERR_FILENO);
+  }
+}
+
+OutputWatch::~OutputWatch() {
+  eventfd_write(stop_.get(), 1);
+  if (thread_.joinable()) thread_.join();
+}
+
+void OutputWatch::redirect() const {
+  for (const Channel& channel : channels_) {
+    for (const int stream : channel.streams) dup2(channel.theirs.get(), stream);
+  }
+}
+
+void OutputWatch::start() {
+  for (Channel& channel : channels_) channel.theirs = Descriptor();
+  thread_ = std::thread([this] { relay(); });
+}
+
+void OutputWatch::relay() {
+  // A daemon that the job leaves behind may write for ever.
+  for (int rounds_after_stop = 0; rounds_after_stop < 256;) {
+    std::vector<pollfd> watched = {{stop_.get(), POLLIN, 0}};
+    for (const Channel& channel : channels_) watched.push_back({channel.ours.get(), POLLIN, 0});
+    const int ready = poll(watched.data(), watched.size(), -1);
+    if (watched[0].revents != 0 && ready == 1) return;
+    if (watched[0].revents != 0) ++rounds_after_stop;
+    for (size_t i = 0; i < channels_.size(); ++i) {
+      // Closing our end lets the job see that its reader has gone.
+      if (watched[i + 1].revents != 0 && !pass_on(channels_[i])) channels_[i].ours = Descriptor();
+    }
+  }
+}
+
+bool OutputWatch::pass_on(Channel& channel) {
+  std::array<char, kLongestLine> buffer;
+  const ssize_t count = read(channel.ours.get(), buffer.data(), buffer.size());
+  if (count <= 0) return count < 0 && errno == EINTR;
+  const std::string_view text(buffer.data(), count);
+  look_at(channel, text);
+  copy_window_size(channel.streams[0], channel.ours.get());
+  return write_patiently(channel.streams[0], text);
+}
+
+// Progress bars end their lines with CR, and often not before the next one.
+void OutputWatch::look_at(Channel& channel, std::string_view text) {
+  bool has_progress = !pattern_;
+  while (pattern_ && !text.empty()) {
+    const size_t end = text.find_first_of("\r\n");
+    const std::string_view part = text.substr(0, end);
+    if (channel.line.size() > kLongestLine) channel.line.clear();
+    channel.line += part;
+    has_progress = has_progress || (!part.empty() && RE2::PartialMatch(channel.line, *pattern_));
+    if (end != std::string_view::npos) channel.line.clear();
+    text.remove_prefix(std::min(part.size() + 1, text.size()));
+  }
+  if (has_progress) ++progress_;
+}
+
+}  // namespace sonde::launch

@@ -1,0 +1,55 @@
+// Passes the job's stdout and stderr on, and counts how often they show progress.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "base/file.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace sonde::launch {
+
+class OutputWatch {
+ public:
+  // With a `pattern`, only lines that match it count. Throws UsageError if it is no pattern.
+  explicit OutputWatch(const std::string& pattern);
+  OutputWatch(const OutputWatch&) = delete;
+  // Passes on what has been written so far.
+  ~OutputWatch();
+
+  // In the child, before it becomes the job.
+  void redirect() const;
+
+  // In the parent, once the child exists.
+  void start();
+
+  uint64_t progress() const { return progress_; }
+
+ private:
+  // A pty where the stream is a terminal, so that the job buffers and colours as it would have.
+  struct Channel {
+    explicit Channel(int fd);
+
+    std::vector<int> streams;
+    Descriptor ours;
+    Descriptor theirs;
+    std::string line;  // What has come since the last line end.
+  };
+
+  void relay();
+  bool pass_on(Channel& channel);
+  void look_at(Channel& channel, std::string_view text);
+
+  std::unique_ptr<re2::RE2> pattern_;
+  std::vector<Channel> channels_;
+  std::atomic<uint64_t> progress_ = 0;
+  Descriptor stop_;
+  std::thread thread_;
+};
+
+}  // namespace sonde::launch

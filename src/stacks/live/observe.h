@@ -1,0 +1,30 @@
+// Snapshots of live processes, which go on afterwards.
+#pragma once
+
+#include "base/error.h"
+#include "stacks/model.h"
+
+namespace sonde::stacks {
+
+struct Sampling {
+  int64_t count = 3;
+  double interval_s = 0.2;
+};
+
+struct Observed {
+  int pid = 0;
+  std::string file;  // The content of a process file; empty if the process has gone.
+};
+
+// Looks at all processes at about the same moments, in a bounded time. `run_folder` is theirs if
+// it is known.
+std::vector<Observed> observe(const std::vector<int>& pids, const Sampling& sampling,
+                              const std::string& run_folder = {});
+
+// Throws Error.
+void save(const Observed& observed, const std::string& folder);
+
+// Its modules can be opened as the process sees them, for as long as it lives.
+Process to_process(const Observed& observed, Warnings& warnings);
+
+}  // namespace sonde::stacks

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "stacks/model.h"
+
+namespace sonde::stacks {
+
+// Puts each thread's Python frames among its native ones, which must be resolved, in call order.
+void weave_python_frames(Process& process, bool keep_interpreter);
+
+// Why a process's Python frames are missing; empty if they are not.
+std::string python_warning(const Process& process);
+
+}  // namespace sonde::stacks

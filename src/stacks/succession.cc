@@ -1,0 +1,97 @@
+#include "stacks/succession.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace sonde::stacks {
+namespace {
+
+void forget_crash(Process& process) {
+  process.signal.reset();
+  process.threads.clear();
+  process.aftermath = Aftermath::died;
+}
+
+// A handler that jumped out of a fault looks like one that never returned, but for the outcome.
+void drop_faults_of_good_jobs(std::vector<Process>& processes) {
+  std::map<std::string, bool> is_good;
+  for (const Process& process : processes) {
+    if (!process.job) continue;
+    is_good.try_emplace(directory_of(process.source), true).first->second &=
+        process.job->wait_status == 0;
+  }
+  for (Process& process : processes) {
+    if (process.aftermath == Aftermath::handler_never_returned &&
+        is_good[directory_of(process.source)]) {
+      forget_crash(process);
+    }
+  }
+}
+
+bool has_left_handler(const Process& faulted, const Process& later) {
+  const Thread* thread = faulted.crashed_thread();
+  if (faulted.aftermath != Aftermath::handler_never_returned || thread == nullptr ||
+      !later.has_stacks()) {
+    return false;
+  }
+  const auto is_fault = [&](const Frame& frame) {
+    return frame.pc == thread->frames[0].pc && frame.sp == thread->frames[0].sp;
+  };
+  return std::ranges::none_of(later.threads, [&](const Thread& other) {
+    return std::ranges::any_of(other.frames, is_fault);
+  });
+}
+
+// Moves what is worth keeping of `later` into `kept`. False if they cannot be the same process.
+bool absorb(Process& kept, Process& later) {
+  if (kept.rank && later.rank && kept.rank != later.rank) return false;
+  if (has_left_handler(kept, later)) forget_crash(kept);
+  if (kept.has_crashed() && later.has_crashed()) return false;
+  if (!kept.threads.empty() && !later.threads.empty() && kept.program != later.program &&
+      later.has_stacks()) {
+    return false;
+  }
+  // At SIGTERM the agent takes one snapshot, whereas those just before it also show activity.
+  const bool tells_less = later.threads.empty() || (!later.has_stacks() && later.has_ended()) ||
+                          (later.was_terminated && !kept.earlier.empty() &&
+                           later.time_ns.value_or(0) - kept.time_ns.value_or(0) < 60'000'000'000);
+  if (!kept.has_crashed() && (kept.threads.empty() || !tells_less)) std::swap(kept, later);
+  if (!kept.exit_status) kept.exit_status = later.exit_status;
+  // A program may overwrite its environment, but the agent has read it before.
+  if (!kept.rank && later.rank) {
+    kept.rank = later.rank;
+    kept.launcher = later.launcher;
+    kept.inherits_rank = later.inherits_rank;
+  }
+  return true;
+}
+
+}  // namespace
+
+void keep_latest(std::vector<Process>& processes) {
+  drop_faults_of_good_jobs(processes);
+  std::map<std::pair<std::string, int64_t>, std::vector<Process*>> namesakes;
+  for (Process& process : processes) {
+    if (process.marks_signal_frames && !process.job) {
+      namesakes[{process.host, *process.pid}].push_back(&process);
+    }
+  }
+  std::set<const Process*> absorbed;
+  for (auto& [name, files] : namesakes) {
+    std::ranges::stable_sort(files, {}, &Process::time_ns);
+    // Ranks in namespaces of their own all have the same pid.
+    std::map<std::optional<int64_t>, Process*> kept;
+    for (Process* later : files) {
+      const auto earlier = !later->rank && kept.size() == 1 ? kept.begin() : kept.find(later->rank);
+      if (earlier != kept.end() && absorb(*earlier->second, *later)) {
+        absorbed.insert(later);
+      } else {
+        kept[later->rank] = later;
+      }
+    }
+  }
+  std::erase_if(processes, [&](const Process& process) { return absorbed.contains(&process); });
+}
+
+}  // namespace sonde::stacks
