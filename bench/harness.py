@@ -16,6 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("SONDE_BUILD", ROOT / "build"))
 SONDE = BUILD / "bin/sonde"
+AGENT = BUILD / "lib/libsonde_agent.so"
 
 Command = Sequence[str | Path]
 
@@ -93,6 +94,14 @@ def scratch() -> Iterator[Path]:
 
 def output(*command: str | Path, stdin: str = "") -> str:
     return subprocess.run(command, input=stdin, capture_output=True, text=True, check=True).stdout
+
+
+def compile_program(source: str, folder: Path, *flags: str | Path) -> Path:
+    program = folder / Path(source).stem
+    output(
+        "g++", "-std=c++20", "-O2", "-g", ROOT / "bench/programs" / source, *flags, "-o", program
+    )
+    return program
 
 
 def installed(pattern: str) -> Path:

@@ -101,13 +101,16 @@ void capture_on_request(const ucontext_t& context, uint32_t ticket) {
   });
 }
 
-void capture_termination(const ucontext_t& context, int sender) {
+bool capture_termination(const ucontext_t& context, int sender) {
+  bool is_written = false;
   exclusively(&context, After::unlock, [&] {
     // A job that ends its own helpers is healthy, and `sonde run` has taken its own snapshots.
     if (is_close_relative(sender)) return;
     Journal journal;
     write_and_go_on(journal, context, record::Reason::terminated);
+    is_written = true;
   });
+  return is_written;
 }
 
 void record_recovery(const ucontext_t& context, uint64_t serial) {

@@ -15,7 +15,8 @@ void record_recovery(const ucontext_t& context, uint64_t serial);
 
 // Both record all threads and let them go on.
 void capture_on_request(const ucontext_t& context, uint32_t ticket);
-void capture_termination(const ucontext_t& context, int sender);
+// False if it was not worth recording.
+bool capture_termination(const ucontext_t& context, int sender);
 
 // Whether abort() raised the signal that interrupted `context`.
 bool is_in_abort(const ucontext_t& context);

@@ -3,6 +3,7 @@
 #include "agent/capture.h"
 #include "agent/dispositions.h"
 #include "agent/faults.h"
+#include "agent/journal.h"
 #include "agent/masks.h"
 #include "agent/resume.h"
 #include "agent/threads.h"
@@ -109,7 +110,11 @@ void note_termination(const siginfo_t& info, const ucontext_t& context) {
   static std::atomic<int> noted_in;
   if (noted_in.exchange(own_pid()) == own_pid()) return;
   const AllBlocked blocked;
-  capture_termination(program_context(context), info.si_pid);
+  if (!capture_termination(program_context(context), info.si_pid) || process_rank().number < 0)
+    return;
+  // Open MPI kills all ranks as soon as one has died, so the others are given time to record.
+  std::atomic<uint32_t> never;
+  wait_while(never, 0, 400 * kMillisecond);
 }
 
 }  // namespace

@@ -71,6 +71,8 @@ bool set_up_journal(char** environment) {
 
 bool journal_exists() { return path_owner == own_pid(); }
 
+record::Rank process_rank() { return rank; }
+
 bool is_part_of_job() { return rank.number >= 0 || sys(SYS_getppid) == launcher; }
 
 bool is_close_relative(int pid) {

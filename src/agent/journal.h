@@ -38,6 +38,8 @@ class Journal final : public record::Sink {
   size_t size_ = 0;
 };
 
+record::Rank process_rank();
+
 // Whether this process is a rank's, or the one that `sonde run` started.
 bool is_part_of_job();
 

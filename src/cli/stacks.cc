@@ -104,9 +104,9 @@ class Stacks : public Command {
     if (!launch::is_run_folder(folder)) fail("{}: neither a process id nor a run folder", folder);
     if (!output_.empty())
       throw UsageError("a run's snapshots are saved in its own folder; leave out -o");
-    const launch::Peers peers(folder);
+    launch::Peers peers(folder);
     const launch::Request request{launch::new_ticket(), launch::Request::look, sampling(true)};
-    peers.post(request);
+    peers.ask(request);
     if (!peers.await_answers(request))
       warnings_.add(folder + ": its job is not running; this is what it left");
     stacks::Resolver resolver(report_.search.paths(), warnings_);

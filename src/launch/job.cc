@@ -75,7 +75,7 @@ class Supervisor {
     if (peers_.claim(event)) {
       request = {new_ticket(), occasion, sampling};
       served_ = request->ticket;
-      peers_.post(*request);
+      peers_.ask(*request);
     }
     if (!child_.status() && (request || is_last)) take_snapshots(sampling);
     if (request || is_last) peers_.mark_answered(is_last ? Peers::kNoMore : served_);
@@ -84,11 +84,10 @@ class Supervisor {
     return request;
   }
 
-  void report(Request request, const std::string& occasion) const {
+  void report(const Request& request, const std::string& occasion) {
     peers_.await_answers(request);
     report_on_job(folder_, options_.paths, occasion);
-    request.is_reported = true;
-    peers_.post(request);
+    peers_.mark_reported(request);
   }
 
   void serve_request() {

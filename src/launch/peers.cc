@@ -92,13 +92,29 @@ void Peers::mark_answered(uint32_t ticket) const {
   overwrite(presence_file(folder_), fmt::format("{} {} {}", ticket, getpid(), pid_space()));
 }
 
-bool Peers::await_answers(const Request& request) const {
-  std::vector<std::string> pending;
+std::vector<std::string> Peers::files_starting(std::string_view prefix) const {
+  std::vector<std::string> paths;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator(folder_, error)) {
-    if (entry.path().filename().native().starts_with(kPresencePrefix))
-      pending.push_back(entry.path());
+    if (entry.path().filename().native().starts_with(prefix)) paths.push_back(entry.path());
   }
+  return paths;
+}
+
+void Peers::ask(const Request& request) {
+  earlier_snapshots_ = files_starting(record::kSnapshotPrefix);
+  post(request);
+}
+
+void Peers::mark_reported(Request request) const {
+  // A later request must not be overwritten.
+  if (request.occasion == Request::look) return;
+  request.is_reported = true;
+  post(request);
+}
+
+bool Peers::await_answers(const Request& request) {
+  std::vector<std::string> pending = files_starting(kPresencePrefix);
   const Seconds patience =
       6s + 2 * poll_interval_ + request.sampling.count * Seconds(request.sampling.interval_s);
   bool is_any_running = false;
@@ -112,6 +128,10 @@ bool Peers::await_answers(const Request& request) const {
     if (std::erase_if(pending, is_settled) > 0) deadline = Clock::now() + patience;
     if (pending.empty()) break;
     std::this_thread::sleep_for(poll_interval_ / 5);
+  }
+  if (!is_any_running && request.occasion == Request::look) return false;
+  for (const std::string& path : std::exchange(earlier_snapshots_, {})) {
+    rename(path.c_str(), fmt::format("{}/earlier-{}.old", folder_, base_name(path)).c_str());
   }
   return is_any_running;
 }

@@ -36,14 +36,16 @@ class Peers {
   bool claim(const std::string& event) const;
 
   std::optional<Request> read_request() const;
-  void post(const Request& request) const;
+  void ask(const Request& request);
+  void mark_reported(Request request) const;
 
   // What this `sonde run` has done. `kNoMore` counts as an answer to every request.
   static constexpr uint32_t kNoMore = ~uint32_t{0};
   void mark_answered(uint32_t ticket) const;
 
   // Returns when all have answered or ended, or after a bounded time. False if none is running.
-  bool await_answers(const Request& request) const;
+  // Snapshots from before the request are renamed, or a rank that has died would still seem alive.
+  bool await_answers(const Request& request);
   void await_report() const;
 
   // A word that changes whenever any of them has seen output.
@@ -51,7 +53,11 @@ class Peers {
   void note_progress() const;
 
  private:
+  void post(const Request& request) const;
+  std::vector<std::string> files_starting(std::string_view prefix) const;
+
   std::string folder_;
+  std::vector<std::string> earlier_snapshots_;
   Seconds poll_interval_;
 };
 

@@ -16,6 +16,7 @@ constexpr uint32_t kVersion = 1;
 constexpr const char* kFolderVariable = "SONDE_DIR";
 constexpr const char* kLauncherVariable = "SONDE_PID";
 constexpr std::string_view kAgentName = "libsonde_agent.so";
+constexpr std::string_view kSnapshotPrefix = "snapshot-";  // Of files written from outside.
 constexpr std::string_view kProcessSuffix = ".process";
 
 struct FileHeader {

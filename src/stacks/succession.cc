@@ -52,10 +52,9 @@ bool absorb(Process& kept, Process& later) {
       later.has_stacks()) {
     return false;
   }
-  // At SIGTERM the agent takes one snapshot, whereas those just before it also show activity.
+  // The SIGTERM that follows sonde's own snapshots finds the job already disturbed.
   const bool tells_less = later.threads.empty() || (!later.has_stacks() && later.has_ended()) ||
-                          (later.was_terminated && !kept.earlier.empty() &&
-                           later.time_ns.value_or(0) - kept.time_ns.value_or(0) < 60'000'000'000);
+                          (later.was_terminated && kept.observation);
   if (!kept.has_crashed() && (kept.threads.empty() || !tells_less)) std::swap(kept, later);
   if (!kept.exit_status) kept.exit_status = later.exit_status;
   // A program may overwrite its environment, but the agent has read it before.

@@ -90,12 +90,14 @@ std::string group_text(const Analysis& analysis, const Group& group, const TextO
 // Modules with the same problem share its explanation.
 std::string problems_text(const Analysis& analysis, const TextOptions& options) {
   const Style& style = options.style;
+  const bool has_ranks = !analysis.members.empty() && analysis.members[0].rank;
   std::map<std::pair<std::string, std::string>, std::vector<std::string>> problems;
   for (const Process& process : analysis.processes) {
     for (const Module& module : process.modules) {
       // In a hang it is hardly news that MPI and its like are stripped.
-      const bool is_news = process.has_crashed() || !module.is_usable || module.build_id.empty() ||
-                           (module.path == process.program && !process.python);
+      const bool is_news =
+          process.has_crashed() || !module.is_usable || module.build_id.empty() ||
+          (module.path == process.program && !process.python && (process.rank || !has_ranks));
       if (!module.problem || !(is_news || options.everything)) continue;
       std::vector<std::string>& paths = problems[{module.problem->reason, module.problem->remedy}];
       if (std::ranges::find(paths, module.path) == paths.end()) paths.push_back(module.path);

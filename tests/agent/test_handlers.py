@@ -58,7 +58,7 @@ def test_a_healthy_program_sees_no_difference():
     plain = call(build("healthy.c"), status=3)
     watched = sonde("run", "--", build("healthy.c"), status=3)
     assert (watched.stdout, watched.stderr) == (plain.stdout, "")
-    assert plain.stdout.endswith("faults 1070, thread 10, received 7\n")
+    assert plain.stdout.endswith("faults 1034, thread 10, received 7\n")
 
 
 def test_gfortran():

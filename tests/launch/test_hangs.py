@@ -130,3 +130,12 @@ def test_sigterm_to_all_at_once_as_from_a_scheduler():
         os.killpg(process.pid, signal.SIGTERM)
         assert process.wait(60) == 143
     assert any(process["threads"] for process in analyze("sonde.data")["processes"])
+
+
+def test_an_earlier_snapshot_does_not_make_a_dead_rank_seem_alive():
+    with running(SONDE, "run", *MPIRUN, job(), "sleep", 3) as process:
+        wait_for_ranks(process)
+        pids = {p["rank"]: p["pid"] for p in stacks("sonde.data")["processes"]}
+        os.kill(pids[6], signal.SIGKILL)
+        process.wait(60)
+    assert [suspect["rank"] for suspect in stacks("sonde.data")["suspects"]] == [6, 3]

@@ -81,6 +81,8 @@ void feed_process_file(Bytes input) {
   }
   std::vector processes = {
       stacks::parse_process_file("input", Blob::of(writer.content()), warnings)};
+  // By its build-id, libc's debug file would be found, and inflated in every round.
+  for (stacks::Module& module : processes[0].modules) module.build_id.clear();
   stacks::Resolver(nowhere(), warnings).resolve(processes);
   report(std::move(processes));
 }

@@ -9,7 +9,7 @@ namespace {
 
 std::string link_text(const Process& process, const Thread& waiter, const Thread& owner) {
   return fmt::format(
-      "thread {} waits in {} for mutex {:#x}, which {} holds", waiter.tid.value_or(0),
+      "thread {} ({}) waits for mutex {:#x}, which {} holds", waiter.tid.value_or(0),
       place_of(process, waiter), waiter.detail.lock,
       &owner == &waiter ? "it already" : fmt::format("thread {}", owner.tid.value_or(0)));
 }
@@ -40,7 +40,7 @@ std::string find_deadlock(const Process& process) {
       continue;
     }
     return fmt::format(
-        "thread {} waits in {} for mutex {:#x}, whose owner {} is no thread of this "
+        "thread {} ({}) waits for mutex {:#x}, whose owner {} is no thread of this "
         "process: it has exited, or was left behind by fork, or shares the mutex",
         thread.tid.value_or(0), place_of(process, thread), thread.detail.lock,
         thread.detail.lock_owner);

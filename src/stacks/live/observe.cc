@@ -143,7 +143,8 @@ std::vector<Observed> observe(const std::vector<int>& pids, const Sampling& samp
 }
 
 void save(const Observed& observed, const std::string& folder) {
-  write_atomically(join_path(folder, record::process_file_name(host_name(), observed.pid)),
+  write_atomically(fmt::format("{}/{}{}", folder, record::kSnapshotPrefix,
+                               record::process_file_name(host_name(), observed.pid)),
                    observed.file, 0600);
 }
 
