@@ -182,6 +182,7 @@ std::string source_text(const Process& process, const Thread& thread, const Text
       for (const Level& level : *frame.levels) {
         const bool is_system = level.file.starts_with("/usr/include/") ||
                                level.file.starts_with("/usr/lib/") ||
+                               level.file.find("/lib/python3") != std::string::npos ||
                                level.file.find("/include/c++/") != std::string::npos;
         if (level.line == 0 || is_system != system_too) continue;
         std::string text = level_source(
