@@ -41,7 +41,8 @@ def pauses(target: subprocess.Popen[str], folder: Path) -> Iterator[Row]:
     pid = str(target.pid)
     output("gcc", harness.ROOT / "tests/programs/no_ptrace.c", "-o", folder / "no_ptrace")
     peer = f"{pause_ms(target, ['eu-stack', '-i', '-s', '-p', pid]):.1f} ms"
-    for route, before in ("ptrace", []), ("the agent", [folder / "no_ptrace"]):
+    routes: dict[str, list[Path]] = {"ptrace": [], "the agent": [folder / "no_ptrace"]}
+    for route, before in routes.items():
         ours = pause_ms(target, [*before, SONDE, "stacks", pid])
         yield Row(f"Pause by {route}, over 20 ms", f"{ours:.1f} ms", peer, ours / 20, 1, True)
 

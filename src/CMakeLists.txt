@@ -28,10 +28,17 @@ sonde_layer(stacks SOURCES analysis.cc coretrace.cc identity.cc inputs.cc json_r
             live/by_agent.cc live/by_ptrace.cc live/observe.cc live/pause.cc live/process_table.cc
             live/remote_space.cc
             USES symbols unwind LINKS nlohmann_json::nlohmann_json)
+sonde_layer(profile SOURCES builder.cc exports.cc function_start.cc json_report.cc pprof.cc
+            profile_file.cc summary.cc text_report.cc USES symbols unwind)
+sonde_bundle(flame_page.ts profile/json_report.cc SONDE_FLAME_SCRIPT)
+# A program that links these does not link a sanitizer's runtime.
+if(NOT SONDE_SANITIZE)
+  add_subdirectory(swlu)
+endif()
 sonde_layer(launch SOURCES child.cc job.cc job_report.cc output.cc peers.cc preload.cc run_folder.cc
-            USES stacks LINKS PkgConfig::re2)
-sonde_layer(cli SOURCES addr2line.cc analyze.cc command.cc index.cc report_options.cc run.cc
-            stacks.cc USES launch)
+            USES profile stacks LINKS PkgConfig::re2)
+sonde_layer(cli SOURCES addr2line.cc analyze.cc command.cc index.cc profile.cc report_options.cc
+            run.cc stacks.cc USES launch)
 
 add_executable(sonde cli/main.cc)
 target_link_libraries(sonde PRIVATE sonde_cli CLI11::CLI11)

@@ -8,9 +8,15 @@ endforeach()
 target_compile_options(sonde_own_stack PUBLIC -O2 -fPIC -fno-exceptions -fno-rtti
                        -fno-threadsafe-statics -fvisibility=hidden -fasynchronous-unwind-tables)
 
+# Shared with the libraries that programs link.
+add_library(sonde_sampler OBJECT resume.cc sampling/call_tree.cc sampling/module_table.cc
+            sampling/quick_walk.cc sampling/sampled_thread.cc sampling/sampler.cc
+            sampling/stack_taker.cc sampling/thread_clock.cc sampling/tree_writer.cc)
+target_link_libraries(sonde_sampler PUBLIC sonde_own_stack)
+
 add_library(sonde_agent SHARED capture.cc dispositions.cc faults.cc handler.cc journal.cc masks.cc
-            resume.cc snapshot_writer.cc start.cc thread_start.cc threads.cc)
-target_link_libraries(sonde_agent PRIVATE sonde_own_stack dl pthread)
+            profiling.cc snapshot_writer.cc start.cc thread_start.cc threads.cc)
+target_link_libraries(sonde_agent PRIVATE sonde_sampler sonde_own_stack dl pthread)
 # Linked as C, which leaves out the C++ runtime. "now" keeps handlers out of the lazy binder.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 set_target_properties(sonde_agent PROPERTIES LINKER_LANGUAGE C

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "agent/faults.h"
+#include "agent/profiling.h"
 #include "agent/snapshot_writer.h"
 #include "unwind/eh_frame.h"
 
@@ -17,11 +18,17 @@ std::atomic<uint64_t> holder;
 // The thread's own stack may be overflowed, or be a runtime's tiny alternate stack.
 alignas(16) std::array<uint8_t, size_t{128} << 10> capture_stack;
 
+uint64_t own_name() { return static_cast<uint64_t>(own_pid()) << 32 | own_tid(); }
+
+bool try_lock(uint64_t self) {
+  uint64_t current = holder;
+  return current >> 32 != self >> 32 && holder.compare_exchange_strong(current, self);
+}
+
 // False if this thread has the lock already: it has outlived its own crash.
 bool lock(const ucontext_t* context) {
-  const uint64_t self = static_cast<uint64_t>(own_pid()) << 32 | own_tid();
-  for (uint64_t current = holder; current != self; current = holder) {
-    if (current >> 32 != self >> 32 && holder.compare_exchange_strong(current, self)) return true;
+  for (const uint64_t self = own_name(); holder != self;) {
+    if (try_lock(self)) return true;
     if (context != nullptr) answer_capture(*context);
     std::atomic<uint32_t> never;
     wait_while(never, 0, kMillisecond);
@@ -34,8 +41,7 @@ enum class After : uint8_t { unlock, keep_lock };
 template <typename Work>
 void exclusively(const ucontext_t* context, After after, Work work) {
   if (!lock(context)) return;
-  const auto call = [](void* argument) { (*static_cast<Work*>(argument))(); };
-  sonde_call_on_stack(&work, call, capture_stack.end());
+  call_on_stack(work, capture_stack.end());
   if (after == After::unlock) holder = 0;
 }
 
@@ -67,7 +73,7 @@ void write_and_go_on(Journal& journal, const ucontext_t& context, record::Reason
 // Whether the stack passes through the place at which `fault` happened.
 bool is_inside_handler(const unwind::Registers& own, const record::Fault& fault) {
   OwnSpace space;
-  unwind::Unwinder unwinder(space, kMachine, fresh_rule_cache(), own);
+  unwind::Unwinder unwinder(space, kMachine, nullptr, own);
   while (unwinder.step()) {
     if (unwinder.frame().pc == fault.registers.values[kMachine.pc] &&
         unwinder.frame().sp == fault.registers.values[kMachine.sp]) {
@@ -79,10 +85,17 @@ bool is_inside_handler(const unwind::Registers& own, const record::Fault& fault)
 
 }  // namespace
 
+void try_exclusively(void (*work)()) {
+  if (!try_lock(own_name())) return;
+  call_on_stack(work, capture_stack.end());
+  holder = 0;
+}
+
 void capture_crash(const ucontext_t& context, int signal, uint64_t serial) {
   exclusively(&context, After::keep_lock, [&] {
     free_descriptors();
     write_all_threads(registers_of(context), {0, record::Reason::crash, signal, serial});
+    save_profile();
   });
 }
 
@@ -104,6 +117,7 @@ void capture_on_request(const ucontext_t& context, uint32_t ticket) {
 bool capture_termination(const ucontext_t& context, int sender) {
   bool is_written = false;
   exclusively(&context, After::unlock, [&] {
+    save_profile();
     // A job that ends its own helpers is healthy, and `sonde run` has taken its own snapshots.
     if (is_close_relative(sender)) return;
     Journal journal;
@@ -125,7 +139,7 @@ bool is_in_abort(const ucontext_t& context) {
     const unwind::Module* libc = space.module_at(abort_address);
     unwind::Fde fde;
     if (libc == nullptr || !find_fde(space, *libc, abort_address, fde)) return;
-    unwind::Unwinder unwinder(space, kMachine, fresh_rule_cache(), registers_of(context));
+    unwind::Unwinder unwinder(space, kMachine, nullptr, registers_of(context));
     for (int depth = 0; depth < 5 && unwinder.step(); ++depth) {
       found |= fde.begin < unwinder.frame().pc && unwinder.frame().pc <= fde.end;
     }
@@ -135,7 +149,7 @@ bool is_in_abort(const ucontext_t& context) {
 
 void record_exit(int status) {
   const std::optional<record::Fault> fault = open_fault();
-  if (!fault && !journal_exists()) return;
+  if (!fault && !journal_exists() && !is_profiling()) return;
   const uint64_t mask = set_signal_mask(~uint64_t{0});
   const unwind::Registers own = current_registers();
   exclusively(nullptr, After::unlock, [&] {
@@ -143,7 +157,8 @@ void record_exit(int status) {
       write_all_threads(own, {0, record::Reason::exit_in_handler, 0, fault->serial});
       OtherThreads::release();
     }
-    Journal().add(record::Exit{now_ns(CLOCK_REALTIME), status});
+    if (journal_exists()) Journal().add(record::Exit{now_ns(CLOCK_REALTIME), status});
+    save_profile();
   });
   set_signal_mask(mask);
 }

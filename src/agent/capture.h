@@ -5,6 +5,9 @@
 
 namespace sonde::agent {
 
+// Runs `work` with the capture lock, unless another thread has that.
+void try_exclusively(void (*work)());
+
 // Records all threads. The others stay held, so that none can exit before this one has died, and
 // a second crash waits here for that death.
 void capture_crash(const ucontext_t& context, int signal, uint64_t serial);

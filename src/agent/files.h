@@ -1,6 +1,8 @@
 // Files and paths without libc or the heap.
 #pragma once
 
+#include <dirent.h>
+
 #include <algorithm>
 #include <charconv>
 #include <string_view>
@@ -62,11 +64,12 @@ class File {
     return sys(SYS_pread64, fd_, &value, sizeof value, offset) == sizeof value;
   }
 
-  void write(Bytes bytes) const {
+  bool write(Bytes bytes) const {
     for (long count = 0; !bytes.empty(); bytes = bytes.subspan(count)) {
       count = sys(SYS_write, fd_, bytes.data(), bytes.size());
-      if (count <= 0) return;
+      if (count <= 0) return false;
     }
+    return true;
   }
 
   // Calls visit(line) for each line. One that does not fit in `buffer` ends the reading.
@@ -86,5 +89,25 @@ class File {
  private:
   long fd_;
 };
+
+inline std::string_view read_task_file(int tid, const char* name, std::span<char> buffer) {
+  FixedText<64> path;
+  path << "/proc/self/task/" << tid << "/" << name;
+  return File(path.c_str()).read(buffer);
+}
+
+// Calls visit(tid) for each thread of this process.
+template <typename Visit>
+void for_each_own_tid(std::span<uint8_t> buffer, const Visit& visit) {
+  const File folder("/proc/self/task", O_RDONLY | O_DIRECTORY);
+  for (long size = 0;
+       (size = sys(SYS_getdents64, folder.fd(), buffer.data(), buffer.size())) > 0;) {
+    for (long at = 0; at < size; at += Cursor(buffer, at + offsetof(dirent64, d_reclen)).u16()) {
+      const int32_t tid =
+          record::parse_count(Cursor(buffer, at + offsetof(dirent64, d_name)).string());
+      if (tid > 0) visit(tid);
+    }
+  }
+}
 
 }  // namespace sonde::agent

@@ -5,7 +5,9 @@
 #include "agent/faults.h"
 #include "agent/journal.h"
 #include "agent/masks.h"
+#include "agent/profiling.h"
 #include "agent/resume.h"
+#include "agent/sampling/sampler.h"
 #include "agent/threads.h"
 #include "record/request.h"
 
@@ -125,6 +127,12 @@ void handle_signal(int signal, siginfo_t* info, void* raw_context) {
   if (signal == record::kRequestSignal) {
     const auto request = record::Request::of(*info);
     if (request.is_valid()) return serve(request, context);
+    if (const Cause cause = cause_of(*info); cause != Cause::foreign && is_profiling()) {
+      if (!disposition.is_default()) set_signal_mask(~uint64_t{0});
+      // A request that came while this signal was pending has merged with it.
+      answer_capture(program_context(context));
+      return take_sample(cause, context);
+    }
     if (disposition.is_default() && !seems_blocked(signal, context)) return serve({}, context);
   }
   const bool is_blocked = seems_blocked(signal, context);

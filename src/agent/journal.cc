@@ -1,5 +1,6 @@
 #include "agent/journal.h"
 
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include "record/request.h"
@@ -12,8 +13,8 @@ using record::terminated;
 constexpr size_t kLongestPath = 4096;
 
 FixedText<kLongestPath> folder;
-FixedText<kLongestPath + 128> path;
-int path_owner = 0;  // A forked child inherits `path`, and must not write there.
+Journal::Path own_path;
+int path_owner = 0;  // A forked child inherits `own_path`, and must not write there.
 record::Rank rank;
 int launcher = 0;
 int rank_owner = 0;  // The rank's first process, if that is this one or one that forked it.
@@ -31,8 +32,10 @@ std::string_view environment_of(long pid) {
   return scratch_read(file.c_str(), SIZE_MAX);
 }
 
+}  // namespace
+
 // Hosts and process ids repeat across containers and exec, so the name has a random part.
-void choose_path() {
+void choose_path(Journal::Path& path, std::string_view suffix) {
   utsname system = {};
   sys(SYS_uname, &system);
   auto random = static_cast<uint64_t>(now_ns(CLOCK_REALTIME));
@@ -43,18 +46,19 @@ void choose_path() {
   for (const char& c : std::string_view(system.nodename)) {
     path << (c == '/' || c <= ' ' ? "_" : std::string_view(&c, 1));
   }
-  path << "-" << own_pid() << "-" << (random << 24 >> 24) << record::kProcessSuffix;
-  path_owner = own_pid();
+  path << "-" << own_pid() << "-" << (random << 24 >> 24) << suffix;
 }
 
-}  // namespace
+std::string_view find_variable(char** environment, const char* name) {
+  for (char** entry = environment; entry != nullptr && *entry != nullptr; ++entry) {
+    if (const auto value = record::find_variable(*entry, name); !value.empty()) return value;
+  }
+  return {};
+}
 
 bool set_up_journal(char** environment) {
   const auto variable = [environment](const char* name) {
-    for (char** entry = environment; entry != nullptr && *entry != nullptr; ++entry) {
-      if (const auto value = record::find_variable(*entry, name); !value.empty()) return value;
-    }
-    return std::string_view();
+    return find_variable(environment, name);
   };
   folder << variable(record::kFolderVariable);
   if (folder.view().empty()) return false;
@@ -84,16 +88,22 @@ bool is_close_relative(int pid) {
 
 Journal::Journal() {
   if (journal_exists()) {
-    file_.emplace(path.c_str(), O_WRONLY | O_APPEND);
+    file_.emplace(own_path.c_str(), O_WRONLY | O_APPEND);
     return;
   }
-  choose_path();
-  file_.emplace(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_EXCL);
+  choose_path(own_path, record::kProcessSuffix);
+  path_owner = own_pid();
+  file_.emplace(own_path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_EXCL);
   introduce();
 }
 
+Journal::Journal(const Path& other, int flags) {
+  file_.emplace(other.c_str(), O_WRONLY | flags);
+  if ((flags & O_CREAT) != 0) introduce();
+}
+
 Journal::Journal(uint32_t ticket) {
-  decltype(path) answer;
+  Path answer;
   answer << folder.view() << "/" << record::kAnswerPrefix << ticket;
   file_.emplace(answer.c_str(), O_WRONLY | O_NOFOLLOW);
   if (sys(SYS_lseek, file_->fd(), 0, SEEK_END) == 0) {
@@ -122,7 +132,7 @@ void Journal::append(record::Type type, Bytes record, std::initializer_list<Byte
   record::RecordHeader header{type, static_cast<uint32_t>(record.size())};
   for (const Bytes part : tail) header.size += part.size();
   if (sizeof header + header.size > buffer.size() - size_) flush();
-  if (sizeof header + header.size > buffer.size()) return;
+  if (sizeof header + header.size > buffer.size() - size_) return;
   uint8_t* const payload = &buffer[size_ + sizeof header];
   uint8_t* end = std::ranges::copy(record, payload).out;
   for (const Bytes part : tail) end = std::ranges::copy(part, end).out;
@@ -132,8 +142,18 @@ void Journal::append(record::Type type, Bytes record, std::initializer_list<Byte
 }
 
 void Journal::flush() {
-  if (file_) file_->write({buffer.data(), size_});
+  if (!file_ || size_ == 0) return;
+  // Writing past 'ulimit -f' would kill the job.
+  rlimit limit = {RLIM_INFINITY};
+  sys(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &limit);
+  const uint64_t end = sys(SYS_lseek, file_->fd(), 0, SEEK_END) + size_;
+  has_failed_ = has_failed_ || end > limit.rlim_cur || !file_->write({buffer.data(), size_});
   size_ = 0;
+}
+
+int64_t Journal::finish() {
+  flush();
+  return has_failed_ ? -1 : sys(SYS_lseek, file_->fd(), 0, SEEK_END);
 }
 
 }  // namespace sonde::agent

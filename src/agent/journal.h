@@ -11,6 +11,9 @@ namespace sonde::agent {
 // Called once at the start. False if the environment names no run folder.
 bool set_up_journal(char** environment);
 
+// Empty if it is not set.
+std::string_view find_variable(char** environment, const char* name);
+
 // Whether this process has a file yet. Only a rank's first process makes one before it has
 // something to report, so a script's thousands of commands leave nothing behind.
 bool journal_exists();
@@ -19,7 +22,11 @@ bool journal_exists();
 // file is open no longer than this lives, since programs close descriptors that they do not know.
 class Journal final : public record::Sink {
  public:
+  using Path = FixedText<4096 + 128>;
+
   Journal();
+  // Writes to another file of the folder, which it starts if `flags` create it.
+  Journal(const Path& other, int flags);
   // Writes to the file of a request for a snapshot instead.
   explicit Journal(uint32_t ticket);
   Journal(const Journal&) = delete;
@@ -30,13 +37,19 @@ class Journal final : public record::Sink {
 
   void append(record::Type type, Bytes record, std::initializer_list<Bytes> tail) override;
   void flush();
+  // Flushes, and returns the file's size; or -1 if anything was not written.
+  int64_t finish();
 
  private:
   void introduce();
 
   std::optional<File> file_;
   size_t size_ = 0;
+  bool has_failed_ = false;
 };
+
+// A new name in the run folder.
+void choose_path(Journal::Path& path, std::string_view suffix);
 
 record::Rank process_rank();
 

@@ -41,6 +41,19 @@ int change_mask(Next<SetMask>& next, int how, const sigset_t* set, sigset_t* old
   return 0;
 }
 
+Next<int(const sigset_t*, int*)> next_sigwait("sigwait");
+Next<int(const sigset_t*, siginfo_t*)> next_sigwaitinfo("sigwaitinfo");
+Next<int(const sigset_t*, siginfo_t*, const timespec*)> next_sigtimedwait("sigtimedwait");
+Next<int(int, const sigset_t*, int)> next_signalfd("signalfd");
+
+// A program that takes all signals from the kernel must not be handed the agent's.
+const sigset_t* without_request(const sigset_t* set) {
+  [[gnu::tls_model("initial-exec")]] static thread_local sigset_t copy;
+  if (!is_active || (bits_of(*set) & kWitness) == 0) return set;
+  bits_of(copy) = bits_of(*set) & ~signal_bit(record::kRequestSignal);
+  return &copy;
+}
+
 }  // namespace
 
 void set_up_masks() {
@@ -62,6 +75,22 @@ SONDE_EXPORT int sigprocmask(int how, const sigset_t* set, sigset_t* old) noexce
 
 SONDE_EXPORT int pthread_sigmask(int how, const sigset_t* set, sigset_t* old) noexcept {
   return change_mask(next_pthread_sigmask, how, set, old);
+}
+
+SONDE_EXPORT int sigwait(const sigset_t* set, int* signal) {
+  return next_sigwait.get()(without_request(set), signal);
+}
+
+SONDE_EXPORT int sigwaitinfo(const sigset_t* set, siginfo_t* info) {
+  return next_sigwaitinfo.get()(without_request(set), info);
+}
+
+SONDE_EXPORT int sigtimedwait(const sigset_t* set, siginfo_t* info, const timespec* timeout) {
+  return next_sigtimedwait.get()(without_request(set), info, timeout);
+}
+
+SONDE_EXPORT int signalfd(int fd, const sigset_t* set, int flags) noexcept {
+  return next_signalfd.get()(fd, without_request(set), flags);
 }
 
 }  // namespace sonde::agent

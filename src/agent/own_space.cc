@@ -7,15 +7,7 @@ namespace {
 
 constexpr uint64_t kSmallestPage = 4096;
 
-struct CodeRange {
-  uint64_t start;
-  uint64_t end;
-};
-
-std::array<unwind::Module, 8192> module_table;
-std::array<CodeRange, 65536> code_table;
-std::array<char, size_t{2} << 20> path_pool;
-std::array<char, 16384> line_buffer;
+constinit OwnSpace::Tables capture_tables;
 
 // Static programs have no .eh_frame_hdr, and section headers are not mapped.
 void find_eh_frame_in_file(unwind::Module& module) {
@@ -47,9 +39,11 @@ bool is_readable(uint64_t address) {
          sys(SYS_rt_sigprocmask, -1, align_down(address, 8), nullptr, 8) == -EINVAL;
 }
 
-OwnSpace::OwnSpace() {
+OwnSpace::OwnSpace() : OwnSpace(capture_tables) {}
+
+OwnSpace::OwnSpace(Tables& tables) : tables_(tables) {
   const auto read_maps = [this](const char* path) {
-    File(path).for_each_line(line_buffer, [this](std::string_view text) {
+    File(path).for_each_line(tables_.line, [this](std::string_view text) {
       if (MapsLine line; parse_maps_line(text, line)) add_mapping(line);
     });
   };
@@ -66,56 +60,39 @@ void OwnSpace::add_mapping(const MapsLine& line) {
     head_name_ = name;
   }
   if ((line.access & kExecute) == 0) return;
-  if (code_count_ < code_table.size()) code_table[code_count_++] = {line.start, line.end};
+  if (code_count_ < tables_.code.size()) tables_.code[code_count_++] = {line.start, line.end};
   if (is_named && name == head_name_ && module_at(line.start) == nullptr) add_module(line);
 }
 
 void OwnSpace::add_module(const MapsLine& line) {
-  if (module_count_ == module_table.size() || path_bytes_ + line.path.size() >= path_pool.size()) {
+  if (module_count_ == tables_.modules.size() ||
+      path_bytes_ + line.path.size() >= tables_.paths.size()) {
     ++modules_left_out_;
     return;
   }
-  unwind::Module& module = module_table[module_count_++];
+  unwind::Module& module = tables_.modules[module_count_++];
   module = {};
   // A library that was overwritten in place has lost its pages, but its name still helps.
   if (!describe_module(*this, head_start_, line.start, line.offset, module)) {
     module = {head_start_, line.end};
   }
-  module.path = {&path_pool[path_bytes_], line.path.size()};
+  module.path = {&tables_.paths[path_bytes_], line.path.size()};
   module.deleted = line.deleted;
-  *std::copy(line.path.begin(), line.path.end(), &path_pool[path_bytes_]) = '\0';
+  *std::copy(line.path.begin(), line.path.end(), &tables_.paths[path_bytes_]) = '\0';
   path_bytes_ += line.path.size() + 1;
   if (module.eh_frame_hdr == 0 && module.fingerprint != 0) find_eh_frame_in_file(module);
 }
 
-bool OwnSpace::is_page_readable(uint64_t page) {
-  if (page == 0) return false;
-  uint64_t& slot = readable_pages_[page % readable_pages_.size()];
-  if (slot == page) return true;
-  if (!is_readable(page * kSmallestPage)) return false;
-  slot = page;
-  return true;
-}
-
-Bytes OwnSpace::view(uint64_t address, uint64_t size) {
-  if (size == 0 || address + size < address) return {};
-  for (uint64_t page = address / kSmallestPage; page <= (address + size - 1) / kSmallestPage;
-       ++page) {
-    if (!is_page_readable(page)) return {};
-  }
-  return {reinterpret_cast<const uint8_t*>(address), size};
-}
-
 std::span<const unwind::Module> OwnSpace::modules() const {
-  return {module_table.data(), module_count_};
+  return {tables_.modules.data(), module_count_};
 }
 
 const unwind::Module* OwnSpace::module_at(uint64_t address) {
   return unwind::find_covering(modules(), address);
 }
 
-bool OwnSpace::is_executable(uint64_t address) {
-  return unwind::find_covering<CodeRange>({code_table.data(), code_count_}, address) != nullptr;
+const OwnSpace::CodeRange* OwnSpace::code_at(uint64_t address) const {
+  return unwind::find_covering<CodeRange>({tables_.code.data(), code_count_}, address);
 }
 
 }  // namespace sonde::agent

@@ -1,6 +1,8 @@
 // The agent's own process, as the unwinder sees it. No read can fault.
 #pragma once
 
+#include <array>
+
 #include "base/maps_line.h"
 #include "unwind/address_space.h"
 
@@ -9,29 +11,62 @@ namespace sonde::agent {
 // Asks the kernel, at the cost of a system call.
 bool is_readable(uint64_t address);
 
-// Lists the modules from /proc/self/maps, because the loader's list is behind a lock. Its tables
-// are static, so only one may exist at a time.
+// Views of this process's memory. It remembers pages that were readable, so keep it briefly.
+template <size_t kSlots>
+class ReadablePages {
+ public:
+  Bytes view(uint64_t address, uint64_t size) {
+    constexpr uint64_t kPage = 4096;
+    if (size == 0 || address < kPage || address + size < address) return {};
+    for (uint64_t page = address / kPage; page <= (address + size - 1) / kPage; ++page) {
+      if (pages_[page % kSlots] != page && !is_readable(page * kPage)) return {};
+      pages_[page % kSlots] = page;
+    }
+    return {reinterpret_cast<const uint8_t*>(address), size};
+  }
+
+ private:
+  std::array<uint64_t, kSlots> pages_ = {};
+};
+
+// Lists the modules from /proc/self/maps, because the loader's list is behind a lock.
 class OwnSpace final : public unwind::AddressSpace {
  public:
-  OwnSpace();
+  struct CodeRange {
+    uint64_t start = 0;
+    uint64_t end = 0;
+  };
 
-  Bytes view(uint64_t address, uint64_t size) override;
+  // For one OwnSpace at a time.
+  struct Tables {
+    std::array<unwind::Module, 8192> modules = {};
+    std::array<CodeRange, 65536> code = {};
+    std::array<char, size_t{2} << 20> paths = {};
+    std::array<char, 16384> line = {};
+  };
+
+  // With the tables that belong to the capture lock.
+  OwnSpace();
+  explicit OwnSpace(Tables& tables);
+
+  Bytes view(uint64_t address, uint64_t size) override { return pages_.view(address, size); }
   const unwind::Module* module_at(uint64_t address) override;
-  bool is_executable(uint64_t address) override;
+  bool is_executable(uint64_t address) override { return code_at(address) != nullptr; }
+  const CodeRange* code_at(uint64_t address) const;
 
   std::span<const unwind::Module> modules() const;
   uint32_t modules_left_out() const { return modules_left_out_; }
 
  private:
-  bool is_page_readable(uint64_t page);
   void add_mapping(const MapsLine& line);
   void add_module(const MapsLine& line);
 
+  Tables& tables_;
   size_t module_count_ = 0;
   size_t code_count_ = 0;
   size_t path_bytes_ = 0;
   uint32_t modules_left_out_ = 0;
-  std::array<uint64_t, 256> readable_pages_ = {};
+  ReadablePages<256> pages_;
 
   // The last mapping of a file's first page. It describes a module if code of that file follows.
   uint64_t head_start_ = 0;

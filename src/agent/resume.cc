@@ -1,6 +1,7 @@
 #include "agent/resume.h"
 
-#include <optional>
+#include <gnu/libc-version.h>
+
 #include <utility>
 
 #include "agent/own_space.h"
@@ -34,6 +35,7 @@ namespace {
 // A handler that waits in the program's stead.
 struct Wait {
   const ucontext_t* context;
+  const Remainder* remainder;
   std::array<void*, 5> again;
 };
 
@@ -68,6 +70,15 @@ void rewind(ucontext_t& context, const BlockedCall& call) {
   pc_of(context) -= 2;
   result_of(context) = call.number;
 }
+
+// The number of a call that the kernel has set the thread to make again; -1 if there is none.
+int64_t rewound_number(const ucontext_t& context) {
+  const uint64_t pc = pc_of(context);
+  const bool is_rewound = context.uc_mcontext.gregs[REG_RCX] == pc_of(context) + 2 &&
+                          is_readable(pc) && is_readable(pc + 1) &&
+                          std::string_view(reinterpret_cast<const char*>(pc), 2) == "\x0f\x05";
+  return is_rewound ? result_of(context) : -1;
+}
 #else
 auto& pc_of(auto& context) { return context.uc_mcontext.pc; }
 auto& result_of(auto& context) { return context.uc_mcontext.regs[0]; }
@@ -86,37 +97,73 @@ void rewind(ucontext_t& context, const BlockedCall& call) {
   pc_of(context) -= 4;
   result_of(context) = call.arguments[0];
 }
+
+int64_t rewound_number(const ucontext_t& /*context*/) { return -1; }
 #endif
 
 bool has_failed_with_eintr(const ucontext_t& context) {
   return static_cast<int64_t>(result_of(context)) == -EINTR;
 }
 
-bool is_in_wait(const ucontext_t& context) {
-  const auto pc = static_cast<uint64_t>(pc_of(context));
-  const auto end = reinterpret_cast<uint64_t>(sonde_call_returned);
-  return pc >= reinterpret_cast<uint64_t>(&sonde_unmask_and_call) &&
-         (pc < end || (pc == end && has_failed_with_eintr(context)));
-}
-
-std::optional<BlockedCall> interrupted_call(const ucontext_t& context,
-                                            const record::CallHint& hint) {
-  if (!has_failed_with_eintr(context)) return std::nullopt;
+BlockedCall arguments_of(const ucontext_t& context) {
   const unwind::Registers registers = registers_of(context);
   BlockedCall call{.sp = registers.values[kMachine.sp], .pc = registers.values[kMachine.pc]};
   for (size_t i = 0; i < call.arguments.size(); ++i) {
     call.arguments[i] = registers.values[kMachine.call_arguments[i]];
   }
+  return call;
+}
+
+std::optional<BlockedCall> interrupted_call(const ucontext_t& context,
+                                            const record::CallHint& hint) {
+  if (!has_failed_with_eintr(context)) return std::nullopt;
+  BlockedCall call = arguments_of(context);
   const bool is_hinted = hint.number >= 0 && hint.place == record::CallHint::place_of(call);
   if (!identify(context, is_hinted ? &hint : nullptr, call)) return std::nullopt;
   return call;
+}
+
+bool keeps_deadline(const BlockedCall& call) {
+  switch (call.number) {
+#if defined(__x86_64__)
+    case SYS_select:
+    case SYS_pause:
+#endif
+    case SYS_restart_syscall:
+    case SYS_clock_nanosleep:
+    case SYS_futex:
+    case SYS_ppoll:
+    case SYS_pselect6:
+    case SYS_rt_sigsuspend: return true;
+    case SYS_rt_sigtimedwait: return call.arguments[2] == 0;
+#if defined(__x86_64__)
+    case SYS_epoll_wait:
+#endif
+    case SYS_epoll_pwait: return static_cast<int>(call.arguments[3]) < 0;
+    default: return false;
+  }
+}
+
+// A write, or a read of an exact size, that has come back with a part done.
+std::optional<Remainder> partial_transfer(const ucontext_t& context) {
+  BlockedCall call = arguments_of(context);
+  const auto done = static_cast<long>(result_of(context));
+  if (done <= 0 || static_cast<uint64_t>(done) >= call.arguments[2] ||
+      !identify(context, nullptr, call) || !is_cut_short(call) ||
+      (call.number != SYS_write && call.number != SYS_sendto && call.number != SYS_recvfrom) ||
+      (call.number == SYS_recvfrom && (call.arguments[3] & MSG_PEEK) != 0)) {
+    return std::nullopt;
+  }
+  call.arguments[1] += done;
+  call.arguments[2] -= done;
+  return Remainder{call, done};
 }
 
 // One that has arrived in the meantime has the right to end the call.
 bool is_programs_signal_due(const ucontext_t& context) {
   uint64_t pending = 0;
   sys(SYS_rt_sigpending, &pending, sizeof pending);
-  pending &= ~bits_of(context.uc_sigmask) & ~signal_bit(record::kRequestSignal);
+  pending &= ~bits_of(context.uc_sigmask) & ~own_signals;
   for (int signal = 1; signal <= 64; ++signal) {
     if ((pending & signal_bit(signal)) == 0) continue;
     std::array<uint64_t, 4> action = {};
@@ -126,17 +173,60 @@ bool is_programs_signal_due(const ucontext_t& context) {
   return false;
 }
 
+}  // namespace
+
 // The kernel forgets a call's deadline when a handler returns, so the rest of it is spent in here.
-[[gnu::noinline]] void wait_here(ucontext_t& context, const BlockedCall& call) {
-  Wait wait{&context};
+long finish_here(ucontext_t& context, const Remainder& remainder) {
+  Wait wait{&context, &remainder};
   Wait* const outer = std::exchange(current_wait, &wait);
   __builtin_setjmp(wait.again.data());
-  result_of(context) = sonde_unmask_and_call(&call, &context.uc_sigmask);
+  const long result = sonde_unmask_and_call(&remainder.call, &context.uc_sigmask);
   set_signal_mask(~uint64_t{0});
   current_wait = outer;
+  result_of(context) = remainder.done > 0 ? remainder.done + std::max(result, 0L) : result;
+  if (remainder.is_rewound) pc_of(context) += 2;
+  return result;
 }
 
-}  // namespace
+bool is_in_wait(const ucontext_t& context) {
+  const auto pc = static_cast<uint64_t>(pc_of(context));
+  const auto end = reinterpret_cast<uint64_t>(sonde_call_returned);
+  return pc >= reinterpret_cast<uint64_t>(&sonde_unmask_and_call) &&
+         (pc < end || (pc == end && has_failed_with_eintr(context)));
+}
+
+bool wait_bears_signals(const ucontext_t& context) {
+  return !has_failed_with_eintr(context) || keeps_deadline(current_wait->remainder->call);
+}
+
+bool can_resume_without_hint() {
+  // From 2.41 on, all calls that can block go through one function.
+  std::string_view version = gnu_get_libc_version();
+  version.remove_prefix(2);
+  int minor = 0;
+  std::from_chars(version.begin(), version.end(), minor);
+  return kMachine.is_x86() && minor < 41;
+}
+
+std::optional<Remainder> find_remainder(const ucontext_t& context) {
+  std::optional<Remainder> remainder;
+  if (const std::optional<BlockedCall> call = interrupted_call(context, {})) {
+    if (how_to_resume(*call) == Resume::repeat) remainder = {*call};
+    if (how_to_resume(*call) == Resume::restart) remainder = {{SYS_restart_syscall}};
+  } else if (const int64_t number = rewound_number(context); number >= 0) {
+    remainder = {arguments_of(context), 0, true};
+    remainder->call.number = number;
+    const bool may_block = number == SYS_wait4 || number == SYS_waitid ||
+                           how_to_resume(remainder->call) == Resume::repeat;
+    if (!may_block) return std::nullopt;
+  } else {
+    remainder = partial_transfer(context);
+  }
+  if (!remainder || is_programs_signal_due(context)) return std::nullopt;
+  remainder->bears_signals =
+      keeps_deadline(remainder->call) || (remainder->is_rewound && !is_cut_short(remainder->call));
+  return remainder;
+}
 
 const ucontext_t& program_context(const ucontext_t& context) {
   return is_in_wait(context) ? *current_wait->context : context;
@@ -147,7 +237,7 @@ void resume_call(ucontext_t& context, const record::CallHint& hint) {
   const std::optional<BlockedCall> call = interrupted_call(context, hint);
   if (!call || is_programs_signal_due(context)) return;
   if (how_to_resume(*call) == Resume::repeat) rewind(context, *call);
-  if (how_to_resume(*call) == Resume::restart) wait_here(context, {SYS_restart_syscall});
+  if (how_to_resume(*call) == Resume::restart) finish_here(context, {{SYS_restart_syscall}});
 }
 
 }  // namespace sonde::agent

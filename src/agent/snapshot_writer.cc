@@ -17,11 +17,6 @@ void add_maps(Journal& journal) {
 
 }  // namespace
 
-unwind::RuleCache& fresh_rule_cache() {
-  scratch.cache.clear();
-  return scratch.cache;
-}
-
 void write_snapshot(Journal& journal, record::Snapshot header, const unwind::Registers& own,
                     const OtherThreads& others) {
   header.time_ns = now_ns(CLOCK_REALTIME);

@@ -7,9 +7,6 @@
 
 namespace sonde::agent {
 
-// The capture lock's cache, emptied: libraries may have come and gone since it was last used.
-unwind::RuleCache& fresh_rule_cache();
-
 // Writes one snapshot's records, the most valuable first. For the holder of the capture lock.
 void write_snapshot(Journal& journal, record::Snapshot header, const unwind::Registers& own,
                     const OtherThreads& others);

@@ -5,8 +5,10 @@
 #include "agent/handler.h"
 #include "agent/journal.h"
 #include "agent/masks.h"
+#include "agent/profiling.h"
 #include "agent/thread_start.h"
 #include "agent/wrapping.h"
+#include "record/profile.h"
 
 // Null unless the program is built with that sanitizer.
 extern "C" {
@@ -35,6 +37,7 @@ void start_sanitizers() {
   set_up_threads();
   is_active = true;
   take_over_signals(handle_signal, is_part_of_job());
+  set_up_profiling(find_variable(environment, record::kProfileVariable));
   on_exit([](int status, void* /*unused*/) { record_exit(status); }, nullptr);
 }
 

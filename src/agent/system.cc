@@ -1,5 +1,7 @@
 #include "agent/system.h"
 
+#include <sys/mman.h>
+
 #include <climits>
 
 namespace sonde::agent {
@@ -24,6 +26,14 @@ int64_t now_ns(clockid_t clock) {
   timespec time = {};
   sys(SYS_clock_gettime, clock, &time);
   return time.tv_sec * kSecond + time.tv_nsec;
+}
+
+void* map_memory(size_t size) {
+  const long address = sys(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (address < 0) return nullptr;
+  sys(SYS_madvise, address, size, MADV_NOHUGEPAGE);
+  return reinterpret_cast<void*>(address);
 }
 
 void wait_while(std::atomic<uint32_t>& word, uint32_t value, int64_t timeout_ns) {

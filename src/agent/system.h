@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
@@ -68,6 +69,9 @@ constexpr int64_t kSecond = 1000 * kMillisecond;
 
 int64_t now_ns(clockid_t clock);
 
+// Zeroed pages that cost nothing until they are written; null if there is no room.
+void* map_memory(size_t size);
+
 // Sleeps while `word` holds `value`, for at most `timeout_ns`.
 void wait_while(std::atomic<uint32_t>& word, uint32_t value, int64_t timeout_ns);
 void wake_all(std::atomic<uint32_t>& word);
@@ -107,5 +111,10 @@ unwind::Registers registers_of(const ucontext_t& context);
 
 // Calls work(argument) on the stack whose upper end is `top`.
 extern "C" void sonde_call_on_stack(void* argument, void (*work)(void*), void* top);
+
+template <typename Work>
+void call_on_stack(Work& work, void* top) {
+  sonde_call_on_stack(&work, [](void* argument) { (*static_cast<Work*>(argument))(); }, top);
+}
 
 }  // namespace sonde::agent

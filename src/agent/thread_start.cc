@@ -5,6 +5,8 @@
 #include <threads.h>
 
 #include "agent/masks.h"
+#include "agent/profiling.h"
+#include "agent/sampling/sampler.h"
 #include "agent/wrapping.h"
 
 namespace sonde::agent {
@@ -36,11 +38,9 @@ SignalStack* take_stack() {
   for (auto& spare : spares) {
     if (SignalStack* stack = spare.exchange(nullptr)) return stack;
   }
-  const long address = sys(SYS_mmap, nullptr, sizeof(SignalStack), PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (address < 0) return nullptr;
-  sys(SYS_mprotect, address, kGuardSize, PROT_NONE);
-  return reinterpret_cast<SignalStack*>(address);
+  void* address = map_memory(sizeof(SignalStack));
+  if (address != nullptr) sys(SYS_mprotect, address, kGuardSize, PROT_NONE);
+  return static_cast<SignalStack*>(address);
 }
 
 void give_back(SignalStack* stack) {
@@ -63,6 +63,7 @@ stack_t current_stack() {
 }
 
 void at_thread_exit(void* value) {
+  remove_own_thread();
   auto* stack = static_cast<SignalStack*>(value);
   const stack_t none = {nullptr, SS_DISABLE, 0};
   if (current_stack().ss_sp != stack->stack.data() || sys(SYS_sigaltstack, &none, nullptr) == 0) {
@@ -76,6 +77,7 @@ void* start_thread(void* value) {
   inherit_hidden_signals(stack->hidden_signals);
   install(stack);
   pthread_setspecific(key, stack);
+  if (is_profiling()) add_own_thread();
   return stack->routine(stack->argument);
 }
 

@@ -1,7 +1,5 @@
 #include "agent/threads.h"
 
-#include <dirent.h>
-
 #include <utility>
 
 #include "agent/files.h"
@@ -25,12 +23,7 @@ constinit std::array<ThreadSlot, 16384> table = {};
 std::atomic<uint32_t> count;
 std::atomic<uint32_t> answers;
 std::atomic<uint32_t> releases;
-
-std::string_view read_task_file(int tid, const char* name, std::span<char> buffer) {
-  FixedText<64> path;
-  path << "/proc/self/task/" << tid << "/" << name;
-  return File(path.c_str()).read(buffer);
-}
+std::atomic<bool> is_asking;
 
 // Returns whether the thread blocks the request signal.
 bool read_status(record::Thread& thread) {
@@ -88,17 +81,10 @@ OtherThreads::OtherThreads() {
 bool OtherThreads::list_new() {
   static std::array<uint8_t, 16384> buffer;
   const uint32_t before = count;
-  const File folder("/proc/self/task", O_RDONLY | O_DIRECTORY);
   left_out_ = 0;
-  for (long size = 0;
-       (size = sys(SYS_getdents64, folder.fd(), buffer.data(), buffer.size())) > 0;) {
-    for (long at = 0; at < size; at += Cursor(buffer, at + offsetof(dirent64, d_reclen)).u16()) {
-      const std::string_view name = Cursor(buffer, at + offsetof(dirent64, d_name)).string();
-      int tid = 0;
-      std::from_chars(name.begin(), name.end(), tid);
-      if (tid > 0 && tid != own_tid() && find_slot(tid) == nullptr) add(tid);
-    }
-  }
+  for_each_own_tid(buffer, [this](int tid) {
+    if (tid != own_tid() && find_slot(tid) == nullptr) add(tid);
+  });
   return count > before;
 }
 
@@ -117,6 +103,7 @@ void OtherThreads::hold(Future future) {
   constexpr int kMostRounds = 8;
   const int64_t start = now_ns(CLOCK_MONOTONIC);
   uint32_t next = 0;
+  is_asking = true;
   for (int round = 1; next < count; ++round) {
     for (; next < count; ++next) {
       ThreadSlot& slot = table[next];
@@ -127,6 +114,7 @@ void OtherThreads::hold(Future future) {
     await_answers(start, future == Future::dies ? kBeforeDeath : kWhileAlive);
     if (round < kMostRounds) list_new();
   }
+  is_asking = false;
   // An answer that comes now would change registers while they are read.
   for (ThreadSlot& slot : std::span(table.data(), count)) {
     auto stage = ThreadSlot::asked;
@@ -152,6 +140,7 @@ record::Thread describe_own_thread() {
 }
 
 void answer_capture(const ucontext_t& context) {
+  if (!is_asking) return;
   const uint32_t releases_before = releases;
   ThreadSlot* slot = find_slot(own_tid());
   auto stage = ThreadSlot::asked;

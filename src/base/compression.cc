@@ -28,6 +28,15 @@ size_t decompress_xz(Bytes packed, std::span<uint8_t> out) {
   return result == LZMA_OK ? written : 0;
 }
 
+std::string gzip(std::string_view content) {
+  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
+      libdeflate_alloc_compressor(6), libdeflate_free_compressor);
+  std::string packed(libdeflate_gzip_compress_bound(compressor.get(), content.size()), '\0');
+  packed.resize(libdeflate_gzip_compress(compressor.get(), content.data(), content.size(),
+                                         packed.data(), packed.size()));
+  return packed;
+}
+
 uint32_t crc32(Bytes bytes) { return libdeflate_crc32(0, bytes.data(), bytes.size()); }
 
 }  // namespace sonde

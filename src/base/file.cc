@@ -142,6 +142,32 @@ bool is_regular_file(const std::string& path) { return S_ISREG(status_of(path).s
 
 bool is_directory(const std::string& path) { return S_ISDIR(status_of(path).st_mode); }
 
+std::vector<std::string> list_files(const std::string& folder, Warnings& warnings,
+                                    std::string_view passed_over) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> files;
+  for (std::vector<std::string> pending = {""}; !pending.empty();) {
+    const std::string inner = std::move(pending.back());
+    pending.pop_back();
+    std::error_code error;
+    for (fs::directory_iterator it(join_path(folder, inner), error);
+         !error && it != fs::directory_iterator(); it.increment(error)) {
+      const std::string name = it->path().filename();
+      std::error_code ignored;
+      if (it->is_regular_file(ignored)) {
+        files.push_back(join_path(inner, name));
+      } else if (it->is_directory(ignored) && !it->is_symlink(ignored) &&
+                 (passed_over.empty() || !name.starts_with(passed_over))) {
+        pending.push_back(join_path(inner, name));
+      }
+    }
+    if (error)
+      warnings.add(fmt::format("{}: cannot list: {}", join_path(folder, inner), error.message()));
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 std::string real_path(const std::string& path) {
   std::error_code error;
   const std::filesystem::path real = std::filesystem::canonical(path, error);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/cursor.h"
+#include "base/error.h"
 
 namespace sonde {
 
@@ -74,6 +75,11 @@ void make_private_directory(const std::string& path);
 
 bool is_regular_file(const std::string& path);
 bool is_directory(const std::string& path);
+
+// The files below a folder, relative to it and sorted; but none in folders whose names start with
+// `passed_over`.
+std::vector<std::string> list_files(const std::string& folder, Warnings& warnings,
+                                    std::string_view passed_over = {});
 
 // The path without links, or the path as given if it does not exist.
 std::string real_path(const std::string& path);

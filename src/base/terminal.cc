@@ -24,6 +24,11 @@ void print_result(std::string_view text) {
   if (!write_all(STDOUT_FILENO, text)) fail_errno("standard output", "write");
 }
 
+void write_result(const std::string& path, std::string_view content) {
+  if (path == "-") return print_result(content);
+  write_atomically(path, content);
+}
+
 void print_note(std::string_view message) {
   write_all(STDERR_FILENO, fmt::format("sonde: {}\n", printable(message)));
 }

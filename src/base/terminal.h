@@ -26,6 +26,9 @@ class Style {
 // Writes results to stdout; throws Error if they cannot be written.
 void print_result(std::string_view text);
 
+// The same for "-", and otherwise writes that file atomically.
+void write_result(const std::string& path, std::string_view content);
+
 // Each writes "sonde: ..." as one line on stderr.
 void print_note(std::string_view message);
 void print_warning(std::string_view message);

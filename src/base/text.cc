@@ -149,6 +149,17 @@ std::string number_set(std::vector<int64_t> numbers) {
   return text;
 }
 
+std::vector<std::pair<int64_t, int64_t>> parse_number_set(std::string_view text) {
+  std::vector<std::pair<int64_t, int64_t>> ranges;
+  for (const std::string_view part : split(text, ',')) {
+    const std::optional<int64_t> first = parse_integer(trim(part.substr(0, part.find('-'))));
+    const std::optional<int64_t> last = parse_integer(trim(part.substr(part.find('-') + 1)));
+    if (!first || !last || *first > *last) return {};
+    ranges.emplace_back(*first, *last);
+  }
+  return ranges;
+}
+
 std::string timestamp(const char* format) {
   timespec now = {};
   clock_gettime(CLOCK_REALTIME, &now);

@@ -47,6 +47,9 @@ std::string counted(uint64_t count, std::string_view noun);
 // "0-2,4-511".
 std::string number_set(std::vector<int64_t> numbers);
 
+// The ranges of such a text, each as its first and last; empty if it is none.
+std::vector<std::pair<int64_t, int64_t>> parse_number_set(std::string_view text);
+
 // The local time in strftime's `format`, followed by three digits of milliseconds.
 std::string timestamp(const char* format);
 

@@ -67,6 +67,7 @@ Command& the() {
 Command& addr2line_command();
 Command& analyze_command();
 Command& index_command();
+Command& profile_command();
 Command& run_command();
 Command& stacks_command();
 

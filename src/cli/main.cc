@@ -11,8 +11,8 @@ namespace {
 using Words = std::vector<std::string>;
 
 std::vector<Command*> all_commands() {
-  return {&run_command(), &analyze_command(), &stacks_command(), &addr2line_command(),
-          &index_command()};
+  return {&run_command(),     &analyze_command(),   &stacks_command(),
+          &profile_command(), &addr2line_command(), &index_command()};
 }
 
 std::string overview() {

@@ -21,6 +21,17 @@ constexpr int kTimedOut = 124;
 // SIGKILL follows SIGTERM within a second under mpirun.
 constexpr stacks::Sampling kHasty = {2, 0.1};
 
+Environment job_environment(const JobOptions& options, const std::string& folder) {
+  Environment variables = agent_environment(folder);
+  std::string& text = variables[record::kProfileVariable];
+  if (const auto& profile = options.profile) {
+    text = fmt::format("{} {} {:d} {} {}", profile->period_ns, static_cast<int>(profile->clock),
+                       profile->wall, profile->start_ns, profile->end_ns);
+    for (const auto& [first, last] : options.ranks) text += fmt::format(" {} {}", first, last);
+  }
+  return variables;
+}
+
 class Supervisor {
  public:
   Supervisor(const JobOptions& options, std::string folder, std::unique_ptr<OutputWatch> output)
@@ -29,7 +40,7 @@ class Supervisor {
         file_(folder_, options.command),
         peers_(folder_),
         output_(std::move(output)),
-        child_(options.command, agent_environment(folder_), [this] {
+        child_(options.command, job_environment(options, folder_), [this] {
           if (output_) output_->redirect();
         }) {
     std::signal(SIGPIPE, SIG_IGN);
@@ -49,6 +60,7 @@ class Supervisor {
     job_.wait_status = *child_.status();
     file_.write(job_);
     peers_.mark_answered(Peers::kNoMore);
+    if (options_.profile && own_rank().number <= 0) report_on_profile(folder_, options_.paths);
     if (!is_concluded_) conclude();
     // A launcher ends all ranks when one ends, the reporter among them.
     if (awaits_report_) peers_.await_report();

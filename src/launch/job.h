@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "record/profile.h"
 #include "symbols/search.h"
 
 namespace sonde::launch {
@@ -17,6 +18,8 @@ struct JobOptions {
   std::optional<double> stall_s;
   std::string progress;  // With `stall_s`: only lines that match it count as output.
   bool kill_at_stall = false;
+  std::optional<record::ProfileSettings> profile;
+  std::vector<std::pair<int64_t, int64_t>> ranks;  // Those to record; empty for all.
 };
 
 // Returns the job's exit status, or 124 if it was ended for taking too long.

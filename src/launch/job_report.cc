@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/system.h"
+#include "profile/builder.h"
+#include "profile/text_report.h"
 #include "record/writer.h"
 #include "stacks/inputs.h"
 #include "stacks/text_report.h"
@@ -18,6 +20,22 @@ bool has_evidence(const std::string& folder, bool has_failed) {
   return std::ranges::any_of(inputs.processes, [&](const stacks::Process& process) {
     return process.has_crashed() || (has_failed && process.was_terminated);
   });
+}
+
+void report_on_profile(const std::string& folder, const symbols::SearchPaths& paths) {
+  try {
+    Warnings warnings;
+    if (record::own_rank().number < 0) {
+      const profile::Profile loaded = profile::load_profile({folder}, {paths}, warnings);
+      const profile::TextOptions options{
+          .style = Style::for_stream(STDERR_FILENO), .rows = 10, .functions_only = true};
+      write_all(STDERR_FILENO, '\n' + text_report(loaded, summarize(loaded), options) + '\n');
+      if (const std::string few = too_few_samples(loaded); !few.empty()) print_warning(few);
+    }
+    print_note("for the whole profile: sonde profile " + folder);
+  } catch (const std::exception& error) {
+    print_warning(error.what());
+  }
 }
 
 void report_on_job(const std::string& folder, const symbols::SearchPaths& paths,

@@ -11,4 +11,7 @@ bool has_evidence(const std::string& folder, bool has_failed);
 void report_on_job(const std::string& folder, const symbols::SearchPaths& paths,
                    const std::string& occasion);
 
+// The top functions; or, while other ranks may still run, only where to find them.
+void report_on_profile(const std::string& folder, const symbols::SearchPaths& paths);
+
 }  // namespace sonde::launch

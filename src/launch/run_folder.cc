@@ -122,13 +122,6 @@ void create(const std::string& folder) {
 
 }  // namespace
 
-record::Rank own_rank() {
-  return record::find_rank([](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string_view(value != nullptr ? value : "");
-  });
-}
-
 bool is_run_folder(const std::string& path) { return is_regular_file(path + kMarker); }
 
 std::string presence_file(const std::string& folder) {

@@ -8,8 +8,7 @@
 
 namespace sonde::launch {
 
-// This process's rank, from its environment.
-record::Rank own_rank();
+using record::own_rank;
 
 bool is_run_folder(const std::string& path);
 

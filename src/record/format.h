@@ -43,6 +43,10 @@ enum class Type : uint32_t {
   symbol = 15,
   usage = 16,
   observation = 17,
+  profile_totals = 18,  // These four are in record/profile.h.
+  profile_nodes = 19,
+  profile_counts = 20,
+  profile_names = 21,
 };
 
 struct RecordHeader {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
+#include <cstdlib>
 #include <string_view>
 
 namespace sonde::record {
@@ -41,6 +42,13 @@ Rank find_rank(const Lookup& variable) {
   if (number("SLURM_PROCID") >= 0 && !is_batch) return {number("SLURM_PROCID"), Launcher::slurm};
   if (number("RANK") >= 0) return {number("RANK"), Launcher::torch};
   return {};
+}
+
+inline Rank own_rank() {
+  return find_rank([](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value != nullptr ? value : "");
+  });
 }
 
 // The value of `name` in NUL-separated "name=value" text, as in /proc/<pid>/environ.

@@ -1,7 +1,6 @@
 #include "stacks/inputs.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/parallel.h"
 #include "base/text.h"
@@ -79,31 +78,6 @@ Inputs join(std::vector<Input> inputs) {
 
 }  // namespace
 
-std::vector<std::string> list_files(const std::string& folder, Warnings& warnings) {
-  namespace fs = std::filesystem;
-  std::vector<std::string> files;
-  for (std::vector<std::string> pending = {""}; !pending.empty();) {
-    const std::string inner = std::move(pending.back());
-    pending.pop_back();
-    std::error_code error;
-    for (fs::directory_iterator it(join_path(folder, inner), error);
-         !error && it != fs::directory_iterator(); it.increment(error)) {
-      const std::string name = it->path().filename();
-      std::error_code ignored;
-      if (it->is_regular_file(ignored)) {
-        files.push_back(join_path(inner, name));
-      } else if (it->is_directory(ignored) && !it->is_symlink(ignored) &&
-                 !name.starts_with(kVendorFolderPrefix)) {
-        pending.push_back(join_path(inner, name));
-      }
-    }
-    if (error)
-      warnings.add(fmt::format("{}: cannot list: {}", join_path(folder, inner), error.message()));
-  }
-  std::ranges::sort(files);
-  return files;
-}
-
 Inputs read_inputs(const std::vector<std::string>& paths, Resolver& resolver, Warnings& warnings,
                    const std::string& executable) {
   std::vector<Input> inputs;
@@ -115,7 +89,7 @@ Inputs read_inputs(const std::vector<std::string>& paths, Resolver& resolver, Wa
       inputs.push_back({path, true});
       continue;
     }
-    for (const std::string& name : list_files(path, warnings)) {
+    for (const std::string& name : list_files(path, warnings, kVendorFolderPrefix)) {
       if (is_dump_in_folder(join_path(path, name))) inputs.push_back({join_path(path, name)});
     }
     if (inputs.size() == before) errors.push_back(path + kNothing);

@@ -16,7 +16,4 @@ Inputs read_inputs(const std::vector<std::string>& paths, Resolver& resolver, Wa
 // Only the process files of a run folder whose names start with `prefix`.
 Inputs read_run_folder(const std::string& folder, Warnings& warnings, std::string_view prefix = {});
 
-// The files below a folder, relative to it and sorted. Earlier results in it are passed over.
-std::vector<std::string> list_files(const std::string& folder, Warnings& warnings);
-
 }  // namespace sonde::stacks

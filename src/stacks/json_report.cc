@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "stacks/names.h"
@@ -11,17 +10,6 @@
 
 namespace sonde::stacks {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-std::string dump(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-Json hex(uint64_t address) { return fmt::format("{:#x}", address); }
-Json or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
-Json or_null(std::optional<int64_t> number) { return number ? Json(*number) : Json(); }
-Json unless_zero(int64_t number) { return number == 0 ? Json() : Json(number); }
 
 Json frames_json(const Process& process, const Thread& thread) {
   Json frames = Json::array();

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "unwind/python.h"
+
 namespace sonde::stacks {
 namespace {
 
@@ -27,8 +29,7 @@ void anchor_by_name(Thread& thread) {
 bool is_interpreters(const Process& process, const Frame& frame) {
   if (frame.module < 0) return false;
   const Module& module = process.modules[frame.module];
-  const std::string_view name = base_name(module.path);
-  if (name.starts_with("python") || name.starts_with("libpython")) return true;
+  if (unwind::is_python_binary(module.path)) return true;
   const std::string& function = frame.levels->back().function;
   return module.start == process.python->module_start &&
          (function.starts_with("Py") || function.starts_with("_Py"));

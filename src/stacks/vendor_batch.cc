@@ -27,7 +27,7 @@ std::vector<Item> list_items(const VendorBatch& batch, Warnings& warnings) {
   if (!is_directory(batch.folder)) fail("{}: no such folder", batch.folder);
   const std::string root = real_path(batch.folder);
   std::vector<Item> items;
-  for (const std::string& name : list_files(batch.folder, warnings)) {
+  for (const std::string& name : list_files(batch.folder, warnings, kVendorFolderPrefix)) {
     if (std::string_view file = base_name(name); take_prefix(file, batch.mode)) {
       items.push_back({join_path(batch.folder, name), join_path(base_name(root), name)});
     }

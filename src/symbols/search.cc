@@ -85,6 +85,30 @@ elf::ImagePtr open_if_present(const std::string& path, Warnings& warnings) {
   }
 }
 
+elf::ImagePtr find_binary(const Identity& identity, const SearchPaths& paths, Warnings& warnings) {
+  try {
+    if (!identity.image.bytes.empty())
+      return std::make_shared<elf::Image>(identity.path, identity.image);
+  } catch (const Error& error) {
+    warnings.add(error.what());
+  }
+  std::vector<std::string> candidates = paths.candidates(identity.path);
+  add_all(candidates, paths.by_build_id(identity.build_id, ""));
+  bool has_other = false;
+  for (const std::string& path : candidates) {
+    elf::ImagePtr image = open_if_present(path, warnings);
+    if (!image) continue;
+    if (identity.build_id.empty() ? image->fingerprint() == identity.fingerprint
+                                  : image->build_id() == identity.build_id)
+      return image;
+    has_other = true;
+  }
+  warnings.add(fmt::format("{}: {}; give the folder with the very file that ran in --symbol_path",
+                           identity.path,
+                           has_other ? "not used, because it is another build" : "not found"));
+  return nullptr;
+}
+
 elf::ImagePtr find_debug_file(const elf::Image* binary, const std::string& build_id,
                               const SearchPaths& paths, Warnings& warnings) {
   const DebugLink link = binary != nullptr ? debug_link(*binary) : DebugLink{};

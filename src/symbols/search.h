@@ -25,6 +25,17 @@ struct SearchPaths {
 // Null if there is no file at `path`; null with a warning if it cannot be read as ELF.
 elf::ImagePtr open_if_present(const std::string& path, Warnings& warnings);
 
+// What a process recorded of a module.
+struct Identity {
+  std::string path;
+  std::string build_id;
+  uint64_t fingerprint = 0;
+  Blob image;  // If it was in no file.
+};
+
+// That very binary; or null, with a warning.
+elf::ImagePtr find_binary(const Identity& identity, const SearchPaths& paths, Warnings& warnings);
+
 // The debug file for a binary, a build-id or both, checked to belong to it; or null.
 elf::ImagePtr find_debug_file(const elf::Image* binary, const std::string& build_id,
                               const SearchPaths& paths, Warnings& warnings);

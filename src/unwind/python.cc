@@ -95,6 +95,12 @@ Python::Python(AddressSpace& space, const Machine& machine, std::span<const Modu
   }
 }
 
+// The handle is glibc's thread block, which has the right id even just after a fork.
+bool Python::is_state_of(AddressSpace& space, uint64_t state, int32_t tid) const {
+  return (layout_.thread_tid != 0 && space.peek<int32_t>(state + layout_.thread_tid) == tid) ||
+         space.peek<int32_t>(space.peek(state + layout_.thread_handle) + tid_in_handle_) == tid;
+}
+
 uint64_t Python::thread_state(AddressSpace& space, int32_t tid) const {
   if (!is_supported()) return 0;
   int steps_left = 1 << 15;
@@ -104,12 +110,7 @@ uint64_t Python::thread_state(AddressSpace& space, int32_t tid) const {
        interpreter = space.peek(interpreter + layout_.interpreter_next)) {
     for (uint64_t state = space.peek(interpreter + layout_.interpreter_threads);
          state != 0 && --steps_left > 0; state = space.peek(state + layout_.thread_next)) {
-      // The handle is glibc's thread block, which also has the id right after a fork.
-      const uint64_t handle = space.peek(state + layout_.thread_handle);
-      if ((layout_.thread_tid == 0 || space.peek<int32_t>(state + layout_.thread_tid) != tid) &&
-          space.peek<int32_t>(handle + tid_in_handle_) != tid) {
-        continue;
-      }
+      if (!is_state_of(space, state, tid)) continue;
       if (current_frame(space, layout_, state) != 0) return state;
       found = state;
     }
@@ -165,6 +166,11 @@ std::string_view Python::text(AddressSpace& space, uint64_t string, std::span<ch
   }
   *out = '\0';
   return {buffer.data(), out};
+}
+
+bool is_python_binary(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return path.starts_with("python") || path.starts_with("libpython");
 }
 
 uint64_t current_frame(AddressSpace& space, const PythonLayout& layout, uint64_t state) {

@@ -29,6 +29,7 @@ class Python {
 
   // The PyThreadState of a thread, by its id in its own namespace; 0 if it has none.
   uint64_t thread_state(AddressSpace& space, int32_t tid) const;
+  bool is_state_of(AddressSpace& space, uint64_t state, int32_t tid) const;
   bool holds_gil(AddressSpace& space, uint64_t state) const;
 
   // 0 if the instruction belongs to no line.
@@ -68,6 +69,9 @@ class PythonWalk {
   uint64_t anchor_ = 0;
   int steps_left_ = kMostFrames;
 };
+
+// Whether a module by this name holds nothing but the interpreter.
+bool is_python_binary(std::string_view path);
 
 // The innermost frame of a thread state; 0 if it runs no Python code.
 uint64_t current_frame(AddressSpace& space, const PythonLayout& layout, uint64_t state);

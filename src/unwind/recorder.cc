@@ -33,7 +33,7 @@ Recorder::Recorder(AddressSpace& space, const Machine& machine, std::span<const 
 void Recorder::add_thread(record::Thread thread, int32_t own_tid) {
   Walk walk{0, End::no_answer};
   if (thread.registers.known != 0) {
-    Unwinder unwinder(space_, machine_, scratch_.cache, thread.registers);
+    Unwinder unwinder(space_, machine_, &scratch_.cache, thread.registers);
     walk = walk_stack(unwinder, scratch_.frames);
   }
   thread.end = walk.end;

@@ -18,7 +18,7 @@ constexpr uint64_t kDeepestStack = uint64_t{1} << 24;
 
 }  // namespace
 
-Unwinder::Unwinder(AddressSpace& space, const Machine& machine, RuleCache& cache,
+Unwinder::Unwinder(AddressSpace& space, const Machine& machine, RuleCache* cache,
                    const Registers& registers)
     : space_(space), machine_(machine), cache_(cache), registers_(registers) {
   enter(kInterrupted);
@@ -34,7 +34,7 @@ void Unwinder::enter(uint32_t flags) {
 bool Unwinder::find_row() {
   // A return address may be the first byte of the next function, so look at the call before it.
   const uint64_t address = frame_.pc - ((frame_.flags & kInterrupted) != 0 ? 0 : 1);
-  if (const Row* cached = cache_.find(address)) {
+  if (const Row* cached = cache_ != nullptr ? cache_->find(address) : nullptr) {
     row_ = *cached;
     return true;
   }
@@ -44,7 +44,7 @@ bool Unwinder::find_row() {
   if (module == nullptr || !find_fde(space_, *module, address, fde)) return false;
   if (!decode_row(fde, address, row_)) return stop(End::bad_unwind_info);
   // On AArch64 the trampoline's own entry, where it has one, restores too little.
-  if (!row_.is_signal_return) cache_.add(address, row_);
+  if (!row_.is_signal_return && cache_ != nullptr) cache_->add(address, row_);
   return true;
 }
 

@@ -11,7 +11,8 @@ namespace sonde::unwind {
 class Unwinder {
  public:
   // The registers need hold only the pc and the stack pointer, though more may be asked for.
-  Unwinder(AddressSpace& space, const Machine& machine, RuleCache& cache,
+  // `cache` may be null.
+  Unwinder(AddressSpace& space, const Machine& machine, RuleCache* cache,
            const Registers& registers);
 
   const Frame& frame() const { return frame_; }
@@ -38,7 +39,7 @@ class Unwinder {
 
   AddressSpace& space_;
   const Machine& machine_;
-  RuleCache& cache_;
+  RuleCache* cache_;
   Registers registers_;
   Frame frame_;
   Row row_;

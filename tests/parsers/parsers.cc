@@ -7,6 +7,10 @@
 #include "base/split_inflate.h"
 #include "base/text.h"
 #include "dwarf/reader.h"
+#include "profile/builder.h"
+#include "profile/exports.h"
+#include "profile/json_report.h"
+#include "profile/text_report.h"
 #include "record/reader.h"
 #include "record/writer.h"
 #include "stacks/core/core_file.h"
@@ -71,16 +75,37 @@ void feed_text_dump(Bytes input) {
   report(std::move(dump.processes));
 }
 
-void feed_process_file(Bytes input) {
-  Warnings warnings;
-  record::read_records("input", input, warnings);
+std::string with_checksums(Bytes input) {
   record::Writer writer;
   for (Cursor cursor(input, sizeof(record::FileHeader)); !cursor.at_end();) {
     const auto header = cursor.read<record::RecordHeader>();
     writer.append(header.type, cursor.bytes(header.size), {});
   }
+  return writer.content();
+}
+
+void feed_profile(Bytes input) {
+  Warnings warnings;
+  profile::ProfileFile file =
+      profile::parse_profile_file("input", as_bytes(with_checksums(input)), warnings);
+  for (auto& module : file.modules) module.binary.build_id.clear();
+  profile::Builder builder;
+  builder.add(file);
+  file.process.rank ^= 1;
+  builder.add(file);
+  const profile::Profile merged = builder.finish(nowhere(), true, warnings);
+  const profile::Summary summary = summarize(merged);
+  require(summary.whole.samples == merged.totals.samples);
+  require(profile::text_report(merged, summary, {}).find('\x1b') == std::string::npos);
+  require(profile::json_report(merged, summary, &merged, {}).ends_with("}\n"));
+  require(!(to_folded(merged, summary) + to_dot(merged, summary) + to_pprof(merged)).empty());
+}
+
+void feed_process_file(Bytes input) {
+  Warnings warnings;
+  record::read_records("input", input, warnings);
   std::vector processes = {
-      stacks::parse_process_file("input", Blob::of(writer.content()), warnings)};
+      stacks::parse_process_file("input", Blob::of(with_checksums(input)), warnings)};
   // By its build-id, libc's debug file would be found, and inflated in every round.
   for (stacks::Module& module : processes[0].modules) module.build_id.clear();
   stacks::Resolver(nowhere(), warnings).resolve(processes);
@@ -156,6 +181,7 @@ constexpr Parser kParsers[] = {
     {"text_dump", feed_text_dump},
     {"process_file", feed_process_file},
     {"unwind_tables", feed_unwind_tables},
+    {"profile", feed_profile},
     {"core", feed_core},
     {"flight", feed_flight},
     {"python", feed_python},

@@ -53,6 +53,11 @@ def process_file():
     return sorted(Path().glob("*/*.process"))
 
 
+def profile():
+    sonde("run", "--profile", "--rate=200", "/usr/bin/python3", "-c", "sum(range(10**7))")
+    return sorted(Path().glob("*/*.profile"))
+
+
 def core():
     with running(build("waiting.cc", "-std=c++20", "-static", compiler="g++"), "sleep") as process:
         content = gcore(process.pid).read_bytes()
@@ -94,7 +99,18 @@ def name():
 
 SEEDS = {"zlib": (zlib_stream, 30)} | {
     make.__name__: (make, 1000)
-    for make in (elf, index, text_dump, process_file, core, flight, python, unwind_tables, name)
+    for make in (
+        elf,
+        index,
+        text_dump,
+        process_file,
+        profile,
+        core,
+        flight,
+        python,
+        unwind_tables,
+        name,
+    )
 }
 
 

@@ -32,7 +32,7 @@ KEEP void fail(const char* way) {
     lock_both(locks);
   }
   for (FILE* out = fopen("/dev/null", "w"); !strcmp(way, "checkpoint");) fputs("data", out);
-  for (const int loops = !strcmp(way, "loop"); loops;) ++sink;
+  for (sink = !strcmp(way, "loop"); sink;) sink = 1;
   sink = 0;
 }
 

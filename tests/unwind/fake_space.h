@@ -21,7 +21,7 @@ class FakeSpace final : public unwind::AddressSpace {
     unwind::Registers registers;
     for (unsigned number = 0; number < machine.pc; ++number) unwind::set(registers, number, kStack);
     unwind::set(registers, machine.pc, pc);
-    return {*this, machine, *cache_, registers};
+    return {*this, machine, cache_.get(), registers};
   }
 
   Bytes view(uint64_t address, uint64_t size) override {

@@ -18,7 +18,7 @@ int stacks;
 int whole;
 
 void on_trap(int /*signal*/) {
-  unwind::Unwinder unwinder(*space, agent::kMachine, cache, agent::current_registers());
+  unwind::Unwinder unwinder(*space, agent::kMachine, &cache, agent::current_registers());
   bool found = false;
   while (unwinder.step()) found |= unwinder.frame().pc == return_to_main;
   ++stacks;

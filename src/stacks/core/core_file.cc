@@ -82,7 +82,7 @@ Core read_core(const elf::Image& image, const CoreOptions& options, Resolver& re
   for (const record::Thread& thread : notes.threads) {
     recorder.add_thread(thread, thread.tid);
     if (!options.frame_pointers) continue;
-    add_frame_pointers({space, *machine, scratch->cache, thread.registers}, *machine, core);
+    add_frame_pointers({space, *machine, &scratch->cache, thread.registers}, *machine, core);
   }
   out.add(record::SnapshotEnd{});
 

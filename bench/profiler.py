@@ -1,0 +1,130 @@
+"""The sampler's cost against libunwind and an empty handler, and LAMMPS against perf."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import harness
+from harness import BUILD, SONDE, Row, compare, compile_program, faster, output, run_once
+
+MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+
+
+def backtraces(folder: Path) -> Row:
+    program = compile_program(
+        "backtraces.cc", folder, f"-I{BUILD}/include", f"-L{BUILD}/lib", "-lswlu", "-lunwind"
+    )
+    ours, libunwind, glibc = map(float, output(program).split())
+    return Row(
+        f"A frame of a backtrace (glibc: {glibc:.0f} ns)",
+        f"{ours:.1f} ns",
+        f"{libunwind:.1f} ns",
+        libunwind / ours,
+        1.5,
+    )
+
+
+def handler(folder: Path) -> Row:
+    program = compile_program("handler.cc", folder)
+    empty = float(output(program))
+    ours = float(output(SONDE, "run", "--profile", program))
+    return Row(
+        "The handler's own work at depth 32, over 2 us",
+        f"{ours:.2f} us",
+        f"{empty:.2f} us",
+        (ours - empty) / 2,
+        1,
+        True,
+    )
+
+
+def load_profile() -> Any:
+    return json.loads(output(SONDE, "profile", "--json", "--no-inlines"))
+
+
+def rates(folder: Path) -> Iterator[Row]:
+    output("gcc", "-O2", harness.ROOT / "tests/programs/split.c", "-o", folder / "split")
+    for clock in "task-clock", "monotonic":
+        output(
+            SONDE, "run", "--profile", "--rate=10000", f"--clock={clock}", folder / "split", "split"
+        )
+        rate = load_profile()["achieved_rate"]
+        yield Row(f"The rate by {clock}", f"{rate:.0f} Hz", "10000 Hz", rate / 10000, 0.9)
+
+
+def thermodynamics(log: str) -> list[str]:
+    return re.findall(r"^ +\d+(?: +-?[\d.]+){5} *$", log, re.MULTILINE)
+
+
+def perf_shares() -> dict[str, float]:
+    """Without the kernel, whose time sonde counts at the call that enters it."""
+    options = (
+        "--no-children",
+        "-g",
+        "none",
+        "--no-inline",
+        "--comm=lmp",
+        "--percentage=relative",
+        "--sort=symbol",
+    )
+    rows = re.findall(
+        r"^ +([\d.]+)%  \[\.\] (\S+)", output("perf", "report", "--stdio", *options), re.MULTILINE
+    )
+    return {name: float(share) for share, name in rows[:5] if not name.startswith("0x")}
+
+
+def lammps(launcher: list[str], label: str) -> Iterator[Row]:
+    job = [*launcher, "lmp", "-in", "in.melt", "-log", "none"]
+    plain = thermodynamics(output(*job))
+    # Both sample the same run.
+    perf = "perf", "record", "-q", "-F1000", "--call-graph", "dwarf"
+    watched = thermodynamics(output(*perf, SONDE, "run", "--profile", *job))
+    assert plain and plain == watched, "the results have changed"
+    profile = load_profile()
+    complete = profile["complete"] / profile["samples"]
+    yield Row(f"{label}: complete stacks", f"{complete:.3%}", "", complete, 0.999)
+    ours = {
+        f["name"].split("(")[0]: 100 * f["self"] / profile["samples"]
+        for f in reversed(profile["functions"])
+    }
+    gap = max(abs(share - ours.get(name, 0)) for name, share in perf_shares().items())
+    yield Row(
+        f"{label}: largest gap to perf's top five, over 3 points",
+        f"{gap:.2f}",
+        "",
+        gap / 3,
+        1,
+        True,
+    )
+    size = sum(file.stat().st_size for file in Path("sonde.data").iterdir())
+    theirs = Path("perf.data").stat().st_size
+    yield Row(
+        f"{label}: recording", f"{size / 1e3:.0f} kB", f"{theirs / 1e3:.0f} kB", theirs / size, 50
+    )
+    costs = compare(
+        partial(run_once, [SONDE, "profile"]),
+        partial(run_once, ["perf", "report", "--stdio"]),
+        rounds=3,
+    )
+    yield faster(f"{label}: report", costs[0], costs[1], 5)
+
+
+def rows() -> Iterator[Row]:
+    with harness.scratch() as folder:
+        os.chdir(folder)
+        yield backtraces(folder)
+        yield handler(folder)
+        yield from rates(folder)
+        Path("in.melt").write_text(re.sub(r"run\s+250", "run 2500", MELT.read_text()))
+        yield from lammps([], "LAMMPS")
+        yield from lammps(
+            ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "4"], "LAMMPS on 4 ranks"
+        )
+
+
+if __name__ == "__main__":
+    harness.report(rows())

@@ -1,0 +1,201 @@
+#include "agent/sampling/sampled_thread.h"
+
+#include <utility>
+
+#include "agent/files.h"
+#include "agent/resume.h"
+#include "unwind/recorder.h"
+
+namespace sonde::agent {
+namespace {
+
+using record::Clock;
+
+// While a thread waits, it only keeps the checkpoints going.
+constexpr int64_t kWaitingPeriod = 250 * kMillisecond;
+
+int64_t tick_period(const record::ProfileSettings& settings) {
+  if (settings.clock == Clock::cpu_timer) return settings.period_ns;
+  return settings.clock == Clock::task_clock ? tick_ns() : 20 * kMillisecond;
+}
+
+}  // namespace
+
+void SampledThread::open(int tid, Sampling& sampling) {
+  sampling_ = &sampling;
+  state_ = State::before_window;
+  has_fast_clock_ = false;
+  waiting_at_ = blocked_at_ = nullptr;
+  is_being_read_ = false;
+  cpu_seen_ns_ = blocked_ns_ = 0;
+  taker_.reset();
+  const record::ProfileSettings& settings = sampling.settings;
+  clock_.open(tid, sampling.signal, tick_period(settings));
+  const int64_t delay = settings.start_ns - now_ns(CLOCK_REALTIME);
+  if (delay > 0 && settings.clock == Clock::monotonic)
+    clock_.set_monotonic(delay, settings.period_ns);
+  follow_window();
+  tid_ = tid;
+}
+
+void SampledThread::close() {
+  // Its stack is about to go.
+  while (is_being_read_.exchange(true)) sys(SYS_sched_yield);
+  credit_wait();
+  if (state_ == State::sampling && sampling_->tag != 0 && !sampling_->settings.wall) {
+    const int64_t period = sampling_->settings.period_ns;
+    sampling_->lost +=
+        std::max<int64_t>(clock_.cpu_ns() - cpu_counted_ns_ + period / 2, 0) / period;
+  }
+  state_ = State::after_window;
+  clock_.close();
+}
+
+void SampledThread::start_fast_clock() {
+  const record::ProfileSettings& settings = sampling_->settings;
+  cpu_counted_ns_ = clock_.cpu_ns();
+  wall_counted_ns_ = now_ns(CLOCK_MONOTONIC);
+  kernel_ns_ = clock_.kernel_ns();
+  state_ = State::sampling;
+  if (settings.clock == Clock::task_clock)
+    has_fast_clock_ = clock_.start_task_clock(settings.period_ns);
+  if (settings.clock == Clock::monotonic) resume_monotonic();
+}
+
+// The first period is of any length, or short bursts of work would never be seen.
+void SampledThread::resume_monotonic() {
+  const int64_t period = sampling_->settings.period_ns;
+  const uint64_t random = extend_hash(wall_counted_ns_, now_ns(CLOCK_MONOTONIC));
+  has_fast_clock_ =
+      clock_.set_monotonic(static_cast<int64_t>(random % period) + period / 8, period);
+  state_ = State::sampling;
+}
+
+// Starts and stops the clock for --delay and --duration. Returns whether it runs.
+bool SampledThread::follow_window() {
+  const int64_t now = now_ns(CLOCK_REALTIME);
+  if (state_ == State::before_window && now >= sampling_->settings.start_ns) start_fast_clock();
+  if (state_ != State::after_window && now >= sampling_->settings.end_ns) {
+    credit_wait();
+    waiting_at_ = nullptr;
+    clock_.close();
+    state_ = State::after_window;
+  }
+  return state_ == State::sampling || state_ == State::parked;
+}
+
+int64_t SampledThread::periods_due(bool by_wall_clock) {
+  const int64_t period = sampling_->settings.period_ns;
+  if (!by_wall_clock) {
+    const int64_t periods =
+        std::max<int64_t>(clock_.cpu_ns() - cpu_counted_ns_ + period / 2, 0) / period;
+    cpu_counted_ns_ += periods * period;
+    return periods;
+  }
+  const int64_t overdue = std::max<int64_t>(now_ns(CLOCK_REALTIME) - sampling_->settings.end_ns, 0);
+  int64_t counted = wall_counted_ns_;
+  const int64_t periods =
+      std::max<int64_t>(now_ns(CLOCK_MONOTONIC) - overdue - counted + period / 2, 0) / period;
+  return wall_counted_ns_.compare_exchange_strong(counted, counted + periods * period) ? periods
+                                                                                       : 0;
+}
+
+TreeNode* SampledThread::take_stack(const ucontext_t& context) {
+  TreeNode* node = nullptr;
+  auto work = [&] { node = taker_.take(registers_of(context), tid_, sampling_->tag); };
+  call_on_stack(work, stack_.end());
+  return node;
+}
+
+void SampledThread::sample(const ucontext_t& context, int64_t periods) {
+  if (periods == 0 || sampling_->tag == 0) return;
+  TreeNode* node = take_stack(context);
+  (node != nullptr ? node->samples : sampling_->lost).fetch_add(periods, std::memory_order_relaxed);
+  sampling_->taken.fetch_add(1, std::memory_order_relaxed);
+  sampling_->running.fetch_add(periods, std::memory_order_relaxed);
+}
+
+void SampledThread::credit_wait() {
+  if (TreeNode* node = waiting_at_) node->samples += periods_due(true);
+}
+
+// The task clock is blind in the kernel. A tick that came there is signalled on the way out, at
+// the call or the fault, and takes the time that is unaccounted for.
+void SampledThread::on_task_clock(Cause cause, const ucontext_t& context) {
+  if (cause == Cause::fast) {
+    cpu_counted_ns_ += sampling_->settings.period_ns;
+    return sample(context, 1);
+  }
+  const int64_t kernel_ns = clock_.kernel_ns();
+  if (std::exchange(kernel_ns_, kernel_ns) < kernel_ns) sample(context, periods_due(false));
+}
+
+// A thread that is found blocked is not woken again at every period: the handler stops the timer
+// and makes the rest of the call itself.
+void SampledThread::on_monotonic(Cause cause, ucontext_t& context) {
+  const bool wall = sampling_->settings.wall;
+  // The program's own signal has ended the wait, or has jumped out of it.
+  if (state_ == State::parked) {
+    waiting_at_ = nullptr;
+    resume_monotonic();
+  }
+  const std::optional<Remainder> remainder = find_remainder(context);
+  if (!remainder) {
+    if (cause == Cause::fast) sample(context, periods_due(wall));
+    return;
+  }
+  state_ = State::parked;
+  clock_.set_monotonic(wall && remainder->bears_signals ? kWaitingPeriod : 0, kWaitingPeriod);
+  if (wall && sampling_->tag != 0) waiting_at_ = take_stack(context);
+  const long result = finish_here(context, *remainder);
+  credit_wait();
+  waiting_at_ = nullptr;
+  // A sample right now would take the program's own EINTR for one to be undone.
+  if (result == -EINTR) {
+    clock_.set_monotonic(20 * kMillisecond, sampling_->settings.period_ns);
+  } else if (state_ == State::parked) {
+    resume_monotonic();
+  }
+}
+
+void SampledThread::on_signal(Cause cause, ucontext_t& context) {
+  const Clock clock = sampling_->settings.clock;
+  if (clock == Clock::task_clock && cause == Cause::fast && state_ == State::sampling) {
+    return on_task_clock(cause, context);
+  }
+  const bool is_waiting = is_in_wait(context);
+  const bool is_slow = cause == Cause::tick || is_waiting || state_ != State::sampling;
+  const bool is_on = !is_slow || follow_window();
+  if (is_waiting) {
+    credit_wait();
+    if (!wait_bears_signals(context)) clock_.set_monotonic(0, 0);
+  }
+  if (is_slow && sampling_->heartbeat != nullptr) sampling_->heartbeat(now_ns(CLOCK_REALTIME));
+  if (!is_on || is_waiting) return resume_call(context, {});
+  if (!has_fast_clock_) return sample(context, periods_due(false));
+  if (clock == Clock::task_clock) return on_task_clock(cause, context);
+  on_monotonic(cause, context);
+}
+
+void SampledThread::sample_if_blocked(int64_t elapsed_ns, StackTaker& taker) {
+  if (is_being_read_.exchange(true)) return;
+  const int64_t cpu_ns = clock_.cpu_ns();
+  // A thread that has not run is where it was.
+  if (std::exchange(cpu_seen_ns_, cpu_ns) != cpu_ns || blocked_at_ == nullptr) {
+    std::array<char, 256> text;
+    const BlockedCall call = parse_blocked_call(read_task_file(tid_, "syscall", text));
+    taker.reset();
+    blocked_at_ = call.pc == 0
+                      ? nullptr
+                      : taker.take(unwind::registers_of(kMachine, call), tid_, sampling_->tag);
+    if (clock_.cpu_ns() != cpu_ns) blocked_at_ = nullptr;
+  }
+  if (blocked_at_ != nullptr) {
+    blocked_ns_ += elapsed_ns;
+    blocked_at_->samples += blocked_ns_ / sampling_->settings.period_ns;
+    blocked_ns_ %= sampling_->settings.period_ns;
+  }
+  is_being_read_ = false;
+}
+
+}  // namespace sonde::agent

@@ -1,0 +1,138 @@
+#include "profile/json_report.h"
+
+#include <cmath>
+
+#include "base/embed.h"
+#include "base/json.h"
+#include "profile/text_report.h"
+
+SONDE_EMBED(flame_script, SONDE_FLAME_SCRIPT);
+
+namespace sonde::profile {
+namespace {
+
+int64_t nanoseconds(double seconds) { return std::llround(std::clamp(seconds * 1e9, -9e18, 9e18)); }
+
+Json spread_json(const Profile& profile, const Spread& spread) {
+  return {{"avg_ns", nanoseconds(spread.average)},
+          {"max_ns", nanoseconds(spread.highest)},
+          {"min_ns", nanoseconds(spread.lowest)},
+          {"max_rank", or_null(profile.members[spread.highest_member].rank)},
+          {"min_rank", or_null(profile.members[spread.lowest_member].rank)}};
+}
+
+Json cost_json(const Profile& profile, const std::string& name, const Cost& cost) {
+  return {{"name", name},
+          {"self", cost.self.samples},
+          {"total", cost.total.samples},
+          {"self_time", spread_json(profile, cost.self)},
+          {"total_time", spread_json(profile, cost.total)}};
+}
+
+Json functions_json(const Profile& profile, const Summary& summary) {
+  Json functions = Json::array();
+  for (const uint32_t i : summary.ranking) {
+    const Function& function = profile.functions[i];
+    Json& item = functions.emplace_back(cost_json(profile, function.name, summary.functions[i]));
+    item["module"] = or_null(function.module);
+    item["file"] = or_null(function.file);
+  }
+  return functions;
+}
+
+Json tree_json(const Profile& profile, const Summary& summary) {
+  Json calls = Json::array();
+  for (const Call& call : std::span(summary.calls).subspan(1)) {
+    Json& item =
+        calls.emplace_back(cost_json(profile, profile.functions[call.function].name, call));
+    item["parent"] = call.parent == 0 ? Json() : Json(call.parent - 1);
+  }
+  return calls;
+}
+
+Json lines_json(const Profile& profile, const Summary& summary) {
+  Json lines = Json::array();
+  for (const auto& [line, self] : summary.lines) {
+    lines.push_back({{"file", line->file},
+                     {"line", line->number},
+                     {"function", profile.functions[line->function].name},
+                     {"self", self.samples},
+                     {"self_time", spread_json(profile, self)}});
+  }
+  return lines;
+}
+
+Json imbalance_json(const Profile& profile, const Summary& summary) {
+  Json found = Json::array();
+  for (const uint32_t i : find_imbalance(profile, summary)) {
+    found.push_back({{"name", profile.functions[i].name},
+                     {"self_time", spread_json(profile, summary.work[i])}});
+  }
+  return found;
+}
+
+Json changes_json(const Profile& before, const Profile& after) {
+  Json changes = Json::array();
+  for (const Change& change : compare(before, after)) {
+    changes.push_back({{"name", change.name},
+                       {"self_before_ns", nanoseconds(change.self_before)},
+                       {"self_after_ns", nanoseconds(change.self_after)},
+                       {"total_before_ns", nanoseconds(change.total_before)},
+                       {"total_after_ns", nanoseconds(change.total_after)},
+                       {"noise", change.is_noise}});
+  }
+  return changes;
+}
+
+}  // namespace
+
+std::string json_report(const Profile& profile, const Summary& summary, const Profile* before,
+                        const std::vector<std::string>& warnings) {
+  Json report = {
+      {"program", or_null(profile.program)},
+      {"samples", profile.totals.samples},
+      {"lost", profile.totals.lost},
+      {"complete", profile.totals.complete},
+      {"mode", profile.wall ? "wall" : "cpu"},
+      {"clock", clock_names(profile)},
+      {"period_ns", profile.period_ns},
+      {"achieved_rate", profile.totals.taken == 0 ? Json() : Json(profile.achieved_rate())},
+      {"ranks", profile.members[0].rank ? Json(profile.members.size()) : Json()},
+      {"functions", functions_json(profile, summary)},
+      {"tree", tree_json(profile, summary)},
+      {"lines", lines_json(profile, summary)},
+      {"imbalance", imbalance_json(profile, summary)}};
+  if (before != nullptr) report["diff"] = changes_json(*before, profile);
+  report["warnings"] = warnings;
+  return dump(report) + '\n';
+}
+
+std::string flame_data(const Profile& profile, const Summary& summary) {
+  Json functions = Json::array();
+  for (const Function& function : profile.functions)
+    functions.push_back(Json::array({function.name, base_name(function.module)}));
+  Json calls = Json::array();
+  for (const Call& call : std::span(summary.calls).subspan(1))
+    calls.push_back({call.parent, call.function, call.total.average});
+  return dump(
+      {{"title", fmt::format("{}: {} time{}", base_name(profile.program),
+                             profile.wall ? "wall-clock" : "CPU",
+                             profile.members.size() > 1
+                                 ? fmt::format(", the average of {} ranks", profile.members.size())
+                                 : "")},
+       {"functions", functions},
+       {"calls", calls}});
+}
+
+std::string flame_page(const Profile& profile, const Summary& summary) {
+  // A name must not be able to end the script element.
+  std::string data;
+  for (const char c : flame_data(profile, summary))
+    data += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
+  return fmt::format(
+      "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>Flame graph</title>\n"
+      "<body><script id=\"data\" type=\"application/json\">{}</script>\n<script>{}</script>\n",
+      data, flame_script());
+}
+
+}  // namespace sonde::profile

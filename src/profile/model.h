@@ -1,0 +1,88 @@
+// Where a job's time went: one tree of stacks, and each member's samples in it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "record/profile.h"
+
+namespace sonde::profile {
+
+struct Binary {
+  std::string path;
+  std::string build_id;
+  uint64_t fingerprint = 0;
+  Blob image;  // Of the vDSO.
+};
+
+struct Function {
+  std::string name;
+  std::string symbol;  // As the linker knows it.
+  std::string module;
+  std::string file;
+  uint64_t address = 0;  // At link time; 0 if it is only ever inlined.
+};
+
+struct Line {
+  uint32_t function = 0;
+  std::string file;
+  uint32_t number = 0;
+};
+
+// A place in the code.
+struct Site {
+  int32_t binary = -1;
+  uint64_t address = 0;     // At link time, of a byte of the instruction.
+  std::vector<Line> lines;  // Innermost first: each but the last was inlined into the next.
+};
+
+// Parents come before their children. Node 0 is the root, and has no site.
+struct Node {
+  uint32_t parent = 0;
+  uint32_t site = 0;
+};
+
+struct Sample {
+  uint32_t node = 0;
+  uint64_t count = 0;
+  double seconds = 0;
+};
+
+// A rank with its children; or, where there are no ranks, the whole job.
+struct Member {
+  std::optional<int64_t> rank;
+  std::vector<Sample> samples;
+};
+
+struct Totals {
+  uint64_t samples = 0;
+  uint64_t complete = 0;  // Those whose stack reaches its thread's start.
+  uint64_t lost = 0;
+  uint64_t taken = 0;
+  double seconds = 0;
+  double running_seconds = 0;
+};
+
+struct Profile {
+  std::string program;
+  bool wall = false;
+  std::vector<record::Clock> clocks;
+  int64_t period_ns = 0;
+  Totals totals;
+
+  std::vector<Binary> binaries;
+  std::vector<Function> functions;
+  std::vector<Site> sites;
+  std::vector<Node> nodes = std::vector<Node>(1);
+  std::vector<Member> members;
+
+  // How many stacks were taken of each second that a thread ran.
+  double achieved_rate() const {
+    return totals.running_seconds > 0 ? static_cast<double>(totals.taken) / totals.running_seconds
+                                      : 0;
+  }
+};
+
+}  // namespace sonde::profile

@@ -1,0 +1,68 @@
+#include "profile/profile_file.h"
+
+#include "base/text.h"
+#include "record/reader.h"
+
+namespace sonde::profile {
+namespace {
+
+using record::Type;
+
+void read_module(Cursor cursor, ProfileFile& file) {
+  const auto raw = cursor.read<record::Module>();
+  ProfileFile::Module& module = file.modules.emplace_back();
+  module.start = raw.start;
+  module.bias = raw.fingerprint != 0 ? raw.bias : raw.start;
+  module.binary.fingerprint = raw.fingerprint;
+  module.binary.build_id = to_hex(cursor.bytes(raw.build_id_size));
+  module.binary.path = cursor.string();
+}
+
+void read_image(Cursor cursor, ProfileFile& file) {
+  if (file.modules.empty() || cursor.read<record::ModuleImage>().start != file.modules.back().start)
+    return;
+  file.modules.back().binary.image =
+      Blob::of(std::string(as_text(cursor.bytes(cursor.remaining()))));
+}
+
+void read_nodes(Cursor cursor, ProfileFile& file) {
+  while (cursor.remaining() >= sizeof(record::ProfileNode)) {
+    auto node = cursor.read<record::ProfileNode>();
+    if (node.parent >= file.nodes.size()) node.parent = record::kNoParent;
+    file.nodes.push_back(node);
+  }
+  file.counts.resize(file.nodes.size());
+}
+
+void read_counts(Cursor cursor, ProfileFile& file) {
+  constexpr uint64_t kMostSamples = uint64_t{1} << 44;
+  while (cursor.remaining() >= sizeof(record::ProfileCount)) {
+    const auto [node, samples] = cursor.read<record::ProfileCount>();
+    if (node < file.counts.size()) file.counts[node] = std::min(samples, kMostSamples);
+  }
+}
+
+}  // namespace
+
+ProfileFile parse_profile_file(const std::string& path, Bytes content, Warnings& warnings) {
+  ProfileFile file;
+  for (const record::Record& record : record::read_records(path, content, warnings)) {
+    Cursor cursor(record.payload);
+    if (record.type == Type::module) read_module(cursor, file);
+    if (record.type == Type::module_image) read_image(cursor, file);
+    if (record.type == Type::profile_names) file.names += as_text(record.payload);
+    if (record.type == Type::profile_nodes) read_nodes(cursor, file);
+    if (record.type == Type::profile_counts) read_counts(cursor, file);
+    if (record.type == Type::profile_totals) file.totals = cursor.read<record::ProfileTotals>();
+    if (record.type != Type::process) continue;
+    file.process = cursor.read<record::Process>();
+    cursor.string();
+    file.program = cursor.string();
+  }
+  constexpr int64_t kLongestPeriod = int64_t{1} << 40;
+  if (file.totals.period_ns <= 0 || file.totals.period_ns > kLongestPeriod)
+    fail("{}: it holds no profile", path);
+  return file;
+}
+
+}  // namespace sonde::profile

@@ -1,0 +1,215 @@
+#include "profile/text_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+
+namespace sonde::profile {
+namespace {
+
+constexpr std::string_view kClockNames[] = {"best", "task-clock", "monotonic", "cpu-timer"};
+
+std::string short_name(const std::string& name) {
+  constexpr size_t kLongest = 140;
+  return printable(name.size() > kLongest ? name.substr(0, kLongest) + "..." : name);
+}
+
+class Report {
+ public:
+  Report(const Profile& profile, const Summary& summary, const TextOptions& options)
+      : profile_(profile),
+        summary_(summary),
+        options_(options),
+        has_ranks_(profile.members.size() > 1) {}
+
+  std::string write() {
+    add_heading();
+    if (profile_.totals.samples == 0) return text_;
+    add_functions();
+    if (has_ranks_) add_imbalance();
+    if (options_.functions_only) return text_;
+    add_tree();
+    add_lines();
+    return text_;
+  }
+
+ private:
+  int64_t rank(size_t member) const { return profile_.members[member].rank.value_or(0); }
+
+  std::string heads(std::string_view what) const {
+    return fmt::format("{:>7} {:>8}", what, has_ranks_ ? "avg s" : "s") +
+           (has_ranks_ ? fmt::format(" {:>8} {:<6} {:>8} {:<6}", "max", "rank", "min", "rank")
+                       : "");
+  }
+
+  std::string cells(const Spread& spread) const {
+    std::string text = fmt::format("{:6.1f}% {:8.3f}",
+                                   100 * spread.average / summary_.whole.average, spread.average);
+    if (!has_ranks_) return text;
+    return text + fmt::format(" {:8.3f} {:<6} {:8.3f} {:<6}", spread.highest,
+                              rank(spread.highest_member), spread.lowest,
+                              rank(spread.lowest_member));
+  }
+
+  void add_title(std::string_view title, const std::string& columns) {
+    text_ += fmt::format("\n{}\n{}\n", options_.style.strong(title), options_.style.faint(columns));
+  }
+
+  std::string name(uint32_t function) const {
+    return short_name(profile_.functions[function].name);
+  }
+
+  void add_heading() {
+    const Totals& totals = profile_.totals;
+    text_ += fmt::format("{}: {:.3f} s of {} time{}, in {}\n",
+                         options_.style.strong(base_name(profile_.program)), totals.seconds,
+                         profile_.wall ? "wall-clock" : "CPU",
+                         has_ranks_ ? " on " + counted(profile_.members.size(), "rank") : "",
+                         counted(totals.samples, "sample"));
+    if (totals.samples == 0) return;
+    text_ += fmt::format(
+        "Clock: {} at {:.0f} Hz, {:.0f} Hz achieved. Complete stacks: {:.2f}%. Lost: {}.\n",
+        clock_names(profile_), 1e9 / static_cast<double>(profile_.period_ns),
+        profile_.achieved_rate(),
+        100.0 * static_cast<double>(totals.complete) / static_cast<double>(totals.samples),
+        totals.lost);
+  }
+
+  void add_functions() {
+    add_title("Top functions", heads("self") + heads("total"));
+    for (const uint32_t i :
+         std::span(summary_.ranking).first(std::min(options_.rows, summary_.ranking.size()))) {
+      if (summary_.functions[i].self.samples == 0) break;
+      text_ += fmt::format("{}{}  {}\n", cells(summary_.functions[i].self),
+                           cells(summary_.functions[i].total), name(i));
+    }
+  }
+
+  void add_imbalance() {
+    const std::vector<uint32_t> found = find_imbalance(profile_, summary_);
+    if (found.empty()) {
+      text_ += "\nNo function's work is out of balance between the ranks.\n";
+      return;
+    }
+    add_title("Imbalance, outside MPI", fmt::format("{:>12}{}", "max - avg s", heads("self")));
+    for (const uint32_t i : std::span(found).first(std::min(options_.rows, found.size()))) {
+      const Spread& work = summary_.work[i];
+      text_ += fmt::format("{:12.3f}{}  {}\n", work.highest - work.average, cells(work), name(i));
+    }
+  }
+
+  void add_tree() {
+    constexpr size_t kDeepestIndent = 40;
+    add_title("Call tree", heads("total") + heads("self"));
+    const auto is_shown = [&](uint32_t call) {
+      return summary_.calls[call].total.highest >= options_.smallest_share * summary_.whole.average;
+    };
+    for (std::vector<std::pair<uint32_t, size_t>> pending = {{0, 0}}; !pending.empty();) {
+      const auto [number, depth] = pending.back();
+      pending.pop_back();
+      const Call& call = summary_.calls[number];
+      if (number != 0) {
+        text_ += fmt::format("{}{}  {:{}}{}\n", cells(call.total), cells(call.self), "",
+                             std::min(depth, kDeepestIndent), name(call.function));
+      }
+      for (auto child = call.children.rbegin(); child != call.children.rend(); ++child) {
+        if (is_shown(*child)) pending.emplace_back(*child, number == 0 ? 0 : depth + 1);
+      }
+    }
+  }
+
+  void add_lines() {
+    if (summary_.lines.empty()) return;
+    add_title("Hottest lines", heads("self"));
+    for (const auto& [line, self] :
+         std::span(summary_.lines).first(std::min(options_.rows, summary_.lines.size()))) {
+      text_ += fmt::format("{}  {} in {}\n", cells(self),
+                           options_.style.place(fmt::format("{}:{}", line->file, line->number)),
+                           name(line->function));
+    }
+  }
+
+  const Profile& profile_;
+  const Summary& summary_;
+  const TextOptions& options_;
+  bool has_ranks_;
+  std::string text_;
+};
+
+double seconds_each(const Profile& profile) {
+  return profile.totals.seconds / static_cast<double>(std::max<size_t>(profile.members.size(), 1));
+}
+
+}  // namespace
+
+std::string text_report(const Profile& profile, const Summary& summary,
+                        const TextOptions& options) {
+  return Report(profile, summary, options).write();
+}
+
+std::string clock_names(const Profile& profile) {
+  std::string names;
+  for (const record::Clock clock : profile.clocks) {
+    const auto number = static_cast<size_t>(clock);
+    names.append(names.empty() ? "" : ", ")
+        .append(number < std::size(kClockNames) ? kClockNames[number] : "unknown");
+  }
+  return names;
+}
+
+std::optional<record::Clock> parse_clock(std::string_view name) {
+  const auto* found = std::ranges::find(kClockNames, name);
+  if (found == std::end(kClockNames)) return std::nullopt;
+  return static_cast<record::Clock>(found - kClockNames);
+}
+
+std::vector<Change> compare(const Profile& before, const Profile& after) {
+  std::map<std::string, Change> by_name;
+  std::map<std::string, double> variances;
+  for (const Profile* profile : {&before, &after}) {
+    const Summary summary = summarize(*profile);
+    for (const uint32_t i : summary.ranking) {
+      const Cost& cost = summary.functions[i];
+      Change& change = by_name[profile->functions[i].name];
+      (profile == &before ? change.self_before : change.self_after) += cost.self.average;
+      (profile == &before ? change.total_before : change.total_after) += cost.total.average;
+      variances[profile->functions[i].name] +=
+          cost.self.average * cost.self.average /
+          static_cast<double>(std::max<uint64_t>(cost.self.samples, 1));
+    }
+  }
+  std::vector<Change> changes;
+  for (auto& [name, change] : by_name) {
+    const double difference = change.self_after - change.self_before;
+    change.name = name;
+    change.is_noise = difference * difference <= 9 * variances[name];
+    changes.push_back(std::move(change));
+  }
+  std::ranges::stable_sort(changes, std::greater(), [](const Change& change) {
+    return std::abs(change.self_after - change.self_before);
+  });
+  return changes;
+}
+
+std::string diff_text(const Profile& before, const Profile& after, const TextOptions& options) {
+  std::string text = fmt::format(
+      "{:.3f} s before and {:.3f} s after{}\n\n{}\n", seconds_each(before), seconds_each(after),
+      after.members.size() > 1 ? ", for each rank" : "",
+      options.style.faint(fmt::format("{:>11} {:>9} {:>9} {:>12} {:>9} {:>9}", "self change",
+                                      "before", "after", "total change", "before", "after")));
+  const std::vector<Change> changes = compare(before, after);
+  for (const Change& change : std::span(changes).first(std::min(options.rows, changes.size()))) {
+    if (change.self_after == change.self_before) break;
+    text += fmt::format("{:+11.3f} {:9.3f} {:9.3f} {:+12.3f} {:9.3f} {:9.3f}  {}{}\n",
+                        change.self_after - change.self_before, change.self_before,
+                        change.self_after, change.total_after - change.total_before,
+                        change.total_before, change.total_after, short_name(change.name),
+                        change.is_noise ? options.style.faint(" (within the noise)") : "");
+  }
+  return text;
+}
+
+}  // namespace sonde::profile

@@ -1,0 +1,63 @@
+// The records of a profile file, which starts as a process file does. Header-only and signal-safe.
+//
+// Stacks are a tree of nodes, numbered in the order of their records. Modules and the bytes of
+// Python's names are numbered in the same way. Later counts and totals replace earlier ones.
+#pragma once
+
+#include "record/format.h"
+
+namespace sonde::record {
+
+constexpr std::string_view kProfileSuffix = ".profile";
+constexpr const char* kProfileVariable = "SONDE_PROFILE";
+
+enum class Clock : uint8_t {
+  best = 0,
+  task_clock = 1,  // perf_event's.
+  monotonic = 2,
+  cpu_timer = 3,  // Fires no more often than the kernel's tick.
+};
+
+// In kProfileVariable: these numbers, and then the first and last of each range of ranks, with
+// blanks between.
+struct ProfileSettings {
+  int64_t period_ns = 1'000'000;
+  Clock clock = Clock::best;
+  bool wall = false;
+  int64_t start_ns = 0;  // Both on the wall clock.
+  int64_t end_ns = INT64_MAX;
+};
+
+struct ProfileTotals {
+  static constexpr Type kType = Type::profile_totals;
+  int64_t period_ns = 0;  // What one sample stands for.
+  uint64_t lost = 0;      // Periods for which there is no stack.
+  // Of running threads: how many stacks were taken, and for how many periods they stand.
+  uint64_t taken = 0;
+  uint64_t running = 0;
+  Clock clock = Clock::best;
+  uint8_t wall = 0;
+  std::array<uint8_t, 6> reserved = {};
+};
+
+constexpr uint32_t kNoParent = ~uint32_t{0};
+
+// In place of a module's number.
+constexpr int32_t kNoModule = -1;
+constexpr int32_t kPythonSite = -2;  // The address is where its line, function and file are.
+constexpr int32_t kRoot = -3;        // The address is how the unwind ended, and above that a tag.
+
+// Type::profile_nodes is an array of these.
+struct ProfileNode {
+  uint64_t address = 0;  // One past a byte of the instruction, as a return address is.
+  uint32_t parent = kNoParent;
+  int32_t module = kNoModule;
+};
+
+// Type::profile_counts is an array of these.
+struct ProfileCount {
+  uint64_t node = 0;
+  uint64_t samples = 0;
+};
+
+}  // namespace sonde::record
