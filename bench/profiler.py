@@ -61,27 +61,20 @@ def thermodynamics(log: str) -> list[str]:
 
 
 def perf_shares() -> dict[str, float]:
-    """Without the kernel, whose time sonde counts at the call that enters it."""
-    options = (
-        "--no-children",
-        "-g",
-        "none",
-        "--no-inline",
-        "--comm=lmp",
-        "--percentage=relative",
-        "--sort=symbol",
-    )
-    rows = re.findall(
-        r"^ +([\d.]+)%  \[\.\] (\S+)", output("perf", "report", "--stdio", *options), re.MULTILINE
-    )
-    return {name: float(share) for share, name in rows[:5] if not name.startswith("0x")}
+    """LAMMPS's top five. libc's differ, since sonde counts the kernel's time at its call."""
+    options = "--stdio", "--no-children", "-gnone", "--no-inline", "-n", "--sort=comm,symbol"
+    text = output("perf", "report", "-iperf.data", *options)
+    rows = re.findall(r"^ +[\d.]+% +(\d+) +lmp +\[.\] (\S+)", text, re.MULTILINE)
+    total = sum(int(count) for count, _ in rows)
+    own = [(name, int(count)) for count, name in rows if name.startswith("LAMMPS")]
+    return {name: 100 * count / total for name, count in own[:5]}
 
 
 def lammps(launcher: list[str], label: str) -> Iterator[Row]:
     job = [*launcher, "lmp", "-in", "in.melt", "-log", "none"]
     plain = thermodynamics(output(*job))
     # Both sample the same run.
-    perf = "perf", "record", "-q", "-F1000", "--call-graph", "dwarf"
+    perf = "perf", "record", "-q", "-operf.data", "-F1000", "--call-graph", "dwarf"
     watched = thermodynamics(output(*perf, SONDE, "run", "--profile", *job))
     assert plain and plain == watched, "the results have changed"
     profile = load_profile()
@@ -101,13 +94,13 @@ def lammps(launcher: list[str], label: str) -> Iterator[Row]:
         True,
     )
     size = sum(file.stat().st_size for file in Path("sonde.data").iterdir())
-    theirs = Path("perf.data").stat().st_size
+    peer = Path("perf.data").stat().st_size
     yield Row(
-        f"{label}: recording", f"{size / 1e3:.0f} kB", f"{theirs / 1e3:.0f} kB", theirs / size, 50
+        f"{label}: recording", f"{size / 1e3:.0f} kB", f"{peer / 1e3:.0f} kB", peer / size, 50
     )
     costs = compare(
         partial(run_once, [SONDE, "profile"]),
-        partial(run_once, ["perf", "report", "--stdio"]),
+        partial(run_once, ["perf", "report", "-iperf.data", "--stdio"]),
         rounds=3,
     )
     yield faster(f"{label}: report", costs[0], costs[1], 5)

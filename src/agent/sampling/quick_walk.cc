@@ -14,10 +14,10 @@ constexpr uint64_t kRedZone = 128;
 constexpr bool kIsX86 = kMachine.elf_machine == EM_X86_64;
 
 // A frame's rule, in the low half of a cache entry whose high half is the rest of its address.
-//   bits 0-14   the CFA's offset, in words
+//   bits 0-15   the CFA's offset, in words
 //   bits 16-27  how many words below the CFA the frame pointer is saved; on AArch64 the return
 //               address follows it
-constexpr uint32_t kOffsetMask = 0x7fff;
+constexpr uint32_t kOffsetMask = 0xffff;
 constexpr uint32_t kSlotMask = 0xfff;
 constexpr uint32_t kFromFp = 1U << 28;
 constexpr uint32_t kSavesFp = 1U << 29;
@@ -44,9 +44,10 @@ bool holds(size_t slot, uint64_t entry, uint64_t tag, uint64_t address) {
   return entry >> 32 == tag && codes[slot].load(std::memory_order_relaxed) == code_at(address);
 }
 
-// An entry's slot gives the low bits of its address only together with which slot it is.
-uint64_t first_tag(uint64_t address) { return address >> 16; }
-uint64_t second_tag(uint64_t address) { return ~(address >> 16) & 0xffffffff; }
+// An entry's slot gives the low bits of its address only together with which slot it is. No tag
+// is 0, so an empty entry matches nothing.
+uint64_t first_tag(uint64_t address) { return (address >> 16) + 1; }
+uint64_t second_tag(uint64_t address) { return (~(address >> 16) & 0xffffffff) + 1; }
 
 const unwind::Rule* rule_for(const unwind::Row& row, unsigned number) {
   const auto found = std::ranges::find(row.changes(), number, &unwind::Rule::number);
@@ -64,7 +65,7 @@ uint32_t compress(const unwind::Row& row) {
   };
   if (row.cfa_is_expression || row.is_signal_return || !is_plain(returns) || !is_plain(fp) ||
       rule_for(row, kMachine.sp) != nullptr || row.cfa_value % 8 != 0 ||
-      static_cast<uint32_t>(row.cfa_value) / 8 > kOffsetMask ||
+      (kIsX86 && row.cfa_value == 0) || static_cast<uint32_t>(row.cfa_value) / 8 > kOffsetMask ||
       (row.cfa_register != kMachine.sp && row.cfa_register != kMachine.fp)) {
     return kUncommon;
   }
@@ -82,7 +83,9 @@ uint32_t compress(const unwind::Row& row) {
   const StackRange none;
   RunningSpace space(none, urgency);
   const unwind::Module* module = space.module_at(address - 1);
-  if (module == nullptr || address >> 48 != 0 || !is_readable(address - 1)) return kUncommon;
+  if (module == nullptr || address >> 16 >= 0xffffffff || address >> 16 == 0 ||
+      !is_readable(address - 1))
+    return kUncommon;
   unwind::Fde fde;
   unwind::Row row;
   const bool has_row =
@@ -109,7 +112,7 @@ uint32_t compress(const unwind::Row& row) {
 [[gnu::always_inline]] inline uint32_t find_rule(uint64_t address, Urgency urgency) {
   const size_t slot = first_slot(address);
   const uint64_t entry = entries[slot].load(std::memory_order_relaxed);
-  if (entry != 0 && holds(slot, entry, first_tag(address), address)) [[likely]] {
+  if (holds(slot, entry, first_tag(address), address)) [[likely]] {
     return static_cast<uint32_t>(entry);
   }
   return find_rule_slowly(address, urgency);
@@ -129,6 +132,36 @@ uint32_t compress(const unwind::Row& row) {
   if (!is_readable(fresh.low)) fresh.low = fresh.high = align_down(sp, kPage);
   if (stack.low - fresh.low < kNear && extend(fresh, stack.low)) fresh.high = stack.high;
   stack = fresh;
+}
+
+template <bool kKeepsStackPointers>
+unwind::Walk follow(uint64_t address, uint64_t sp, uint64_t fp, uint64_t link, StackRange& stack,
+                    Urgency urgency, const Trail& trail) {
+  const auto [addresses, stack_pointers, capacity] = trail;
+  for (size_t count = 0; count < capacity;) {
+    addresses[count] = address;
+    if constexpr (kKeepsStackPointers) stack_pointers[count] = sp;
+    ++count;
+    const uint32_t rule = find_rule(address, urgency);
+    if ((rule & (kSpecial | kFromFp)) != 0) {
+      if ((rule & kSpecial) != 0) return {count, rule == kOutermost ? End::complete : End::unknown};
+      if (fp < sp - kRedZone || fp < stack.low || fp >> 56 != 0) return {};
+      sp = fp;
+    }
+    sp += uint64_t{8} * (rule & kOffsetMask);
+    if (sp > stack.high && !extend(stack, sp)) [[unlikely]]
+      return {};
+    const uint64_t slot = sp - uint64_t{8} * (rule >> 16 & kSlotMask);
+    if ((rule & kSavesFp) != 0 || !kIsX86) {
+      if (slot < stack.low) [[unlikely]]
+        return {};
+      if ((rule & kSavesFp) != 0) fp = load(slot);
+    }
+    const bool is_in_link = !kIsX86 && (rule & kInLink) != 0;
+    if (is_in_link && count > 1) return {};
+    address = (is_in_link ? link : load(kIsX86 ? sp - 8 : slot + 8)) & kMachine.address_mask;
+  }
+  return {capacity, End::too_deep};
 }
 
 }  // namespace
@@ -155,29 +188,8 @@ const unwind::Module* RunningSpace::module_at(uint64_t address) {
 unwind::Walk quick_walk(uint64_t address, uint64_t sp, uint64_t fp, uint64_t link,
                         StackRange& stack, Urgency urgency, const Trail& trail) {
   if (sp - kRedZone - stack.low >= stack.high - stack.low) move_to(stack, sp);
-  const uint64_t low = stack.low;
-  uint64_t high = stack.high;
-  const auto [addresses, stack_pointers, capacity] = trail;
-  for (size_t count = 0; count < capacity;) {
-    addresses[count] = address;
-    if (stack_pointers != nullptr) stack_pointers[count] = sp;
-    ++count;
-    const uint32_t rule = find_rule(address, urgency);
-    if ((rule & kSpecial) != 0) return {count, rule == kOutermost ? End::complete : End::unknown};
-    const uint64_t cfa = ((rule & kFromFp) != 0 ? fp : sp) + uint64_t{8} * (rule & kOffsetMask);
-    const uint64_t slot = cfa - uint64_t{8} * (rule >> 16 & kSlotMask);
-    if (cfa > high) [[unlikely]] {
-      if (!extend(stack, cfa)) return {};
-      high = stack.high;
-    }
-    const bool is_in_link = !kIsX86 && (rule & kInLink) != 0;
-    if (slot < low || slot > cfa || (is_in_link ? count > 1 : cfa <= sp)) [[unlikely]]
-      return {};
-    if ((rule & kSavesFp) != 0) fp = load(slot);
-    address = (is_in_link ? link : load(kIsX86 ? cfa - 8 : slot + 8)) & kMachine.address_mask;
-    sp = cfa;
-  }
-  return {capacity, End::too_deep};
+  return (trail.stack_pointers != nullptr ? follow<true> : follow<false>)(address, sp, fp, link,
+                                                                          stack, urgency, trail);
 }
 
 unwind::Walk full_walk(const unwind::Registers& registers, const StackRange& stack, Urgency urgency,
