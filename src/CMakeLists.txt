@@ -6,8 +6,8 @@ if(SONDE_AGENT_ONLY)
 endif()
 
 sonde_layer(base SOURCES compression.cc error.cc file.cc launcher_label.cc parallel.cc
-            split_inflate.cc terminal.cc text.cc
-            LINKS ZLIB::ZLIB PkgConfig::deflate PkgConfig::lzma PkgConfig::zstd)
+            program.cc split_inflate.cc table.cc terminal.cc text.cc
+            LINKS ZLIB::ZLIB PkgConfig::deflate PkgConfig::lz4 PkgConfig::lzma PkgConfig::zstd)
 target_link_libraries(sonde_base PUBLIC fmt::fmt Threads::Threads)
 sonde_layer(elf SOURCES contents.cc image.cc relocations.cc USES base)
 sonde_layer(record SOURCES reader.cc writer.cc USES base)
@@ -30,6 +30,9 @@ sonde_layer(stacks SOURCES analysis.cc coretrace.cc identity.cc inputs.cc json_r
             USES symbols unwind LINKS nlohmann_json::nlohmann_json)
 sonde_layer(profile SOURCES builder.cc exports.cc function_start.cc json_report.cc pprof.cc
             profile_file.cc summary.cc text_report.cc USES symbols unwind)
+sonde_layer(fatbin SOURCES amdgpu.cc analyses.cc ascend.cc bitcode.cc contents.cc cubin.cc
+            cuda_container.cc device_elf.cc disassembly.cc finder.cc host_file.cc listing.cc
+            llvm_containers.cc llvm_decoder.cc model.cc targets.cc USES symbols)
 sonde_bundle(flame_page.ts profile/json_report.cc SONDE_FLAME_SCRIPT)
 # A program that links these does not link a sanitizer's runtime.
 if(NOT SONDE_SANITIZE)
@@ -38,7 +41,7 @@ endif()
 sonde_layer(launch SOURCES child.cc job.cc job_report.cc output.cc peers.cc preload.cc run_folder.cc
             USES profile stacks LINKS PkgConfig::re2)
 sonde_layer(cli SOURCES addr2line.cc analyze.cc command.cc index.cc profile.cc report_options.cc
-            run.cc stacks.cc USES launch)
+            objdump.cc run.cc stacks.cc USES fatbin launch)
 
 add_executable(sonde cli/main.cc)
 target_link_libraries(sonde PRIVATE sonde_cli CLI11::CLI11)

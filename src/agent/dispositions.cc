@@ -37,7 +37,7 @@ struct sigaction in_front_of(int signal, struct sigaction action) {
   if (action.sa_handler == SIG_IGN) return action;
   if (signal == record::kRequestSignal) action.sa_flags |= SA_RESTART;
   if (signal == record::kRequestSignal && action.sa_handler == SIG_DFL) {
-    bits_of(action.sa_mask) = ~uint64_t{0};
+    bits_of(action.sa_mask) = handler_mask;
   }
   action.sa_sigaction = front_handler;
   action.sa_flags = static_cast<int>((action.sa_flags | SA_SIGINFO | SA_ONSTACK) & ~SA_RESETHAND);
@@ -61,8 +61,20 @@ int change_action(int signal, const struct sigaction* action, struct sigaction* 
   return result;
 }
 
+void note_handler(int signal, SimpleHandler handler) {
+  if (signal != SIGCHLD || handler == SIG_DFL || handler == SIG_IGN || !is_active) return;
+  handler_mask = ~uint64_t{0};
+  struct sigaction action = {};
+  if (next_sigaction.get()(record::kRequestSignal, nullptr, &action) != 0 ||
+      action.sa_sigaction != front_handler)
+    return;
+  bits_of(action.sa_mask) |= signal_bit(SIGCHLD);
+  next_sigaction.get()(record::kRequestSignal, &action, nullptr);
+}
+
 SimpleHandler change_handler(Next<SetHandler>& next, int signal, SimpleHandler handler,
                              unsigned flags) {
+  note_handler(signal, handler);
   if (!is_managed(signal) || handler == SIG_ERR) return next.get()(signal, handler);
   struct sigaction action = {};
   struct sigaction old = {};
@@ -104,6 +116,7 @@ void Disposition::disguise(struct sigaction& action) const {
 void take_over_signals(Handler* handler, bool termination_too) {
   if (termination_too) managed |= signal_bit(SIGTERM);
   front_handler = handler;
+  handler_mask = ~signal_bit(SIGCHLD);
   table_owner = own_pid();
   pthread_atfork(nullptr, nullptr, [] { table_owner = own_pid(); });
   next_signal.get();
@@ -122,6 +135,7 @@ void reset_disposition(int signal) { dispositions[signal] = Disposition(); }
 
 SONDE_EXPORT int sigaction(int signal, const struct sigaction* action,
                            struct sigaction* old) noexcept {
+  if (action != nullptr) note_handler(signal, action->sa_handler);
   return is_managed(signal) ? change_action(signal, action, old)
                             : next_sigaction.get()(signal, action, old);
 }

@@ -82,7 +82,7 @@ void postpone(const siginfo_t& info, ucontext_t& context) {
 
 void hand_over(Disposition disposition, siginfo_t& info, ucontext_t& context) {
   const uint64_t serial = note_fault(info, context);
-  const bool is_written = handovers_left > 0 && handovers_left-- > 0;
+  const bool is_written = handovers_left > 0 && handovers_left.fetch_sub(1) > 0;
   if (is_written) {
     const AllBlocked blocked;
     capture_handover(context, info.si_signo, serial);

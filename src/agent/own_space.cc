@@ -1,6 +1,6 @@
 #include "agent/own_space.h"
 
-#include "agent/files.h"
+#include <utility>
 
 namespace sonde::agent {
 namespace {
@@ -39,9 +39,11 @@ bool is_readable(uint64_t address) {
          sys(SYS_rt_sigprocmask, -1, align_down(address, 8), nullptr, 8) == -EINVAL;
 }
 
-OwnSpace::OwnSpace() : OwnSpace(capture_tables) {}
+OwnSpace::OwnSpace() : OwnSpace(capture_tables, {}) {}
 
-OwnSpace::OwnSpace(Tables& tables) : tables_(tables) {
+OwnSpace::OwnSpace(Tables& tables, std::span<uint8_t> copies) : tables_(tables), copies_(copies) {
+  // A process that has changed its user may not open this.
+  if (!copies.empty() && memory_.emplace("/proc/thread-self/mem").fd() < 0) memory_.reset();
   const auto read_maps = [this](const char* path) {
     File(path).for_each_line(tables_.line, [this](std::string_view text) {
       if (MapsLine line; parse_maps_line(text, line)) add_mapping(line);
@@ -81,6 +83,14 @@ void OwnSpace::add_module(const MapsLine& line) {
   *std::copy(line.path.begin(), line.path.end(), &tables_.paths[path_bytes_]) = '\0';
   path_bytes_ += line.path.size() + 1;
   if (module.eh_frame_hdr == 0 && module.fingerprint != 0) find_eh_frame_in_file(module);
+}
+
+Bytes OwnSpace::view(uint64_t address, uint64_t size) {
+  if (!memory_) return pages_.view(address, size);
+  if (size > copies_.size() ||
+      sys(SYS_pread64, memory_->fd(), copies_.data(), size, address) != static_cast<long>(size))
+    return {};
+  return std::exchange(copies_, copies_.subspan(size)).first(size);
 }
 
 std::span<const unwind::Module> OwnSpace::modules() const {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
+#include "agent/files.h"
 #include "base/maps_line.h"
 #include "unwind/address_space.h"
 
@@ -47,9 +49,11 @@ class OwnSpace final : public unwind::AddressSpace {
 
   // With the tables that belong to the capture lock.
   OwnSpace();
-  explicit OwnSpace(Tables& tables);
+  // While other threads run, a page can go between the probe and the read. So views are copies
+  // that the kernel makes, into `copies`.
+  OwnSpace(Tables& tables, std::span<uint8_t> copies);
 
-  Bytes view(uint64_t address, uint64_t size) override { return pages_.view(address, size); }
+  Bytes view(uint64_t address, uint64_t size) override;
   const unwind::Module* module_at(uint64_t address) override;
   bool is_executable(uint64_t address) override { return code_at(address) != nullptr; }
   const CodeRange* code_at(uint64_t address) const;
@@ -62,6 +66,8 @@ class OwnSpace final : public unwind::AddressSpace {
   void add_module(const MapsLine& line);
 
   Tables& tables_;
+  std::span<uint8_t> copies_;
+  std::optional<File> memory_;
   size_t module_count_ = 0;
   size_t code_count_ = 0;
   size_t path_bytes_ = 0;

@@ -181,7 +181,7 @@ long finish_here(ucontext_t& context, const Remainder& remainder) {
   Wait* const outer = std::exchange(current_wait, &wait);
   __builtin_setjmp(wait.again.data());
   const long result = sonde_unmask_and_call(&remainder.call, &context.uc_sigmask);
-  set_signal_mask(~uint64_t{0});
+  set_signal_mask(handler_mask);
   current_wait = outer;
   result_of(context) = remainder.done > 0 ? remainder.done + std::max(result, 0L) : result;
   if (remainder.is_rewound) pc_of(context) += 2;

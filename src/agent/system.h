@@ -81,6 +81,10 @@ constexpr uint64_t signal_bit(int signal) { return uint64_t{1} << (signal - 1); 
 inline uint64_t& bits_of(sigset_t& set) { return set.__val[0]; }
 inline uint64_t bits_of(const sigset_t& set) { return set.__val[0]; }
 
+// What a handler blocks that may run at any moment. While SIGCHLD has no handler it is left out:
+// blocked, it would not be dropped, but would interrupt a call in another thread.
+inline std::atomic<uint64_t> handler_mask = ~uint64_t{0};
+
 // Returns the mask that was in force.
 uint64_t set_signal_mask(uint64_t mask);
 

@@ -120,6 +120,15 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
+std::string printable_with_tabs(std::string_view text) {
+  std::string safe;
+  for (size_t tab = 0; (tab = text.find('\t')) != std::string_view::npos;
+       text.remove_prefix(tab + 1)) {
+    safe += printable(text.substr(0, tab)) + '\t';
+  }
+  return safe + printable(text);
+}
+
 std::string dot_escaped(std::string_view text) {
   std::string escaped;
   for (const char c : printable(text)) {

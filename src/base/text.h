@@ -38,6 +38,8 @@ std::string to_hex(Bytes bytes);
 // Escapes what a terminal would take for a command: control characters and invalid UTF-8.
 std::string printable(std::string_view text);
 
+std::string printable_with_tabs(std::string_view text);
+
 // For the inside of a quoted Graphviz label.
 std::string dot_escaped(std::string_view text);
 

@@ -14,10 +14,10 @@ struct SearchPaths;
 
 namespace sonde::cli {
 
-enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2 };
+enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2, kFound = 3 };
 
 struct Option {
-  std::string names;  // As "-o,--output".
+  std::string names;  // As "-o,--output". A vendor's "-long" stands for the first "--long".
   // A bool is a flag. A list takes one value each time its option is given.
   std::variant<bool*, std::string*, std::optional<double>*, std::optional<int64_t>*,
                std::vector<std::string>*>
@@ -67,6 +67,7 @@ Command& the() {
 Command& addr2line_command();
 Command& analyze_command();
 Command& index_command();
+Command& objdump_command();
 Command& profile_command();
 Command& run_command();
 Command& stacks_command();

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/terminal.h"
+#include "base/text.h"
 #include "cli/command.h"
 
 namespace sonde::cli {
@@ -11,8 +12,8 @@ namespace {
 using Words = std::vector<std::string>;
 
 std::vector<Command*> all_commands() {
-  return {&run_command(),     &analyze_command(),   &stacks_command(),
-          &profile_command(), &addr2line_command(), &index_command()};
+  return {&run_command(),     &analyze_command(),   &stacks_command(), &profile_command(),
+          &objdump_command(), &addr2line_command(), &index_command()};
 }
 
 std::string overview() {
@@ -25,13 +26,35 @@ std::string overview() {
   return text;
 }
 
+bool is_vendors(std::string_view name) { return name.size() > 2 && name[1] != '-'; }
+
+// The parser knows neither "-long" nor "-x=value".
+std::string respell(const Command& command, const std::string& word) {
+  const std::string name = word.substr(0, word.find('='));
+  for (const Option& option : command.options) {
+    const std::vector<std::string_view> names = split(option.names, ',');
+    const auto full =
+        std::ranges::find_if(names, [](std::string_view n) { return n.starts_with("--"); });
+    if (full == names.end() || command.wraps_program || std::ranges::count(names, name) == 0)
+      continue;
+    return std::string(*full) + word.substr(name.size());
+  }
+  return word;
+}
+
 void declare(CLI::App& parser, const Option& option) {
+  std::string names;
+  std::string help = option.help;
+  for (const std::string_view name : split(option.names, ',')) {
+    if (is_vendors(name)) help += fmt::format(" [{}]", name);
+    if (!is_vendors(name)) names.append(names.empty() ? "" : ",").append(name);
+  }
   std::visit(
       [&]<typename T>(T* target) {
         if constexpr (std::is_same_v<T, bool>) {
-          parser.add_flag(option.names, *target, option.help);
+          parser.add_flag(names, *target, help);
         } else {
-          parser.add_option(option.names, *target, option.help)
+          parser.add_option(names, *target, help)
               ->type_name(option.value_name)
               ->allow_extra_args(false);
         }
@@ -47,8 +70,10 @@ bool parse(Command& command, const Words& words) {
   parser.footer("Operands:\n  " + command.operands_help);
   for (const Option& option : command.options) declare(parser, option);
   auto mark = std::ranges::find(words, "--");
+  Words reversed(std::make_reverse_iterator(mark), words.rend());
+  for (std::string& word : reversed) word = respell(command, word);
   try {
-    parser.parse(Words(std::make_reverse_iterator(mark), words.rend()));
+    parser.parse(reversed);
   } catch (const CLI::CallForHelp&) {
     print_result(parser.help());
     return false;

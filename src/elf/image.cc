@@ -168,7 +168,8 @@ std::vector<Symbol> Image::read_symbols(const Section& table) const {
               raw.st_size,
               section,
               static_cast<uint8_t>(ELF64_ST_TYPE(raw.st_info)),
-              static_cast<uint8_t>(ELF64_ST_BIND(raw.st_info))};
+              static_cast<uint8_t>(ELF64_ST_BIND(raw.st_info)),
+              raw.st_other};
     // The low bit of an ARM function's address marks Thumb code.
     if (machine_ == EM_ARM && symbol.type == STT_FUNC) symbol.address &= ~uint64_t{1};
   }

@@ -43,6 +43,7 @@ struct Symbol {
   uint32_t section = 0;  // 0 if it is undefined or absolute.
   uint8_t type = 0;
   uint8_t binding = 0;
+  uint8_t other = 0;
 };
 
 class Image {

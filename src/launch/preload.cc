@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/program.h"
 #include "base/text.h"
 #include "elf/image.h"
 #include "record/format.h"
@@ -23,16 +24,6 @@ std::string agent_path() {
 
 std::string joined(const std::string& first, const std::string& second) {
   return first.empty() || second.empty() ? first + second : first + ':' + second;
-}
-
-std::string find_program(const std::string& command) {
-  if (command.find('/') != std::string::npos) return command;
-  const std::string search = environment("PATH");
-  for (const std::string_view folder : split(search, ':')) {
-    std::string path = join_path(folder, command);
-    if (is_regular_file(path) && access(path.c_str(), X_OK) == 0) return path;
-  }
-  return {};
 }
 
 // The loader ignores LD_PRELOAD for a program that gains privileges.

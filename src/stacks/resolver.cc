@@ -78,12 +78,11 @@ void fill_in_unknown(Frame& frame) {
 
 }  // namespace
 
-ModuleFile& Resolver::file_for(const std::string& key, elf::ImagePtr image,
+ModuleFile& Resolver::file_for(const std::string& key, const elf::ImagePtr& image,
                                const std::string& build_id, const std::string& root) {
   symbols::SearchPaths paths = paths_;
   if (paths.sysroot.empty()) paths.sysroot = root;
-  return files_.try_emplace(key, std::move(image), build_id, std::move(paths), warnings_)
-      .first->second;
+  return files_.try_emplace(key, image, build_id, std::move(paths), warnings_).first->second;
 }
 
 const std::vector<Resolver::Candidate>& Resolver::candidates(const Module& module) {
@@ -103,12 +102,12 @@ const std::vector<Resolver::Candidate>& Resolver::candidates(const Module& modul
   for (Candidate& place : places) {
     if (!is_regular_file(place.path)) continue;
     try {
-      elf::ImagePtr image = elf::Image::open(place.path);
+      const elf::ImagePtr image = elf::Image::open(place.path);
       // Copies of one build, as in many containers, share their debug information.
       const std::string id = image->build_id();
       const std::string key =
           id.empty() ? real_path(place.path) : fmt::format("{} {}", id, image->bytes().size());
-      place.file = &file_for(key, std::move(image), id, module.root);
+      place.file = &file_for(key, image, id, module.root);
     } catch (const Error&) {
       place.file = nullptr;
     }

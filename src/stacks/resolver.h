@@ -28,8 +28,8 @@ class Resolver {
   };
 
   const std::vector<Candidate>& candidates(const Module& module);
-  ModuleFile& file_for(const std::string& key, elf::ImagePtr image, const std::string& build_id,
-                       const std::string& root);
+  ModuleFile& file_for(const std::string& key, const elf::ImagePtr& image,
+                       const std::string& build_id, const std::string& root);
   ModuleFile* find_without_binary(const Module& module);
   void ask(Process& process);
 

@@ -64,7 +64,7 @@ std::string other_threads_text(const Process& process, const TextOptions& option
     if (process.has_stacks()) stack += stack_text(process, thread, options);
     const auto [entry, is_new] = numbers.insert({stack, stacks.size()});
     if (is_new || options.everything) {
-      stacks.push_back({std::move(stack), {&thread}});
+      stacks.emplace_back(std::move(stack), std::vector{&thread});
     } else {
       stacks[entry->second].second.push_back(&thread);
     }

@@ -36,7 +36,10 @@ bool describe_module(AddressSpace& space, uint64_t header, uint64_t code_start,
     if (segment.p_type == PT_GNU_EH_FRAME && segment.p_memsz > 0) module.eh_frame_hdr = address;
     if (segment.p_type == PT_DYNAMIC) module.dynamic = address;
     if (segment.p_type == PT_NOTE && module.build_id.empty()) {
-      module.build_id = elf::find_build_id(space.view(address, segment.p_memsz), segment.p_align);
+      const Bytes notes = space.view(address, segment.p_memsz);
+      module.build_id = elf::find_build_id(notes, segment.p_align);
+      if (!module.build_id.empty())
+        module.build_id_address = address + (module.build_id.data() - notes.data());
     }
   }
   return has_bias && module.start <= code_start && code_start < module.end;

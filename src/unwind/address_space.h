@@ -20,6 +20,7 @@ struct Module {
   uint64_t eh_frame = 0;  // Needed only without a header.
   uint64_t eh_frame_size = 0;
   Bytes build_id;
+  uint64_t build_id_address = 0;
   std::string_view path;  // NUL-terminated.
   bool deleted = false;
 };

@@ -7,6 +7,8 @@
 #include "base/split_inflate.h"
 #include "base/text.h"
 #include "dwarf/reader.h"
+#include "fatbin/analyses.h"
+#include "fatbin/finder.h"
 #include "profile/builder.h"
 #include "profile/exports.h"
 #include "profile/json_report.h"
@@ -122,6 +124,20 @@ void feed_core(Bytes input) {
   report(std::move(processes));
 }
 
+void feed_fatbin(Bytes input) {
+  fatbin::Binary binary = fatbin::read_binary("input", Blob{input});
+  fatbin::Images images;
+  for (const fatbin::Image& image : binary.images) images.push_back(&image);
+  const std::vector<fatbin::Kernel> kernels = read_kernels(binary, images);
+  for (const fatbin::Findings& findings :
+       {measure_sizes(images, kernels), check_device(images, kernels, "gfx90a:xnack+"),
+        find_spills(kernels), compare({}, kernels)}) {
+    for (const Table& table : findings.tables)
+      require(table.text({}).find('\x1b') == std::string::npos);
+  }
+  images_json(binary, images, kernels);
+}
+
 void feed_flight(Bytes input) {
   std::vector<stacks::Flight> flights;
   for (const char* name : {"rank_0", "rank_2"}) {
@@ -183,6 +199,7 @@ constexpr Parser kParsers[] = {
     {"unwind_tables", feed_unwind_tables},
     {"profile", feed_profile},
     {"core", feed_core},
+    {"fatbin", feed_fatbin},
     {"flight", feed_flight},
     {"python", feed_python},
     {"zlib", feed_zlib},

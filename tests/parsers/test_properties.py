@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from fatbin.binaries import bundle, cuda_container, foreign_elf, hip, host, ptx
 from stacks.dumps import library, observe
 from stacks.flights import dump, entry
 from support import BUILD, build, call, gcore, running, sonde
@@ -69,6 +70,23 @@ def core():
     return [bytes(head) + content[offset : offset + size]]
 
 
+def fatbin():
+    rdc = hip("-fgpu-rdc", "--offload-new-driver", "-g0", targets=["gfx90a"])
+    info = struct.pack("<BBHII", 4, 0x2F, 8, 5, 40)
+    cubin = foreign_elf(190, {".nv.info": info, ".nv.info.first": info})
+    ascend = foreign_elf(0x1029, {".ascend.meta.first": struct.pack("<HHI", 1, 4, 2)})
+    sections = {".ascend.kernel.a": struct.pack("<5I", 1, 1, 0, len(ascend), len(ascend)) + ascend}
+    call("ar", "rc", "archive.a", host(sections | {".hggc_fatbin": cubin}))
+    container = cuda_container(ptx(80, "a"), (2, 80, 0, cubin, 0))
+    return [
+        rdc,
+        bundle("-g0", targets=["gfx90a"]),
+        bundle("--offload-compress"),
+        Path("archive.a"),
+        container,
+    ]
+
+
 def flight():
     data = dump([entry(1), entry(2, state="started")])
     return [pickle.dumps(data, 2), pickle.dumps(data, 5), json.dumps(data).encode()]
@@ -106,6 +124,7 @@ SEEDS = {"zlib": (zlib_stream, 30)} | {
         process_file,
         profile,
         core,
+        fatbin,
         flight,
         python,
         unwind_tables,

@@ -1,6 +1,10 @@
 // Built with different NAMEs and FRAMEs, to be loaded at one address in turn.
 #include "burn.h"
 
+#ifndef FRAME
+#define FRAME 1
+#endif
+
 KEEP void NAME(double seconds) {
   volatile char frame[FRAME];
   frame[0] = 0;

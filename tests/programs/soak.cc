@@ -136,6 +136,12 @@ void take_signals() {
 int main(int argc, char** argv) {
   // The first pthread_exit loads a library, which takes more than a small stack has.
   std::thread(pthread_exit, nullptr).join();
+  // With or without sonde, a SIGCHLD that finds posix_spawn's mask would cut another thread's
+  // write.
+  sigset_t children;
+  sigemptyset(&children);
+  sigaddset(&children, SIGCHLD);
+  pthread_sigmask(SIG_BLOCK, &children, nullptr);
   libraries.assign(argv + 2, argv + argc);
   std::vector<std::thread> threads;
   for (const auto work : {allocate, load, start_processes, start_threads, throw_and_catch,

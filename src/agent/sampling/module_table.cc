@@ -8,6 +8,7 @@ namespace {
 
 constinit std::array<KnownModule, 8192> table;
 constinit OwnSpace::Tables scan_tables;
+std::array<uint8_t, size_t{16} << 20> scan_copies;
 std::array<char, size_t{2} << 20> paths;
 std::atomic<uint32_t> count;
 std::atomic<uint64_t> epoch;
@@ -16,10 +17,10 @@ std::atomic<int> scanner;  // The thread that holds the lock on all below.
 size_t path_bytes = 0;
 int64_t next_scan_ns = 0;
 
-bool is_still_there(const KnownModule& module) {
-  return module.mark_size == 0 || (is_readable(module.mark_address) &&
-                                   std::memcmp(reinterpret_cast<const void*>(module.mark_address),
-                                               module.mark.data(), module.mark_size) == 0);
+// `memory` has a view(), like an address space.
+bool is_still_there(const KnownModule& module, auto& memory) {
+  return std::ranges::equal(memory.view(module.mark_address, module.mark_size),
+                            Bytes(module.mark).first(module.mark_size));
 }
 
 void find_tables(OwnSpace& space, KnownModule& module) {
@@ -46,7 +47,7 @@ void add(OwnSpace& space, const unwind::Module& found) {
   if (found.fingerprint != 0) {
     const Bytes mark =
         found.build_id.empty() ? space.view(found.start, sizeof(Elf64_Ehdr)) : found.build_id;
-    module.mark_address = reinterpret_cast<uint64_t>(mark.data());
+    module.mark_address = found.build_id.empty() ? found.start : found.build_id_address;
     module.mark_size = mark.size();
     std::ranges::copy(mark, module.mark.data());
     module.build_id = Bytes(module.mark).first(found.build_id.size());
@@ -57,10 +58,10 @@ void add(OwnSpace& space, const unwind::Module& found) {
 }
 
 // Returns whether it was known already.
-bool revive(const unwind::Module& found) {
+bool revive(OwnSpace& space, const unwind::Module& found) {
   for (KnownModule& module : std::span(table.data(), count)) {
     if (module.start == found.start && module.end == found.end && module.path == found.path &&
-        is_still_there(module)) {
+        is_still_there(module, space)) {
       return module.is_loaded = true;
     }
   }
@@ -81,22 +82,22 @@ uint64_t compute_epoch() {
 }
 
 void scan(uint64_t address) {
-  OwnSpace space(scan_tables);
+  OwnSpace space(scan_tables, scan_copies);
   if (space.modules().empty()) return;  // Out of descriptors.
   for (KnownModule& module : std::span(table.data(), count)) {
     const unwind::Module* now = space.module_at(module.start);
     const bool is_gone = module.mark_size == 0
                              ? now != nullptr || !space.is_executable(module.start)
                              : now == nullptr || now->path != module.path;
-    if (is_gone || !is_still_there(module)) module.is_loaded = false;
+    if (is_gone || !is_still_there(module, space)) module.is_loaded = false;
   }
   for (const unwind::Module& found : space.modules()) {
-    if (!revive(found)) add(space, found);
+    if (!revive(space, found)) add(space, found);
   }
   if (const OwnSpace::CodeRange* code = space.code_at(address);
       code != nullptr && space.module_at(address) == nullptr) {
     const unwind::Module generated{code->start, code->end};
-    if (!revive(generated)) add(space, generated);
+    if (!revive(space, generated)) add(space, generated);
   }
   epoch = compute_epoch();
 }
@@ -117,10 +118,12 @@ void try_scan(uint64_t address, Urgency urgency) {
   scanner = 0;
 }
 
+// The address is in use, so what is there now stays there.
 const KnownModule* look_up(uint64_t address) {
+  ReadablePages<1> pages;
   for (const KnownModule& module : known_modules()) {
     if (address - module.start < module.end - module.start && module.is_loaded &&
-        is_still_there(module)) {
+        is_still_there(module, pages)) {
       return &module;
     }
   }

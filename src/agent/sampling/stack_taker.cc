@@ -26,7 +26,9 @@ void look_for_interpreter(RunningSpace& space) {
   const std::span<const KnownModule> modules = known_modules();
   if (modules_searched == modules.size() || is_searching.exchange(true)) return;
   for (const KnownModule& module : modules.subspan(modules_searched)) {
-    if (has_interpreter || space.module_at(module.start) != &module) continue;
+    // Any other library could be unloaded while its symbols are read.
+    const bool is_likely = &module == modules.data() || unwind::is_python_binary(module.path);
+    if (has_interpreter || !is_likely || space.module_at(module.start) != &module) continue;
     const std::array<unwind::Module, 2> candidates = {modules[0], module};
     const unwind::Python python(space, kMachine, candidates);
     if (!python.is_supported() || python.module_start() != module.start) continue;

@@ -25,7 +25,7 @@ std::vector<size_t> chain_from(const Tree& tree, size_t node) {
 }
 
 std::string who_text(const Analysis& analysis, const TreeNode& node) {
-  const std::string members = members_text(analysis, {node.members.begin(), node.members.end()});
+  std::string members = members_text(analysis, {node.members.begin(), node.members.end()});
   if (node.threads == node.members.size()) return members;
   return fmt::format("{} ({} threads)", members, node.threads);
 }

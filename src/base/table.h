@@ -1,0 +1,54 @@
+// Rows that are shown as aligned text or as an array of JSON objects.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/terminal.h"
+
+namespace sonde {
+
+// An empty text or an absent number is unknown.
+class Cell {
+ public:
+  Cell(std::string text) : text_(std::move(text)) {}
+  Cell(int64_t number) : kind_(Kind::number), number_(number) {}
+  Cell(std::optional<int64_t> number) : kind_(Kind::number), number_(number) {}
+
+  // JSON has `text`, and people are shown label(text).
+  static Cell labelled(std::string text, std::string (*label)(std::string_view));
+
+  // "3 -> 5", or {"before": 3, "after": 5}.
+  static Cell change(std::optional<int64_t> before, std::optional<int64_t> after);
+
+  bool is_text() const { return kind_ == Kind::text; }
+  std::string text() const;
+  std::string json() const;
+
+ private:
+  enum class Kind : uint8_t { text, number, change };
+  Kind kind_ = Kind::text;
+  std::string text_;
+  std::string (*label_)(std::string_view) = nullptr;
+  std::optional<int64_t> number_;
+  std::optional<int64_t> before_;
+};
+
+struct Table {
+  std::string key;    // In JSON.
+  std::string title;  // May be empty.
+  std::vector<std::string> columns;
+  std::vector<std::vector<Cell>> rows;
+
+  // Nothing if it has no rows. Those past `most_rows` are only counted.
+  std::string text(const Style& style, size_t most_rows = SIZE_MAX) const;
+  std::string json() const;
+};
+
+// A JSON string, and an array of them.
+std::string json_text(std::string_view text);
+std::string json_texts(const std::vector<std::string>& texts);
+
+}  // namespace sonde
