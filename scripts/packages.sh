@@ -16,7 +16,7 @@ fi
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 mypy shellcheck git)
 
 BENCH_PACKAGES=(python3 llvm-19 elfutils gdb python3.11-dbg libstdc++6-12-dbg openjdk-17-dbg
-  openmpi-bin lammps lammps-examples libunwind-dev linux-perf)
+  openmpi-bin lammps lammps-examples libunwind-dev linux-perf ripgrep)
 
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
 

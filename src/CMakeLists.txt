@@ -33,15 +33,21 @@ sonde_layer(profile SOURCES builder.cc exports.cc function_start.cc json_report.
 sonde_layer(fatbin SOURCES amdgpu.cc analyses.cc ascend.cc bitcode.cc contents.cc cubin.cc
             cuda_container.cc device_elf.cc disassembly.cc finder.cc host_file.cc listing.cc
             llvm_containers.cc llvm_decoder.cc model.cc targets.cc USES symbols)
+sonde_layer(logs SOURCES diagnosis.cc line.cc report.cc rules.cc scanner.cc USES symbols
+            LINKS PkgConfig::re2 ZLIB::ZLIB)
+file(GLOB rules ${CMAKE_CURRENT_SOURCE_DIR}/logs/rules/*)
+set_source_files_properties(logs/rules.cc PROPERTIES OBJECT_DEPENDS "${rules}"
+                            COMPILE_DEFINITIONS SONDE_RULES="${CMAKE_CURRENT_SOURCE_DIR}/logs/rules")
+sonde_layer(verdict SOURCES verdict.cc writers.cc USES logs stacks)
 sonde_bundle(flame_page.ts profile/json_report.cc SONDE_FLAME_SCRIPT)
 # A program that links these does not link a sanitizer's runtime.
 if(NOT SONDE_SANITIZE)
   add_subdirectory(swlu)
 endif()
-sonde_layer(launch SOURCES child.cc job.cc job_report.cc output.cc peers.cc preload.cc run_folder.cc
-            USES profile stacks LINKS PkgConfig::re2)
+sonde_layer(launch SOURCES child.cc job.cc job_report.cc machine.cc output.cc peers.cc preload.cc
+            run_folder.cc USES profile verdict LINKS PkgConfig::re2)
 sonde_layer(cli SOURCES addr2line.cc analyze.cc command.cc index.cc profile.cc report_options.cc
-            objdump.cc run.cc stacks.cc USES fatbin launch)
+            doctor.cc explain.cc logs.cc objdump.cc report.cc run.cc stacks.cc USES fatbin launch)
 
 add_executable(sonde cli/main.cc)
 target_link_libraries(sonde PRIVATE sonde_cli CLI11::CLI11)

@@ -2,7 +2,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 include_directories(.)
 
 add_library(parsers OBJECT parsers/parsers.cc)
-target_link_libraries(parsers PUBLIC sonde_fatbin sonde_profile sonde_stacks)
+target_link_libraries(parsers PUBLIC sonde_fatbin sonde_logs sonde_profile sonde_stacks)
 
 if(SONDE_FUZZERS)
   add_executable(fuzz parsers/fuzz.cc)

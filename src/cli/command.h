@@ -66,9 +66,13 @@ Command& the() {
 
 Command& addr2line_command();
 Command& analyze_command();
+Command& doctor_command();
+Command& explain_command();
 Command& index_command();
+Command& logs_command();
 Command& objdump_command();
 Command& profile_command();
+Command& report_command();
 Command& run_command();
 Command& stacks_command();
 

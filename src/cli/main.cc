@@ -12,7 +12,8 @@ namespace {
 using Words = std::vector<std::string>;
 
 std::vector<Command*> all_commands() {
-  return {&run_command(),     &analyze_command(),   &stacks_command(), &profile_command(),
+  return {&run_command(),     &report_command(),    &analyze_command(), &stacks_command(),
+          &profile_command(), &logs_command(),      &explain_command(), &doctor_command(),
           &objdump_command(), &addr2line_command(), &index_command()};
 }
 

@@ -20,6 +20,7 @@ class Run : public Command {
                 "Report when the job has printed nothing for this time"},
                {"--progress", &job_.progress, "REGEX", "With --stall: only matching lines count"},
                {"--kill", &job_.kill_at_stall, "", "With --stall: also end the job"},
+               {"--log", &job_.log, "", "Keep the job's output and plog files as evidence"},
                {"--profile", &profile_, "", "Sample the job's stacks"},
                {"--rate", &rate_, "HZ",
                 "With --profile: samples a second for each thread (default: 1000)"},

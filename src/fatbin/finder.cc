@@ -45,6 +45,11 @@ size_t skip_plain_blocks(Bytes bytes, size_t at) {
 
 }  // namespace
 
+bool starts_with_signature(Bytes bytes) {
+  const uint32_t magic = Cursor(bytes).u32();
+  return is_signature(magic) != 0 || magic == kBitcode;
+}
+
 Finder::Finder(Binary& binary)
     : binary_(binary), unpack_budget_((uint64_t{1} << 30) + 200 * binary.content.bytes.size()) {}
 

@@ -49,6 +49,8 @@ class Finder {
   int depth_ = 0;
 };
 
+bool starts_with_signature(Bytes bytes);
+
 inline Blob part_of(const Blob& whole, Bytes part) { return {part, whole.owner}; }
 
 // Each is given the bytes from its signature on. It returns how many it has read, or 0 if they are

@@ -88,15 +88,22 @@ void read_host(Finder& finder, const elf::Image& host, const Blob& file) {
 
 // Returns the name of its format; empty if it has none.
 std::string read_object(Finder& finder, Binary& binary, const Blob& content) {
-  const size_t before = binary.images.size() + binary.errors.size();
+  const size_t before = binary.images.size();
   finder.place = {finder.place.member};
   if (!as_text(content.bytes).starts_with(ELFMAG)) {
     finder.place.expected = true;
-    finder.scan(content);
-    if (binary.images.size() + binary.errors.size() > before) return "fatbin";
+    if (starts_with_signature(content.bytes)) {
+      finder.scan(content);
+      return "fatbin";
+    }
+    // T-Head's container has no known signature of its own.
+    const size_t errors = binary.errors.size();
     finder.place.is_thead = true;
     finder.scan(content);
-    if (binary.images.size() + binary.errors.size() == before) return {};
+    if (binary.images.size() == before) {
+      binary.errors.resize(errors);
+      return {};
+    }
     finder.note(kTheadNote);
     return "fatbin";
   }

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include "base/terminal.h"
+#include "base/text.h"
 #include "launch/child.h"
 #include "launch/job_report.h"
+#include "launch/machine.h"
 #include "launch/output.h"
 #include "launch/peers.h"
 #include "launch/run_folder.h"
@@ -23,6 +25,11 @@ constexpr stacks::Sampling kHasty = {2, 0.1};
 
 Environment job_environment(const JobOptions& options, const std::string& folder) {
   Environment variables = agent_environment(folder);
+  // All jobs share the default tree, so this one's files could not be told from others'.
+  if (options.log &&
+      (environment("ASCEND_PROCESS_LOG_PATH") + environment("ASCEND_WORK_PATH")).empty()) {
+    variables["ASCEND_PROCESS_LOG_PATH"] = real_path(folder) + "/ascend";
+  }
   std::string& text = variables[record::kProfileVariable];
   if (const auto& profile = options.profile) {
     text = fmt::format("{} {} {:d} {} {}", profile->period_ns, static_cast<int>(profile->clock),
@@ -44,7 +51,7 @@ class Supervisor {
           if (output_) output_->redirect();
         }) {
     std::signal(SIGPIPE, SIG_IGN);
-    if (output_) output_->start();
+    if (output_) output_->start(options.log ? output_file(folder_) : "");
     job_.child = child_.pid();
     file_.write(job_);
     peers_.mark_answered(0);
@@ -58,6 +65,8 @@ class Supervisor {
     }
     output_.reset();
     job_.wait_status = *child_.status();
+    if (oom_kills_)
+      job_.oom_kills = static_cast<int32_t>(count_oom_kills().value_or(0) - *oom_kills_);
     file_.write(job_);
     peers_.mark_answered(Peers::kNoMore);
     if (options_.profile && own_rank().number <= 0) report_on_profile(folder_, options_.paths);
@@ -98,6 +107,7 @@ class Supervisor {
 
   void report(const Request& request, const std::string& occasion) {
     peers_.await_answers(request);
+    if (options_.log) keep_ascend_logs(folder_, started_);
     report_on_job(folder_, options_.paths, occasion);
     peers_.mark_reported(request);
   }
@@ -127,6 +137,8 @@ class Supervisor {
   }
 
   void time_out(const std::string& occasion) {
+    job_.timed_out = 1;
+    file_.write(job_);
     if (const auto request = raise("timeout", Request::timeout, {})) report(*request, occasion);
     end_job();
   }
@@ -166,7 +178,10 @@ class Supervisor {
     const int status = job_.wait_status;
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     const bool was_killed = signal != 0 && signal != SIGINT && signal != SIGPIPE;
-    if (!was_killed && !has_evidence(folder_, status != 0)) return;
+    const bool has_log = options_.log && status != 0;
+    if (!was_killed && !has_log && !(status != 0 && job_.oom_kills > 0) &&
+        !has_evidence(folder_, status != 0))
+      return;
     const int32_t rank = own_rank().number;
     const std::string occasion =
         fmt::format("{} {}", rank < 0 ? "the job" : fmt::format("rank {}", rank),
@@ -183,6 +198,8 @@ class Supervisor {
   JobFile file_;
   Peers peers_;
   std::unique_ptr<OutputWatch> output_;
+  std::optional<int64_t> oom_kills_ = count_oom_kills();
+  std::filesystem::file_time_type started_ = std::filesystem::file_time_type::clock::now();
   Child child_;
   record::Job job_;
 
@@ -200,7 +217,8 @@ class Supervisor {
 }  // namespace
 
 int run_job(const JobOptions& options) {
-  auto output = options.stall_s ? std::make_unique<OutputWatch>(options.progress) : nullptr;
+  auto output =
+      options.stall_s || options.log ? std::make_unique<OutputWatch>(options.progress) : nullptr;
   const std::string folder = prepare_run_folder(options.folder);
   if (const std::string why = why_agent_cannot_load(options.command[0]); !why.empty()) {
     print_warning(why + ", so the agent cannot load and a crash in it will not be recorded");

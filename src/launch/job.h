@@ -18,6 +18,7 @@ struct JobOptions {
   std::optional<double> stall_s;
   std::string progress;  // With `stall_s`: only lines that match it count as output.
   bool kill_at_stall = false;
+  bool log = false;
   std::optional<record::ProfileSettings> profile;
   std::vector<std::pair<int64_t, int64_t>> ranks;  // Those to record; empty for all.
 };

@@ -5,11 +5,13 @@
 #include <algorithm>
 
 #include "base/system.h"
+#include "base/text.h"
 #include "profile/builder.h"
 #include "profile/text_report.h"
 #include "record/writer.h"
 #include "stacks/inputs.h"
 #include "stacks/text_report.h"
+#include "verdict/verdict.h"
 
 namespace sonde::launch {
 
@@ -20,6 +22,30 @@ bool has_evidence(const std::string& folder, bool has_failed) {
   return std::ranges::any_of(inputs.processes, [&](const stacks::Process& process) {
     return process.has_crashed() || (has_failed && process.was_terminated);
   });
+}
+
+std::string output_file(const std::string& folder) {
+  const int32_t rank = record::own_rank().number;
+  return rank < 0 ? folder + "/output.log" : fmt::format("{}/output-rank{}.log", folder, rank);
+}
+
+void keep_ascend_logs(const std::string& folder, std::filesystem::file_time_type start) {
+  namespace fs = std::filesystem;
+  if ((environment("ASCEND_PROCESS_LOG_PATH") + environment("ASCEND_WORK_PATH")).empty()) return;
+  const std::string root = logs::ascend_log_root();
+  Warnings ignored;
+  for (const std::string& name : list_files(root, ignored, base_name(folder))) {
+    const bool is_plog =
+        base_name(name).starts_with("plog-") || base_name(name).starts_with("device-");
+    const fs::path copy = fs::path(folder) / "ascend" / name;
+    std::error_code error;
+    // File times are coarser than the clock.
+    if (!is_plog ||
+        fs::last_write_time(join_path(root, name), error) < start - std::chrono::milliseconds(20))
+      continue;
+    fs::create_directories(copy.parent_path(), error);
+    fs::copy_file(join_path(root, name), copy, fs::copy_options::overwrite_existing, error);
+  }
 }
 
 void report_on_profile(const std::string& folder, const symbols::SearchPaths& paths) {
@@ -42,23 +68,14 @@ void report_on_job(const std::string& folder, const symbols::SearchPaths& paths,
                    const std::string& occasion) {
   try {
     Warnings warnings;
-    stacks::Inputs inputs = stacks::read_run_folder(folder, warnings);
-    for (const std::string& error : inputs.errors) warnings.add(error);
-    stacks::Resolver(paths, warnings).resolve(inputs.processes);
-    const stacks::Analysis analysis = stacks::analyze(std::move(inputs));
-    if (analysis.groups.empty() && analysis.members.empty()) {
-      return print_note(occasion + "; no crash was recorded");
+    const verdict::Evidence evidence = verdict::gather(folder, paths, {}, warnings);
+    const Style style = Style::for_stream(STDERR_FILENO);
+    if (!evidence.stacks.groups.empty() || !evidence.stacks.members.empty()) {
+      write_all(STDERR_FILENO, '\n' + text_report(evidence.stacks, {style}));
     }
-    write_all(STDERR_FILENO,
-              '\n' + text_report(analysis, {Style::for_stream(STDERR_FILENO)}) + '\n');
-    add_warnings(analysis, warnings);
     for (const std::string& warning : warnings.list()) print_warning(warning);
-    // The report may have scrolled away.
-    if (analysis.groups.empty() && !analysis.suspects.empty()) {
-      print_note(
-          fmt::format("{} {}", describe(analysis, analysis.suspects[0]), analysis.suspects[0].why));
-    }
-    print_note(fmt::format("{}; to see this again: sonde analyze {}", occasion, folder));
+    write_all(STDERR_FILENO, '\n' + verdict_text(judge(evidence, folder), style));
+    print_note(fmt::format("{}; to see this again: sonde report {}", occasion, folder));
   } catch (const std::exception& error) {
     print_warning(error.what());
   }

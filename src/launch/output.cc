@@ -85,7 +85,8 @@ void OutputWatch::redirect() const {
   }
 }
 
-void OutputWatch::start() {
+void OutputWatch::start(const std::string& copy) {
+  copy_ = Descriptor(open(copy.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
   for (Channel& channel : channels_) channel.theirs = Descriptor();
   thread_ = std::thread([this] { relay(); });
 }
@@ -111,6 +112,8 @@ bool OutputWatch::pass_on(Channel& channel) {
   if (count <= 0) return count < 0 && errno == EINTR;
   const std::string_view text(buffer.data(), count);
   look_at(channel, text);
+  // A full disk costs the copy, and not the job.
+  if (copy_ && !write_all(copy_.get(), text)) copy_ = Descriptor();
   copy_window_size(channel.streams[0], channel.ours.get());
   return write_patiently(channel.streams[0], text);
 }

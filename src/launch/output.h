@@ -25,8 +25,8 @@ class OutputWatch {
   // In the child, before it becomes the job.
   void redirect() const;
 
-  // In the parent, once the child exists.
-  void start();
+  // In the parent, once the child exists. All is also appended to `copy`, if that names a file.
+  void start(const std::string& copy);
 
   uint64_t progress() const { return progress_; }
 
@@ -48,6 +48,7 @@ class OutputWatch {
   std::unique_ptr<re2::RE2> pattern_;
   std::vector<Channel> channels_;
   std::atomic<uint64_t> progress_ = 0;
+  Descriptor copy_;
   Descriptor stop_;
   std::thread thread_;
 };

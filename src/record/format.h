@@ -251,6 +251,7 @@ struct Job {
   int32_t child = 0;
   int32_t wait_status = -1;  // As from waitpid(); -1 while the job runs.
   uint32_t timed_out = 0;    // It ended the job at --timeout or --stall.
+  int32_t oom_kills = -1;    // In its cgroup while the job ran; -1 if that is not known.
 };
 
 }  // namespace sonde::record

@@ -125,7 +125,9 @@ def test_bitcode(flags):
     ]
     assert "hungry" in names(images[0])
     listed = re.findall(r"Func \d+: (.*)", sonde("objdump", "-lbc", "-xbc=1", binary).stdout)
-    defined = re.findall(r" [TtW] (.*)", call("llvm-nm-19", f"{binary}_BC_File_1").stdout)
+    defined = re.findall(
+        r"^define .*?@(\w+)", call("llvm-dis-19", f"{binary}_BC_File_1", "-o", "-").stdout, re.M
+    )
     assert set(listed) == set(defined)
 
 

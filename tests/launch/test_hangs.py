@@ -40,7 +40,7 @@ def check(way, text):
     assert REASONS[way] in report["suspects"][0]["why"]
     assert report["groups"][0]["ranks"] == "0-2,4-7"
     assert text.count("to see this again") == 1
-    assert "sonde: rank 3 " in text
+    assert f"Verdict: {'killed' if way == 'kill' else 'hang'}, rank 3 " in text
 
 
 @pytest.mark.parametrize("denied", [False, True])

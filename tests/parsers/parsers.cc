@@ -9,6 +9,7 @@
 #include "dwarf/reader.h"
 #include "fatbin/analyses.h"
 #include "fatbin/finder.h"
+#include "logs/diagnosis.h"
 #include "profile/builder.h"
 #include "profile/exports.h"
 #include "profile/json_report.h"
@@ -191,6 +192,16 @@ void feed_name(Bytes input) {
   require(printable(symbols::source_name(as_text(input))).find('\x1b') == std::string::npos);
 }
 
+void feed_log(Bytes input) {
+  static const logs::Rules rules;
+  Warnings warnings;
+  logs::Scanner scanner(rules, {}, warnings);
+  scanner.read_text("input", as_text(input));
+  const logs::Diagnosis diagnosis = diagnose(scanner.finish(), rules);
+  require(diagnosis_text(diagnosis, {}, true).find('\x1b') == std::string::npos);
+  require(!diagnosis_json(diagnosis, {}).empty());
+}
+
 constexpr Parser kParsers[] = {
     {"elf", feed_elf},
     {"index", feed_index},
@@ -201,6 +212,7 @@ constexpr Parser kParsers[] = {
     {"core", feed_core},
     {"fatbin", feed_fatbin},
     {"flight", feed_flight},
+    {"log", feed_log},
     {"python", feed_python},
     {"zlib", feed_zlib},
     {"name", feed_name},

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from fatbin.binaries import bundle, cuda_container, foreign_elf, hip, host, ptx
+from logs.samples import REPORT, core_fault, watchdog
 from stacks.dumps import library, observe
 from stacks.flights import dump, entry
 from support import BUILD, build, call, gcore, running, sonde
@@ -92,6 +93,10 @@ def flight():
     return [pickle.dumps(data, 2), pickle.dumps(data, 5), json.dumps(data).encode()]
 
 
+def log():
+    return [text.encode() for text in (core_fault(), watchdog(), REPORT)]
+
+
 def python():
     generator = random.Random(1)
     return [struct.pack("<256Q", *(8 * generator.randrange(200) for _ in range(256)))]
@@ -126,6 +131,7 @@ SEEDS = {"zlib": (zlib_stream, 30)} | {
         core,
         fatbin,
         flight,
+        log,
         python,
         unwind_tables,
         name,

@@ -23,7 +23,9 @@ KEEP void* lock_both(void* first) {
 KEEP void fail(const char* way) {
   pthread_t thread;
   if (!strcmp(way, "crash")) *nowhere = 1;  // @crash
-  if (!strcmp(way, "sleep")) sleep(600);
+  if (!strcmp(way, "fault"))
+    fputs("CUDA error: an illegal memory access was encountered\n", stderr);
+  if (!strcmp(way, "sleep") || !strcmp(way, "fault")) sleep(600);
   if (!strcmp(way, "mismatch")) MPI_Barrier(MPI_COMM_WORLD);
   if (!strcmp(way, "abort")) MPI_Abort(MPI_COMM_WORLD, 9);
   if (!strcmp(way, "stop")) raise(SIGSTOP);

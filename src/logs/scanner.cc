@@ -1,0 +1,279 @@
+#include "logs/scanner.h"
+
+#include <fcntl.h>
+#include <re2/re2.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/launcher_label.h"
+#include "base/text.h"
+
+namespace sonde::logs {
+namespace {
+
+constexpr size_t kChunk = size_t{256} << 10;
+constexpr size_t kLongestLine = size_t{16} << 10;  // A longer one is read in pieces.
+constexpr size_t kLongestKept = 1000;
+constexpr size_t kMostFindings = 60000;
+constexpr size_t kMostUnknown = 10000;
+constexpr size_t kMostNames = 100000;
+
+const Rule& rule_for_unknown(Tone tone) {
+  static const Rule exception{
+      .category = "unknown", .role = Role::exception, .meaning = "An exception that no rule knows"};
+  static const Rule error{
+      .category = "unknown", .role = Role::unknown, .meaning = "An error that no rule knows"};
+  return tone == Tone::exception ? exception : error;
+}
+
+// Messages that differ only in their numbers are of one kind.
+std::string shape_of(std::string_view line) {
+  std::string shape;
+  for (size_t i = 0; i < line.size() && shape.size() < 160; ++i) {
+    if (std::isdigit(static_cast<unsigned char>(line[i])) == 0) shape += line[i];
+    if (line.substr(i).starts_with("0x"))
+      i = std::min(line.find_first_not_of("0123456789abcdef", i + 2), line.size()) - 1;
+  }
+  return shape;
+}
+
+bool is_binary(std::string_view head) {
+  head = head.substr(0, 4096);
+  return head.starts_with(
+             "\x7f"
+             "ELF") ||
+         std::ranges::count_if(head, [](char c) { return c > 0 && c < 7; }) >
+             std::ssize(head) / 100 + 4;
+}
+
+}  // namespace
+
+void Scanner::begin_file(const std::string& path) {
+  static const RE2 kRank(R"(.*(?i:rank)[-_]?(\d{1,7}))", RE2::Latin1);
+  scan_.files.push_back(path);
+  line_number_ = 1;
+  is_in_chosen_record_ = true;
+  ranks_in_advice_.clear();
+  int64_t rank = 0;
+  file_rank_ = RE2::PartialMatch(std::string(base_name(path)), kRank, &rank) ? std::optional(rank)
+                                                                             : std::nullopt;
+  if (file_rank_) scan_.ranks.insert(*file_rank_);
+}
+
+void Scanner::read_text(const std::string& name, std::string_view text) {
+  begin_file(name);
+  read_lines(text, true);
+}
+
+void Scanner::read_file(const std::string& path) {
+  const int fd = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (fd < 0) fail_errno(path, "open");
+  const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(gzdopen(fd, "r"), gzclose);
+  begin_file(path);
+  std::string buffer(kChunk + kLongestLine, '\0');
+  size_t held = 0;
+  for (int count = 1, round = 0; count > 0; ++round) {
+    count = gzread(file.get(), &buffer[held], kChunk);
+    std::string_view text(buffer.data(), held + std::max(count, 0));
+    if (round == 0 && (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")))
+      fail("{}: it is UTF-16; save it as UTF-8", path);
+    if (round == 0 && is_binary(text)) return warnings_.add(path + ": not text, and passed over");
+    if (round == 0) take_prefix(text, "\xEF\xBB\xBF");
+    text.remove_prefix(read_lines(text, count <= 0));
+    held = text.size();
+    std::memmove(buffer.data(), text.data(), held);
+  }
+  int error = Z_OK;
+  gzerror(file.get(), &error);
+  if (error != Z_OK)
+    warnings_.add(fmt::format("{}:{}: damaged or cut off here; the lines before are used", path,
+                              line_number_));
+}
+
+// Returns how much it has read.
+size_t Scanner::read_lines(std::string_view text, bool is_end) {
+  size_t at = 0;
+  while (at < text.size()) {
+    const std::string_view rest = text.substr(at, kLongestLine);
+    const size_t newline = rest.find('\n');
+    if (newline == std::string_view::npos && rest.size() < kLongestLine && !is_end) break;
+    const size_t size = newline != std::string_view::npos
+                            ? newline
+                            : std::min(rest.rfind('\r'), rest.size() - 1) + 1;
+    read_line(rest.substr(0, size));
+    at += size;
+    if (newline == std::string_view::npos) continue;
+    ++at;
+    ++line_number_;
+    ++scan_.lines;
+  }
+  return at;
+}
+
+bool Scanner::enter_record(const PlogHead& head) {
+  const auto is_module = [&](const std::string& name) {
+    return equals_ignoring_case(name, head.module);
+  };
+  const bool has_period = filter_.since_ns || filter_.until_ns;
+  is_in_chosen_record_ =
+      head.level >= filter_.level.value_or(Level::debug) &&
+      (filter_.modules.empty() || std::ranges::any_of(filter_.modules, is_module)) &&
+      ((filter_.pids.empty() && !has_period) ||
+       is_chosen({.pid = head.pid, .time_ns = has_period ? parse_time(head.rest) : std::nullopt}));
+  if (!is_in_chosen_record_) return false;
+  constexpr size_t kMostModules = 256;
+  for (const auto& [name, counts] : recent_modules_) {
+    if (name == head.module) return ++(*counts)[static_cast<size_t>(head.level)] > 0;
+  }
+  const bool has_room = recent_modules_.size() < kMostModules;
+  auto& [name, counts] =
+      *scan_.counts.try_emplace(std::string(has_room ? head.module : "others")).first;
+  if (has_room) recent_modules_.emplace_back(name, &counts);
+  ++counts[static_cast<size_t>(head.level)];
+  return true;
+}
+
+bool Scanner::is_chosen(const Origin& origin) const {
+  return (filter_.pids.empty() || !origin.pid || filter_.pids.contains(*origin.pid)) &&
+         (!origin.time_ns || (origin.time_ns >= filter_.since_ns &&
+                              origin.time_ns <= filter_.until_ns.value_or(INT64_MAX)));
+}
+
+// Nearly all of a large log is records below the level of errors, which cost only their count.
+void Scanner::read_line(std::string_view line) {
+  PlogHead head;
+  if (parse_plog_head(line, head) && head.level != Level::error) {
+    enter_record(head);
+    if (head.module == "HCCL" && head.rest.find("rank[") != std::string_view::npos &&
+        !scan_.processes.contains({scan_.files.size() - 1, head.pid})) {
+      Origin origin = find_origin(head.rest);
+      origin.pid = head.pid;
+      note_process(origin, line);
+    }
+    return;
+  }
+  const std::string plain =
+      line.find('\x1b') == std::string_view::npos ? "" : without_colours(line);
+  for (const std::string_view part : split(plain.empty() ? line : plain, '\r'))
+    read_console_line(part);
+}
+
+// The vendor's advice is full of words such as "timeout", and goes on over indented lines.
+bool Scanner::is_advice(std::string_view line, const Origin& origin) {
+  take_launcher_labels(line);
+  if (line.find("Possible Cause:") != std::string_view::npos ||
+      line.find("Solution:") != std::string_view::npos) {
+    ranks_in_advice_.insert(origin.rank);
+    return true;
+  }
+  const bool goes_on = (line.find("    ") != std::string_view::npos || line.starts_with('\t') ||
+                        (line.size() > 2 && line[1] == '.')) &&
+                       line.find("TraceBack") == std::string_view::npos &&
+                       line.find("[FUNC:") == std::string_view::npos;
+  if (!goes_on) ranks_in_advice_.erase(origin.rank);
+  return ranks_in_advice_.contains(origin.rank);
+}
+
+void Scanner::read_console_line(std::string_view line) {
+  PlogHead head;
+  bool is_record = false;
+  for (size_t at = line.find('['), tries = 0;
+       at != std::string_view::npos && !is_record && tries < 8;
+       at = line.find('[', at + 1), ++tries) {
+    is_record = parse_plog_head(line.substr(at), head);
+  }
+  if (is_record) enter_record(head);
+  const Tone tone = !is_record                   ? tone_of(line)
+                    : head.level == Level::error ? Tone::error
+                                                 : Tone::calm;
+  Match match = tone == Tone::calm || !is_in_chosen_record_ ? Match() : rules_.match(line);
+  const bool is_finding =
+      is_in_chosen_record_ &&
+      (match.rule != nullptr ? match.rule->role != Role::harmless : tone >= Tone::error);
+  if (!is_finding && ranks_in_advice_.empty() && line.find("ank") == std::string_view::npos &&
+      line.find("[default") == std::string_view::npos &&
+      line.find("orld") == std::string_view::npos && match.rule == nullptr) {
+    if (const auto rank = take_launcher_labels(line); rank && scan_.ranks.size() < kMostNames)
+      scan_.ranks.insert(*rank);
+    return;
+  }
+  // A record's head says enough, unless it is the first of its kind.
+  Origin origin = is_record && line.starts_with("[ERROR]") ? Origin() : find_origin(line);
+  if (is_record) {
+    origin.pid = head.pid;
+    origin.time_ns = parse_time(head.rest);
+  }
+  if (!origin.rank) origin.rank = file_rank_;
+  if (origin.rank) note_process(origin, line);
+  if ((is_record || !is_advice(line, origin)) && is_finding && is_chosen(origin))
+    add(line, std::move(match), tone, origin);
+}
+
+void Scanner::note_process(const Origin& origin, std::string_view line) {
+  if (!origin.rank || scan_.ranks.size() + scan_.processes.size() >= kMostNames) return;
+  scan_.ranks.insert(*origin.rank);
+  if (line.find("anks") != std::string_view::npos || line.find("orld") != std::string_view::npos) {
+    scan_.job_size = std::max(scan_.job_size, find_job_size(line).value_or(0));
+  }
+  if (origin.pid) scan_.processes.try_emplace({scan_.files.size() - 1, *origin.pid}, origin);
+}
+
+void Scanner::add(std::string_view line, Match match, Tone tone, const Origin& origin) {
+  const bool is_known = match.rule != nullptr;
+  if (!is_known) match.rule = &rule_for_unknown(tone);
+  std::string_view bare = line;
+  take_launcher_labels(bare);
+  const std::string kind =
+      is_known ? fmt::format("{} {}", static_cast<const void*>(match.rule), match.code)
+               : shape_of(bare);
+  const std::string key = fmt::format("{} {} {} {}", scan_.files.size(), origin.pid.value_or(-1),
+                                      origin.rank.value_or(-1), kind);
+  if (const auto known = numbers_.find(key); known != numbers_.end()) {
+    ++scan_.findings[known->second].count;
+    return;
+  }
+  const Role role = match.rule->role;
+  if (scan_.findings.size() >= (role >= Role::cause    ? kMostFindings
+                                : role >= Role::likely ? kMostFindings / 2
+                                                       : kMostUnknown)) {
+    return warnings_.add("there are too many different errors to list them all");
+  }
+  numbers_.emplace(key, scan_.findings.size());
+  Finding& finding = scan_.findings.emplace_back(Finding{
+      origin, match.rule, std::move(match.code), kind, scan_.files.size() - 1, line_number_});
+  // A progress bar may fill the start of the line.
+  const size_t label = line.rfind("[default");
+  finding.text =
+      trim(line.substr(label == std::string_view::npos ? 0 : label)).substr(0, kLongestKept);
+  finding.count = 1;
+  if (!finding.device) finding.device = find_origin(line).device;
+  finding.site.complete(line);
+  finding.sequence_number = find_sequence_number(line);
+}
+
+std::vector<std::string> find_logs(const std::vector<std::string>& paths, Warnings& warnings) {
+  static const RE2 kNoLog(
+      R"(.*\.(process|profile|old|json|pkl|py|sh|c|cc|h|md|so|o|bin|tmp)|(core|stackcore|coretrace|claim-|answer-).*|rank-\w+|request|progress|sonde-run)",
+      RE2::Latin1);
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    if (!is_directory(path)) files.push_back(path);
+    for (const std::string& name :
+         is_directory(path) ? list_files(path, warnings, ".") : std::vector<std::string>()) {
+      if (!RE2::FullMatch(std::string(base_name(name)), kNoLog))
+        files.push_back(join_path(path, name));
+    }
+  }
+  return files;
+}
+
+std::string ascend_log_root() {
+  if (std::string path = environment("ASCEND_PROCESS_LOG_PATH"); !path.empty()) return path;
+  const std::string work = environment("ASCEND_WORK_PATH");
+  return work.empty() ? environment("HOME") + "/ascend/log" : work + "/log";
+}
+
+}  // namespace sonde::logs

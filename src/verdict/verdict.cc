@@ -1,0 +1,246 @@
+#include "verdict/verdict.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "stacks/inputs.h"
+#include "stacks/names.h"
+
+namespace sonde::verdict {
+namespace {
+
+using stacks::Process;
+using stacks::Suspect;
+using stacks::Weight;
+
+// How the job's `sonde run`s saw it end.
+struct Ending {
+  const Process* failed = nullptr;
+  const Process* oom_killed = nullptr;
+  bool timed_out = false;
+  bool is_running = false;
+};
+
+bool was_killed(int status) {
+  return status >= 0 &&
+         (WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : WEXITSTATUS(status) == 128 + SIGKILL);
+}
+
+Ending find_ending(const stacks::Analysis& analysis) {
+  Ending ending;
+  for (const Process& launcher : analysis.launchers) {
+    const record::Job& job = *launcher.job;
+    ending.timed_out |= job.timed_out != 0;
+    ending.is_running |= job.wait_status < 0;
+    if (job.wait_status <= 0 || job.timed_out != 0) continue;
+    if (ending.failed == nullptr || was_killed(job.wait_status)) ending.failed = &launcher;
+    if (job.oom_kills > 0 && (ending.oom_killed == nullptr || was_killed(job.wait_status)))
+      ending.oom_killed = &launcher;
+  }
+  return ending;
+}
+
+class Judge {
+ public:
+  Judge(const Evidence& evidence, const std::string& folder)
+      : stacks_(evidence.stacks),
+        logs_(evidence.logs),
+        folder_(folder),
+        ending_(find_ending(stacks_)),
+        suspect_(stacks_.suspects.empty() ? nullptr : stacks_.suspects.data()) {}
+
+  Verdict run() {
+    verdict_.outcome = outcome();
+    add_stacks();
+    add_log();
+    add_ending();
+    if (verdict_.summary.empty()) verdict_.summary = plain_summary();
+    for (const Process& process : stacks_.processes) {
+      if (verdict_.host.empty() && verdict_.rank && process.rank == verdict_.rank)
+        verdict_.host = process.host;
+    }
+    return std::move(verdict_);
+  }
+
+ private:
+  std::string_view category() const {
+    return logs_.cause ? std::string_view(logs_.cause->rule->category) : "";
+  }
+
+  std::string outcome() const {
+    const bool has_vanished = suspect_ != nullptr && suspect_->weight == Weight::vanished;
+    const bool is_logged_kill = category() == "out-of-memory" && !logs_.cause->rule->is_ascends &&
+                                logs_.cause->rule->role != logs::Role::cause;
+    if (!stacks_.groups.empty()) return "crash";
+    if (ending_.oom_killed != nullptr) return "killed";
+    if (ending_.timed_out) return "hang";
+    if (is_logged_kill ||
+        (ending_.failed != nullptr && was_killed(ending_.failed->job->wait_status)) ||
+        (has_vanished && ending_.failed == nullptr))
+      return "killed";
+    if (!stacks_.launchers.empty() && ending_.failed == nullptr && !ending_.is_running) return "ok";
+    if (category() == "host-crash") return "crash";
+    if (category() == "collective-timeout") return "hang";
+    if (ending_.failed != nullptr && WIFSIGNALED(ending_.failed->job->wait_status) &&
+        suspect_ == nullptr && !logs_.cause)
+      return "killed";
+    const bool has_exited = suspect_ != nullptr && suspect_->weight >= Weight::vanished &&
+                            suspect_->weight != Weight::halted &&
+                            suspect_->weight != Weight::deadlock;
+    if (!has_exited &&
+        (suspect_ != nullptr || (!stacks_.places.empty() && ending_.failed == nullptr)))
+      return "hang";
+    return logs_.cause || ending_.failed != nullptr || has_exited ? "error" : "ok";
+  }
+
+  void add_crash(const Process& process) {
+    const stacks::Thread* thread = process.crashed_thread();
+    if (thread == nullptr) return;
+    if (const std::string why = explain_signal(process, *thread); !why.empty())
+      verdict_.evidence.push_back(why);
+    if (!thread->frames.empty())
+      verdict_.evidence.push_back(fmt::format("It was in {}.", place_of(process, *thread)));
+  }
+
+  void add_stacks() {
+    if (verdict_.outcome == "ok" ||
+        (stacks_.groups.empty() && stacks_.members.empty() && stacks_.flights.empty()))
+      return;
+    if (suspect_ != nullptr) {
+      verdict_.rank = suspect_->rank;
+      verdict_.summary = fmt::format("{} {}.", describe(stacks_, *suspect_), suspect_->why);
+      if (suspect_->process) verdict_.host = stacks_.processes[*suspect_->process].host;
+    }
+    if (!stacks_.groups.empty()) add_crash(stacks_.processes[stacks_.groups[0].members[0]]);
+    for (const stacks::Place& place :
+         std::span(stacks_.places).first(std::min<size_t>(stacks_.places.size(), 3))) {
+      verdict_.evidence.push_back(fmt::format("In {}: {}.", stacks_.members[place.members[0]].place,
+                                              members_text(stacks_, place.members)));
+    }
+    verdict_.next_steps.push_back("See all stacks with: sonde analyze " + folder_);
+  }
+
+  // An error that a rank logged comes before the crash or the hang that it led to.
+  void add_log() {
+    if (!logs_.cause) return;
+    const logs::Finding& cause = *logs_.cause;
+    const bool is_effect = category() == "host-crash" || category() == "collective-timeout" ||
+                           cause.rule->role < logs::Role::wrapper;
+    const std::string line = fmt::format("{}:{}: {}", logs_.scan.files[cause.file], cause.line,
+                                         cause.text.substr(0, 300));
+    verdict_.evidence.insert(is_effect ? verdict_.evidence.end() : verdict_.evidence.begin(), line);
+    if (verdict_.outcome == "ok" || (is_effect && suspect_ != nullptr)) return;
+    if (!verdict_.summary.empty())
+      verdict_.evidence.insert(verdict_.evidence.begin() + 1, verdict_.summary);
+    if (logs_.blamed_rank() && logs_.blamed_rank() != verdict_.rank) {
+      verdict_.rank = logs_.blamed_rank();
+      verdict_.host = logs_.suspects.empty() ? cause.host : "";
+    }
+    verdict_.summary = headline(cause) + '.';
+    if (!logs_.suspects.empty())
+      verdict_.summary +=
+          fmt::format(" Rank {} {}.", number_set(logs_.suspects), logs_.why_suspected);
+    if (const std::string site = site_text(logs_); !site.empty())
+      verdict_.evidence.push_back("On the device: " + site + '.');
+    verdict_.next_steps.insert(
+        verdict_.next_steps.begin(),
+        {logs_.advice, "See the follow-on errors with: sonde logs " + folder_});
+  }
+
+  void add_ending() {
+    const Process* launcher = ending_.oom_killed != nullptr ? ending_.oom_killed : ending_.failed;
+    if (launcher == nullptr) return;
+    if (!verdict_.rank) verdict_.rank = launcher->rank;
+    if (verdict_.host.empty() && verdict_.rank == launcher->rank) verdict_.host = launcher->host;
+    verdict_.evidence.push_back(
+        fmt::format("{} {}.", launcher->rank ? fmt::format("Rank {}", *launcher->rank) : "The job",
+                    stacks::describe_status(launcher->job->wait_status)));
+    if (ending_.oom_killed != nullptr) {
+      verdict_.evidence.push_back(fmt::format("Its cgroup counted {} during the run.",
+                                              counted(launcher->job->oom_kills, "OOM kill")));
+      if (verdict_.outcome != "killed") return;
+      verdict_.summary =
+          "The OOM killer ended it: the job used more memory than its cgroup allows.";
+      verdict_.next_steps.insert(
+          verdict_.next_steps.begin(),
+          "Ask for more memory, or use fewer ranks or workers on each node.");
+    } else if (verdict_.outcome == "killed" && launcher->job->oom_kills == 0) {
+      verdict_.evidence.emplace_back(
+          "Its cgroup counted no OOM kill, so a user, the scheduler or a launcher sent the "
+          "signal.");
+    } else if (logs_.scan.files.empty() && stacks_.groups.empty()) {
+      verdict_.next_steps.emplace_back(
+          "Run it with sonde run --log, so that its output is evidence too.");
+    }
+  }
+
+  std::string plain_summary() const {
+    if (verdict_.outcome == "ok")
+      return ending_.is_running ? "No failure is on record, and the job has not ended."
+                                : "No failure is on record.";
+    if (verdict_.outcome == "hang") return "The job did not finish, and no rank stands out.";
+    if (verdict_.outcome == "crash") return "A process crashed.";
+    return fmt::format("The job {}.",
+                       ending_.failed != nullptr
+                           ? stacks::describe_status(ending_.failed->job->wait_status)
+                           : "failed");
+  }
+
+  const stacks::Analysis& stacks_;
+  const logs::Diagnosis& logs_;
+  const std::string& folder_;
+  Ending ending_;
+  const Suspect* suspect_;
+  Verdict verdict_;
+};
+
+// Containers repeat pids, and such a pid tells no rank.
+std::map<int64_t, int64_t> ranks_by_pid(const std::vector<Process>& processes) {
+  std::map<int64_t, int64_t> ranks;
+  for (const Process& process : processes) {
+    if (process.pid && process.rank &&
+        ranks.try_emplace(*process.pid, *process.rank).first->second != process.rank)
+      ranks[*process.pid] = -1;
+  }
+  std::erase_if(ranks, [](const auto& entry) { return entry.second < 0; });
+  return ranks;
+}
+
+}  // namespace
+
+Evidence gather(const std::string& folder, const symbols::SearchPaths& paths,
+                const std::vector<std::string>& rule_files, Warnings& warnings) {
+  auto rules = std::make_unique<logs::Rules>(rule_files);
+  stacks::Resolver resolver(paths, warnings);
+  stacks::Inputs inputs = stacks::read_inputs({folder}, resolver, warnings);
+  resolver.resolve(inputs.processes);
+  std::set<std::string> dumps;
+  for (const Process& process : inputs.processes) dumps.insert(process.source);
+  for (const stacks::Flight& flight : inputs.flights) dumps.insert(flight.source);
+  for (const std::string& error : inputs.errors) {
+    if (!error.starts_with(folder + ": ")) warnings.add(error);
+  }
+  logs::Scanner scanner(*rules, {}, warnings);
+  for (const std::string& path : logs::find_logs({folder}, warnings)) {
+    try {
+      if (!dumps.contains(path)) scanner.read_file(path);
+    } catch (const Error& error) {
+      warnings.add(error.what());
+    }
+  }
+  logs::Diagnosis diagnosis = diagnose(scanner.finish(), *rules, ranks_by_pid(inputs.processes));
+  if (dumps.empty() && diagnosis.scan.files.empty())
+    fail("{}: no records, dumps or logs are there", folder);
+  find_kernel_source(diagnosis, paths, warnings);
+  Evidence evidence{std::move(rules), stacks::analyze(std::move(inputs)), std::move(diagnosis)};
+  add_warnings(evidence.stacks, warnings);
+  return evidence;
+}
+
+Verdict judge(const Evidence& evidence, const std::string& folder) {
+  return Judge(evidence, folder).run();
+}
+
+}  // namespace sonde::verdict
