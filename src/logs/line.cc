@@ -136,10 +136,10 @@ void Site::complete(const Site& other) {
 
 Tone tone_of(std::string_view line) {
   static const RE2 kError(
-      R"(\b(?:ERROR|FATAL|CRITICAL)\b|\[[EF]\d*[ \]]|(?:^|: |\] )(?:[Ee]rror|[Ff]atal(?: error)?|Error termination)[:.] ?\S)",
+      R"(\b(?:ERROR|FATAL|CRITICAL)\b|\[[EF]\d*[ \]]|\[(?:error|critical)\]|\b[EF]\d{4,8} \d\d:\d\d|(?:^|: |\] )(?:[Ee]rror|[Ff]atal(?: error)?|Error termination)[:.] ?\S)",
       RE2::Latin1);
   static const RE2 kException(
-      R"((?:^|[\]:|)] ?|^E +)(?:[a-zA-Z_][\w.]*)?[A-Za-z](?:Error|Exception)(?::|$)|\bException: |what\(\): |Assertion .* failed|panicked at)",
+      R"((?:^|[\]:|)] ?|^E +)(?:[a-zA-Z_][\w.]*)?[A-Za-z](?:Error|Exception)(?::|$)|\bException: |what\(\): |Assertion .* failed|panicked at|Check failed: |forrtl: severe|Fortran runtime error)",
       RE2::Latin1);
   static const RE2 kCalm(R"(^.{0,80}?(?:\b(?:INFO|DEBUG|WARNING)\b|\[[WI]\d*[ \]])|[a-z]Warning: )",
                          RE2::Latin1);

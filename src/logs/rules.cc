@@ -32,12 +32,13 @@ struct Cue {
 };
 constexpr Cue kCues[] = {
     {"",
-     R"((?i:(?:err(?:or)?[ _]?(?:code|no)(?: is)?|result|\bret(?:urn|_?code)?|failed|status|with error)[ :=\[]+)([1-5](?:00|07|48|61)\d{3})\b)"},
+     R"((?i:(?:err(?:or)?[ _]?(?:code|no)(?: is)?|result|\bret(?:urn|_?code)?|failed|status|with error|\bcode)[ :=\[]+)([1-5](?:00|07|48|61)\d{3})\b)"},
     {"", R"(\b(E[1-9A-Z]\d{4})\b)"},
     {"",
      R"(\b(ACL(?:NN_ERR|_ERROR)_\w+|(?:cuda|hip)Error[A-Z]\w+|nccl\w+(?:Error|Usage|Argument)|HCCL_E_\w+))"},
     {"", R"((?:retCode|InnerCode) ?= ?(0x[0-9a-f]+))"},
     {"hccl:", R"((?:hcclRet -> |HCCL\(.*\bret\[|[Hh]ccl.*error code is )([1-9]\d?)\b)"},
+    {"hccl:", R"(errNo\[0x0{8,9}50{5,6}([1-9])\])"},
     {"cuda:",
      R"((?i:(?:cuda|hip) (?:runtime )?(?:error|failure)(?: code)?[ :=(]+)([1-9]\d{0,2})\b)"},
     {"xid:", R"(Xid \([^)]*\): (\d+))"}};

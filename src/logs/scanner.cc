@@ -40,6 +40,14 @@ std::string shape_of(std::string_view line) {
   return shape;
 }
 
+// Brackets are rarer than any letter.
+bool has_rank_field(std::string_view line) {
+  for (size_t at = 3; (at = line.find('[', at + 1)) != std::string_view::npos;) {
+    if (line.substr(at - 4).starts_with("rank")) return true;
+  }
+  return false;
+}
+
 bool is_binary(std::string_view head) {
   head = head.substr(0, 4096);
   return head.starts_with(
@@ -95,6 +103,7 @@ void Scanner::read_file(const std::string& path) {
 
 // Returns how much it has read.
 size_t Scanner::read_lines(std::string_view text, bool is_end) {
+  const bool has_returns = text.find('\r') != std::string_view::npos;
   size_t at = 0;
   while (at < text.size()) {
     const std::string_view rest = text.substr(at, kLongestLine);
@@ -103,7 +112,11 @@ size_t Scanner::read_lines(std::string_view text, bool is_end) {
     const size_t size = newline != std::string_view::npos
                             ? newline
                             : std::min(rest.rfind('\r'), rest.size() - 1) + 1;
-    read_line(rest.substr(0, size));
+    if (has_returns) {
+      for (const std::string_view part : split(rest.substr(0, size), '\r')) read_line(part);
+    } else {
+      read_line(rest.substr(0, size));
+    }
     at += size;
     if (newline == std::string_view::npos) continue;
     ++at;
@@ -124,16 +137,18 @@ bool Scanner::enter_record(const PlogHead& head) {
       ((filter_.pids.empty() && !has_period) ||
        is_chosen({.pid = head.pid, .time_ns = has_period ? parse_time(head.rest) : std::nullopt}));
   if (!is_in_chosen_record_) return false;
-  constexpr size_t kMostModules = 256;
-  for (const auto& [name, counts] : recent_modules_) {
-    if (name == head.module) return ++(*counts)[static_cast<size_t>(head.level)] > 0;
-  }
-  const bool has_room = recent_modules_.size() < kMostModules;
-  auto& [name, counts] =
-      *scan_.counts.try_emplace(std::string(has_room ? head.module : "others")).first;
-  if (has_room) recent_modules_.emplace_back(name, &counts);
-  ++counts[static_cast<size_t>(head.level)];
+  ++counter_of(head);
   return true;
+}
+
+int64_t& Scanner::counter_of(const PlogHead& head) {
+  constexpr size_t kMostModules = 256;
+  auto counts = scan_.counts.find(head.module);
+  if (counts == scan_.counts.end()) {
+    const bool has_room = scan_.counts.size() < kMostModules;
+    counts = scan_.counts.try_emplace(std::string(has_room ? head.module : "others")).first;
+  }
+  return counts->second[static_cast<size_t>(head.level)];
 }
 
 bool Scanner::is_chosen(const Origin& origin) const {
@@ -143,22 +158,31 @@ bool Scanner::is_chosen(const Origin& origin) const {
 }
 
 // Nearly all of a large log is records below the level of errors, which cost only their count.
-void Scanner::read_line(std::string_view line) {
-  PlogHead head;
-  if (parse_plog_head(line, head) && head.level != Level::error) {
-    enter_record(head);
-    if (head.module == "HCCL" && head.rest.find("rank[") != std::string_view::npos &&
-        !scan_.processes.contains({scan_.files.size() - 1, head.pid})) {
-      Origin origin = find_origin(head.rest);
-      origin.pid = head.pid;
-      note_process(origin, line);
-    }
-    return;
+bool Scanner::read_ordinary_record(std::string_view line) {
+  const std::string_view start = line.substr(0, line.substr(0, 48).find('('));
+  if (start.size() < 8 || start.size() == line.size()) return false;
+  Counted& known = counted_[(start.size() * 61 + start[1] * 17 + start.back()) % counted_.size()];
+  const bool may_name_rank = start.ends_with(" HCCL") && has_rank_field(line);
+  if (known.start == start && !may_name_rank) {
+    ++*known.counter;
+    return is_in_chosen_record_ = true;
   }
-  const std::string plain =
-      line.find('\x1b') == std::string_view::npos ? "" : without_colours(line);
-  for (const std::string_view part : split(plain.empty() ? line : plain, '\r'))
-    read_console_line(part);
+  PlogHead head;
+  if (!parse_plog_head(line, head) || head.level == Level::error) return false;
+  if (enter_record(head) && filter_.pids.empty() && !filter_.since_ns && !filter_.until_ns)
+    known = {std::string(start), &counter_of(head)};
+  if (may_name_rank && !scan_.processes.contains({scan_.files.size() - 1, head.pid})) {
+    Origin origin = find_origin(head.rest);
+    origin.pid = head.pid;
+    note_process(origin, line);
+  }
+  return true;
+}
+
+void Scanner::read_line(std::string_view line) {
+  if (read_ordinary_record(line)) return;
+  if (line.find('\x1b') == std::string_view::npos) return read_console_line(line);
+  read_console_line(without_colours(line));
 }
 
 // The vendor's advice is full of words such as "timeout", and goes on over indented lines.

@@ -59,9 +59,11 @@ class Scanner {
  private:
   void begin_file(const std::string& path);
   size_t read_lines(std::string_view text, bool is_end);
+  bool read_ordinary_record(std::string_view line);
   void read_line(std::string_view line);
   void read_console_line(std::string_view line);
   bool enter_record(const PlogHead& head);
+  int64_t& counter_of(const PlogHead& head);
   bool is_chosen(const Origin& origin) const;
   bool is_advice(std::string_view line, const Origin& origin);
   void note_process(const Origin& origin, std::string_view line);
@@ -72,7 +74,13 @@ class Scanner {
   Warnings& warnings_;
   Scan scan_;
   std::unordered_map<std::string, size_t> numbers_;
-  std::vector<std::pair<std::string_view, std::array<int64_t, 5>*>> recent_modules_;
+
+  // By a hash of "[LEVEL] MODULE", for records that the filter lets through.
+  struct Counted {
+    std::string start;
+    int64_t* counter = nullptr;
+  };
+  std::array<Counted, 509> counted_;
 
   // Of the file that is being read.
   int64_t line_number_ = 0;

@@ -33,6 +33,10 @@ def test_the_form_of_a_file_does_not_matter(save):
     assert cause("训练 1.log") == ("device-fault", 8, 2)
 
 
+def test_a_record_does_not_hide_what_follows_a_carriage_return():
+    assert cause("-", input=core_fault().replace("\n", "\r"))[0] == "device-fault"
+
+
 def test_ranks_interleave_inside_one_report():
     lines = [f"3: [rank3]: {line}\n0: step 5\n" for line in REPORT.splitlines()]
     assert cause("-", input="".join(lines)) == ("tiling", 3, 3)
