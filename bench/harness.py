@@ -60,6 +60,10 @@ def smaller(what: str, ours: Cost, peer: Cost, target: float) -> Row:
     return Row(what, *sizes, ours.megabytes / peer.megabytes, target, at_most=True)
 
 
+def within(what: str, ours: float, limit: float, unit: str) -> Row:
+    return Row(what, f"{ours:.3g} {unit}", f"{limit:g} {unit}", ours / limit, 1, at_most=True)
+
+
 def run_once(command: Command, stdin: Path | None = None) -> Cost:
     with open(stdin or os.devnull, "rb") as source:
         start = time.perf_counter()

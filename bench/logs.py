@@ -42,14 +42,7 @@ def rows() -> Iterator[Row]:
         yield slower("2 GB of plog, one record in 1,000 an error", ours, theirs, 3)
         write_log(log, 1, 2 * 10**8)
         megabytes = max(ours.megabytes, run_once(commands[0]).megabytes)
-        yield Row(
-            "Memory, also if all are errors",
-            f"{megabytes:.0f} MB",
-            "200 MB",
-            megabytes / 200,
-            1,
-            True,
-        )
+        yield harness.within("Memory, also if all are errors", megabytes, 200, "MB")
 
 
 if __name__ == "__main__":

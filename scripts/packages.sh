@@ -4,11 +4,12 @@
 
 BUILD_PACKAGES=(cmake esbuild g++ ninja-build pkg-config libcli11-dev libdeflate-dev libfmt-dev
   libiberty-dev liblz4-dev liblzma-dev libopenmpi-dev libprotozero-dev libre2-dev libzstd-dev
-  nlohmann-json3-dev zlib1g-dev)
+  libsqlite3-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev)
 
 TEST_PACKAGES=(libgtest-dev python3-pytest python3-pytest-xdist gdb gdb-multiarch clang-19 lld-19
   llvm-19 gfortran rustc dwz xz-utils libdebuginfod1 libc6-dbg libopenmpi-dev openmpi-bin
-  openjdk-17-jdk-headless qemu-user graphviz mpich libmpich-dev chromium clang-tools-19 librocrand1 zstd)
+  openjdk-17-jdk-headless qemu-user graphviz mpich libmpich-dev chromium clang-tools-19
+  librocrand1 zstd pocl-opencl-icd ocl-icd-opencl-dev clpeak clblast-tests clfft-client)
 if [[ $(uname -m) != aarch64 ]]; then
   TEST_PACKAGES+=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross)
 fi
@@ -16,7 +17,7 @@ fi
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 mypy shellcheck git)
 
 BENCH_PACKAGES=(python3 llvm-19 elfutils gdb python3.11-dbg libstdc++6-12-dbg openjdk-17-dbg
-  openmpi-bin lammps lammps-examples libunwind-dev linux-perf ripgrep)
+  openmpi-bin lammps lammps-examples libunwind-dev linux-perf ripgrep pocl-opencl-icd ocl-icd-opencl-dev)
 
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
 

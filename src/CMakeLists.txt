@@ -5,7 +5,7 @@ if(SONDE_AGENT_ONLY)
   return()
 endif()
 
-sonde_layer(base SOURCES compression.cc error.cc file.cc launcher_label.cc parallel.cc
+sonde_layer(base SOURCES compression.cc csv.cc error.cc file.cc input.cc launcher_label.cc parallel.cc
             program.cc split_inflate.cc table.cc terminal.cc text.cc
             LINKS ZLIB::ZLIB PkgConfig::deflate PkgConfig::lz4 PkgConfig::lzma PkgConfig::zstd)
 target_link_libraries(sonde_base PUBLIC fmt::fmt Threads::Threads)
@@ -34,11 +34,15 @@ sonde_layer(fatbin SOURCES amdgpu.cc analyses.cc ascend.cc bitcode.cc contents.c
             cuda_container.cc device_elf.cc disassembly.cc finder.cc host_file.cc listing.cc
             llvm_containers.cc llvm_decoder.cc model.cc targets.cc USES symbols)
 sonde_layer(logs SOURCES diagnosis.cc line.cc report.cc rules.cc scanner.cc USES symbols
-            LINKS PkgConfig::re2 ZLIB::ZLIB)
+            LINKS PkgConfig::re2)
+sonde_layer(trace SOURCES builder.cc chrome_events.cc chrome_reader.cc distribution.cc draft.cc
+            dump.cc json_cursor.cc model.cc query.cc recording.cc stacker.cc store.cc
+            store_format.cc store_writer.cc summary.cc summary_text.cc task_table.cc timeline.cc
+            utilization.cc USES record symbols LINKS PkgConfig::re2 PkgConfig::sqlite)
 file(GLOB rules ${CMAKE_CURRENT_SOURCE_DIR}/logs/rules/*)
 set_source_files_properties(logs/rules.cc PROPERTIES OBJECT_DEPENDS "${rules}"
                             COMPILE_DEFINITIONS SONDE_RULES="${CMAKE_CURRENT_SOURCE_DIR}/logs/rules")
-sonde_layer(verdict SOURCES verdict.cc writers.cc USES logs stacks)
+sonde_layer(verdict SOURCES verdict.cc writers.cc USES logs stacks trace)
 sonde_bundle(flame_page.ts profile/json_report.cc SONDE_FLAME_SCRIPT)
 # A program that links these does not link a sanitizer's runtime.
 if(NOT SONDE_SANITIZE)
@@ -47,7 +51,8 @@ endif()
 sonde_layer(launch SOURCES child.cc job.cc job_report.cc machine.cc output.cc peers.cc preload.cc
             run_folder.cc USES profile verdict LINKS PkgConfig::re2)
 sonde_layer(cli SOURCES addr2line.cc analyze.cc command.cc index.cc profile.cc report_options.cc
-            doctor.cc explain.cc logs.cc objdump.cc report.cc run.cc stacks.cc USES fatbin launch)
+            doctor.cc explain.cc logs.cc objdump.cc report.cc run.cc stacks.cc trace.cc
+            USES fatbin launch)
 
 add_executable(sonde cli/main.cc)
 target_link_libraries(sonde PRIVATE sonde_cli CLI11::CLI11)

@@ -1,8 +1,9 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 include_directories(.)
 
 add_library(parsers OBJECT parsers/parsers.cc)
-target_link_libraries(parsers PUBLIC sonde_fatbin sonde_logs sonde_profile sonde_stacks)
+target_link_libraries(parsers PUBLIC sonde_fatbin sonde_logs sonde_profile sonde_stacks sonde_trace)
 
 if(SONDE_FUZZERS)
   add_executable(fuzz parsers/fuzz.cc)
@@ -28,4 +29,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     target_link_libraries(single_step_${linked} PRIVATE single_step sonde_own_stack)
     target_link_options(single_step_${linked} PRIVATE ${${linked}_flags})
   endforeach()
+endif()
+
+if(TARGET sonde_cupti)
+  add_library(fake_cupti SHARED fakes/cupti.cc)
+  target_include_directories(fake_cupti SYSTEM PRIVATE ${CUPTI_INCLUDE} ${CUDA_INCLUDE})
 endif()

@@ -24,3 +24,29 @@ set_target_properties(sonde_agent PROPERTIES LINKER_LANGUAGE C
 target_link_options(sonde_agent PRIVATE -static-libgcc
                     LINKER:--as-needed,-z,defs,-z,now,-z,initfirst,-z,nodelete,--build-id
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# Loaded by OpenCL's loader, by NVTX, by libsonde and by CUDA's driver.
+function(sonde_tracing_library name)
+  list(TRANSFORM ARGN PREPEND tracing/)
+  add_library(${name} SHARED ${ARGN})
+  target_link_libraries(${name} PRIVATE sonde_own_stack dl pthread)
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
+  target_link_options(${name} PRIVATE -static-libgcc
+                      LINKER:--as-needed,--gc-sections,-z,defs,-z,nodelete,--build-id)
+endfunction()
+
+if(NOT SONDE_AGENT_ONLY)
+  sonde_tracing_library(sonde_tracer api.cc nvtx.cc opencl.cc opencl_queues.cc ring.cc)
+  target_include_directories(sonde_tracer PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  find_path(CUPTI_INCLUDE cupti.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda
+            PATH_SUFFIXES include extras/CUPTI/include)
+  find_path(CUDA_INCLUDE cuda.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
+endif()
+if(CUPTI_INCLUDE AND CUDA_INCLUDE)
+  sonde_tracing_library(sonde_cupti cupti.cc)
+  target_include_directories(sonde_cupti SYSTEM PRIVATE ${CUPTI_INCLUDE} ${CUDA_INCLUDE})
+  target_link_libraries(sonde_cupti PRIVATE sonde_tracer)
+  # The toolkit's own libcupti is the last resort.
+  set_target_properties(sonde_cupti PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                        INSTALL_RPATH "$ORIGIN;${CUPTI_INCLUDE}/../lib64;${CUPTI_INCLUDE}/../lib")
+endif()

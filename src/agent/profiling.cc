@@ -7,6 +7,7 @@
 #include "agent/sampling/sampler.h"
 #include "agent/sampling/tree_writer.h"
 #include "record/request.h"
+#include "record/settings.h"
 
 namespace sonde::agent {
 namespace {
@@ -73,30 +74,14 @@ void start_in_child() {
   start();
 }
 
-int64_t take_number(std::string_view& text) {
-  int64_t number = 0;
-  const char* end = std::from_chars(text.begin(), text.end(), number).ptr;
-  text = {std::min(end + 1, text.end()), text.end()};
-  return number;
-}
-
-// `set` is a list of first and last ranks; an empty one has every process.
-bool is_chosen(std::string_view set, int32_t rank) {
-  bool is_in = set.empty();
-  while (!set.empty()) {
-    const int64_t first = take_number(set);
-    is_in |= take_number(set) >= rank && rank >= first;
-  }
-  return is_in;
-}
-
 }  // namespace
 
 void set_up_profiling(std::string_view text) {
+  using record::take_number;
   const record::ProfileSettings settings{
       take_number(text), static_cast<record::Clock>(take_number(text)), take_number(text) != 0,
       take_number(text), take_number(text)};
-  if (settings.period_ns <= 0 || !is_chosen(text, process_rank().number) ||
+  if (settings.period_ns <= 0 || !record::is_chosen(text, process_rank().number) ||
       now_ns(CLOCK_REALTIME) >= settings.end_ns ||
       !set_up_sampling(settings, record::kRequestSignal)) {
     return;

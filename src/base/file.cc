@@ -11,6 +11,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace sonde {
 namespace {
@@ -136,6 +137,12 @@ void make_directories(const std::string& path) {
 void make_private_directory(const std::string& path) {
   make_directories(directory_of(path.substr(0, path.find_last_not_of('/') + 1)));
   if (mkdir(path.c_str(), 0700) != 0 && !is_directory(path)) fail_errno(path, "create the folder");
+}
+
+std::string cache_folder(std::string_view kind) {
+  std::string cache = environment("XDG_CACHE_HOME");
+  if (cache.empty() && !environment("HOME").empty()) cache = environment("HOME") + "/.cache";
+  return cache.empty() ? "" : fmt::format("{}/sonde/{}", cache, kind);
 }
 
 bool is_regular_file(const std::string& path) { return S_ISREG(status_of(path).st_mode); }

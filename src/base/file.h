@@ -73,6 +73,9 @@ void make_directories(const std::string& path);
 // The same, but the last one is for its owner alone if it is new.
 void make_private_directory(const std::string& path);
 
+// Where sonde keeps one kind of cache; empty if the user has no home. It may not exist yet.
+std::string cache_folder(std::string_view kind);
+
 bool is_regular_file(const std::string& path);
 bool is_directory(const std::string& path);
 

@@ -21,6 +21,10 @@ std::string find_program(const std::string& command) {
   return {};
 }
 
+std::string own_file(std::string_view name) {
+  return join_path(directory_of(directory_of(real_path("/proc/self/exe"))), name);
+}
+
 std::string output_of(std::vector<std::string> command) {
   constexpr size_t kLargestOutput = size_t{8} << 30;
   std::vector<char*> arguments;

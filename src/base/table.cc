@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/csv.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -20,6 +21,12 @@ Cell Cell::labelled(std::string text, std::string (*label)(std::string_view)) {
   return cell;
 }
 
+Cell Cell::figure(std::string text) {
+  Cell cell(std::move(text));
+  cell.kind_ = Kind::figure;
+  return cell;
+}
+
 Cell Cell::change(std::optional<int64_t> before, std::optional<int64_t> after) {
   Cell cell(after);
   cell.kind_ = Kind::change;
@@ -29,11 +36,15 @@ Cell Cell::change(std::optional<int64_t> before, std::optional<int64_t> after) {
 
 std::string Cell::text() const {
   if (is_text()) return text_.empty() ? "-" : printable(label_ != nullptr ? label_(text_) : text_);
+  if (kind_ == Kind::figure) return text_;
   if (kind_ == Kind::number || before_ == number_) return number_text(number_);
   return fmt::format("{} -> {}", number_text(before_), number_text(number_));
 }
 
+std::string Cell::csv() const { return is_text() ? csv_field(text_) : text() == "-" ? "" : text(); }
+
 std::string Cell::json() const {
+  if (kind_ == Kind::figure) return text_;
   if (kind_ == Kind::change)
     return dump({{"before", or_null(before_)}, {"after", or_null(number_)}});
   return dump(is_text() ? or_null(text_) : or_null(number_));
@@ -70,10 +81,20 @@ std::string Table::json() const {
   for (const std::vector<Cell>& row : rows) {
     if (&row != rows.data()) out += ',';
     for (size_t i = 0; i < columns.size(); ++i)
-      out += fmt::format("{}\"{}\":{}", i == 0 ? '{' : ',', columns[i], row[i].json());
+      out += fmt::format("{}{}:{}", i == 0 ? '{' : ',', json_text(columns[i]), row[i].json());
     out += '}';
   }
   return out + ']';
+}
+
+std::string Table::csv(bool with_header) const {
+  std::string out;
+  const auto add = [&](const std::vector<Cell>& row) {
+    for (const Cell& cell : row) out += cell.csv() + (&cell == &row.back() ? '\n' : ',');
+  };
+  if (with_header) add({columns.begin(), columns.end()});
+  std::ranges::for_each(rows, add);
+  return out;
 }
 
 std::string json_text(std::string_view text) { return dump(text); }

@@ -20,15 +20,19 @@ class Cell {
   // JSON has `text`, and people are shown label(text).
   static Cell labelled(std::string text, std::string (*label)(std::string_view));
 
+  // A number that is already text. It suits JSON only if it has no unit.
+  static Cell figure(std::string text);
+
   // "3 -> 5", or {"before": 3, "after": 5}.
   static Cell change(std::optional<int64_t> before, std::optional<int64_t> after);
 
   bool is_text() const { return kind_ == Kind::text; }
   std::string text() const;
   std::string json() const;
+  std::string csv() const;
 
  private:
-  enum class Kind : uint8_t { text, number, change };
+  enum class Kind : uint8_t { text, number, figure, change };
   Kind kind_ = Kind::text;
   std::string text_;
   std::string (*label_)(std::string_view) = nullptr;
@@ -45,6 +49,7 @@ struct Table {
   // Nothing if it has no rows. Those past `most_rows` are only counted.
   std::string text(const Style& style, size_t most_rows = SIZE_MAX) const;
   std::string json() const;
+  std::string csv(bool with_header) const;
 };
 
 // A JSON string, and an array of them.

@@ -35,6 +35,10 @@ void print_note(std::string_view message) {
 
 void print_warning(std::string_view message) { print_note(fmt::format("warning: {}", message)); }
 
+void print_warnings(const std::vector<std::string>& messages) {
+  for (const std::string& message : messages) print_warning(message);
+}
+
 Progress::Progress(std::string label, size_t total)
     : label_(std::move(label)), total_(total), visible_(total > 1 && isatty(STDERR_FILENO) != 0) {}
 

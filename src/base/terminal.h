@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sonde {
 
@@ -32,6 +33,7 @@ void write_result(const std::string& path, std::string_view content);
 // Each writes "sonde: ..." as one line on stderr.
 void print_note(std::string_view message);
 void print_warning(std::string_view message);
+void print_warnings(const std::vector<std::string>& messages);
 
 // A count of work done, on stderr if that is a terminal.
 class Progress {

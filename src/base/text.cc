@@ -143,6 +143,20 @@ std::string counted(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
 }
 
+std::string duration_text(int64_t ns) {
+  for (const auto& [unit, name] : {std::pair(1e9, "s"), {1e6, "ms"}, {1e3, "us"}}) {
+    const double count = static_cast<double>(ns) / unit;
+    if (count >= 1 || count <= -1) return fmt::format("{:.3f} {}", count, name);
+  }
+  return fmt::format("{} ns", ns);
+}
+
+std::string shortened(std::string_view text, size_t size) {
+  if (text.size() <= size) return std::string(text);
+  while (size > 0 && (text[size] & 0xc0) == 0x80) --size;
+  return std::string(text.substr(0, size)) + "...";
+}
+
 std::string number_set(std::vector<int64_t> numbers) {
   std::ranges::sort(numbers);
   std::string text;

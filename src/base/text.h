@@ -46,6 +46,12 @@ std::string dot_escaped(std::string_view text);
 // "1 frame", "2 frames", "2 processes".
 std::string counted(uint64_t count, std::string_view noun);
 
+// "812 ns", "1.250 ms".
+std::string duration_text(int64_t ns);
+
+// At most `size` bytes, and "..." if that is not all.
+std::string shortened(std::string_view text, size_t size);
+
 // "0-2,4-511".
 std::string number_set(std::vector<int64_t> numbers);
 

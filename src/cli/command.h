@@ -75,5 +75,9 @@ Command& profile_command();
 Command& report_command();
 Command& run_command();
 Command& stacks_command();
+Command& trace_dump_command();
+Command& trace_query_command();
+Command& trace_record_command();
+Command& trace_summary_command();
 
 }  // namespace sonde::cli

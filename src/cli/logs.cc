@@ -48,14 +48,13 @@ class Logs : public Command {
     find_kernel_source(diagnosis, search_.paths(), warnings);
     print_result(json_ ? diagnosis_json(diagnosis, warnings.list())
                        : diagnosis_text(diagnosis, Style::for_stream(STDOUT_FILENO), everything_));
-    for (const std::string& warning : json_ ? std::vector<std::string>() : warnings.list())
-      print_warning(warning);
+    if (!json_) print_warnings(warnings.list());
     return check_ && diagnosis.cause ? kFound : failures > 0 ? kFailed : kDone;
   }
 
  private:
   static std::string default_source() {
-    const std::string root = logs::ascend_log_root();
+    std::string root = logs::ascend_log_root();
     if (is_directory(root)) return root;
     if (isatty(STDIN_FILENO) != 0 || real_path("/proc/self/fd/0") == "/dev/null")
       fail("{}: Ascend's log tree is not there; name the logs", root);

@@ -12,17 +12,21 @@ namespace {
 using Words = std::vector<std::string>;
 
 std::vector<Command*> all_commands() {
-  return {&run_command(),     &report_command(),    &analyze_command(), &stacks_command(),
-          &profile_command(), &logs_command(),      &explain_command(), &doctor_command(),
-          &objdump_command(), &addr2line_command(), &index_command()};
+  return {&run_command(),           &report_command(),     &analyze_command(),
+          &stacks_command(),        &profile_command(),    &logs_command(),
+          &explain_command(),       &doctor_command(),     &trace_record_command(),
+          &trace_summary_command(), &trace_dump_command(), &trace_query_command(),
+          &objdump_command(),       &addr2line_command(),  &index_command()};
 }
 
-std::string overview() {
+// Of the commands that start with `group`.
+std::string overview(const std::string& group = "") {
   std::string text =
       "sonde tells you why a job crashed, hung or ran slowly.\n\n"
       "Usage: sonde COMMAND [--help]\n       sonde --version\n\n";
   for (const Command* command : all_commands()) {
-    text += fmt::format("  {:<11}{}\n", command->name, command->summary);
+    if (command->name.starts_with(group))
+      text += fmt::format("  {:<15}{}\n", command->name, command->summary);
   }
   return text;
 }
@@ -101,11 +105,18 @@ int dispatch(const Words& words) {
     print_result(words[0] == "--version" ? "sonde " SONDE_VERSION "\n" : overview());
     return kDone;
   }
-  for (Command* command : all_commands()) {
-    if (command->name != words[0]) continue;
-    return parse(*command, {words.begin() + 1, words.end()}) ? command->run() : kDone;
+  const bool is_group = words[0] == "trace";
+  if (is_group && (words.size() == 1 || words[1] == "--help" || words[1] == "-h")) {
+    print_result(overview(words[0]));
+    return words.size() == 1 ? kWrongUsage : kDone;
   }
-  throw UsageError("unknown command " + words[0]);
+  const std::string name = is_group ? words[0] + ' ' + words[1] : words[0];
+  for (Command* command : all_commands()) {
+    if (command->name != name) continue;
+    return parse(*command, {words.begin() + (is_group ? 2 : 1), words.end()}) ? command->run()
+                                                                              : kDone;
+  }
+  throw UsageError("unknown command " + name);
 }
 
 }  // namespace

@@ -29,8 +29,7 @@ class Report : public Command {
     const verdict::Verdict result = judge(evidence, folder);
     print_result(json_ ? verdict_json(result, warnings.list())
                        : verdict_text(result, Style::for_stream(STDOUT_FILENO)));
-    for (const std::string& warning : json_ ? std::vector<std::string>() : warnings.list())
-      print_warning(warning);
+    if (!json_) print_warnings(warnings.list());
     if (bundle_) {
       const std::string path = fmt::format("{}.report.tar.gz", base_name(real_path(folder)));
       write_atomically(path, make_bundle(evidence, result, warnings.list()));

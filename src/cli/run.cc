@@ -14,22 +14,27 @@ class Run : public Command {
     summary = "Run a job, and say where and why it crashed or hung, or where its time went";
     operands_help = "-- COMMAND [ARGUMENT...]";
     wraps_program = true;
-    options = {{"-o,--output", &job_.folder, "DIR", "The run folder (default: sonde.data)"},
-               {"--timeout", &job_.timeout_s, "SECONDS", "After this time, report and end the job"},
-               {"--stall", &job_.stall_s, "SECONDS",
-                "Report when the job has printed nothing for this time"},
-               {"--progress", &job_.progress, "REGEX", "With --stall: only matching lines count"},
-               {"--kill", &job_.kill_at_stall, "", "With --stall: also end the job"},
-               {"--log", &job_.log, "", "Keep the job's output and plog files as evidence"},
-               {"--profile", &profile_, "", "Sample the job's stacks"},
-               {"--rate", &rate_, "HZ",
-                "With --profile: samples a second for each thread (default: 1000)"},
-               {"--wall", &wall_, "", "With --profile: count waiting too, not only CPU time"},
-               {"--clock", &clock_, "NAME",
-                "With --profile: task-clock, monotonic or cpu-timer (default: the best)"},
-               {"--delay", &delay_, "SECONDS", "Start recording after this time"},
-               {"--duration", &duration_, "SECONDS", "Stop recording after this time"},
-               {"--ranks", &ranks_, "SET", "Record only these, as in 0,8-15"}};
+    options = {
+        {"-o,--output,--output-dir", &job_.folder, "DIR", "The run folder (default: sonde.data)"},
+        {"--timeout", &job_.timeout_s, "SECONDS", "After this time, report and end the job"},
+        {"--stall", &job_.stall_s, "SECONDS",
+         "Report when the job has printed nothing for this time"},
+        {"--progress", &job_.progress, "REGEX", "With --stall: only matching lines count"},
+        {"--kill", &job_.kill_at_stall, "", "With --stall: also end the job"},
+        {"--log", &job_.log, "", "Keep the job's output and plog files as evidence"},
+        {"--profile", &profile_, "", "Sample the job's stacks"},
+        {"--rate", &rate_, "HZ",
+         "With --profile: samples a second for each thread (default: 1000)"},
+        {"--wall", &wall_, "", "With --profile: count waiting too, not only CPU time"},
+        {"--clock", &clock_, "NAME",
+         "With --profile: task-clock, monotonic or cpu-timer (default: the best)"},
+        {"--trace", &trace, "", "Record API calls, kernels, copies and ranges"},
+        {"--no-cpu-time", &no_cpu_time_, "", "With --trace: do not read the thread's CPU clock"},
+        {"--max-size", &megabytes_, "MB",
+         "With --trace: each process keeps its newest events within this (default: 256)"},
+        {"--delay", &delay_, "SECONDS", "Start recording after this time"},
+        {"--duration", &duration_, "SECONDS", "Stop recording after this time"},
+        {"--ranks", &ranks_, "SET", "Record only these, as in 0,8-15"}};
     search_.add_to(*this);
   }
 
@@ -46,30 +51,46 @@ class Run : public Command {
     return launch::run_job(job_);
   }
 
+ protected:
+  bool trace = false;
+
  private:
   void choose_recording() {
-    if (!profile_) {
-      if (rate_ || wall_ || !clock_.empty() || delay_ || duration_ || !ranks_.empty()) {
-        throw UsageError("--rate, --wall, --clock, --delay, --duration and --ranks need --profile");
-      }
-      return;
-    }
-    const double rate = rate_.value_or(1000);
-    const std::optional<record::Clock> clock =
-        profile::parse_clock(clock_.empty() ? "best" : clock_);
-    if (!(rate >= 1 && rate <= 20000)) throw UsageError("--rate takes 1 to 20000");
-    if (!clock) throw UsageError("--clock takes task-clock, monotonic or cpu-timer");
+    if (!profile_ && (rate_ || wall_ || !clock_.empty()))
+      throw UsageError("--rate, --wall and --clock need --profile");
+    if (!trace && (no_cpu_time_ || megabytes_))
+      throw UsageError("--no-cpu-time and --max-size need --trace");
+    if (!profile_ && !trace && (delay_ || duration_ || !ranks_.empty()))
+      throw UsageError("--delay, --duration and --ranks need --profile or --trace");
     if (delay_ != 0) check_seconds("--delay", delay_);
     check_seconds("--duration", duration_);
     job_.ranks = parse_number_set(ranks_);
     if (job_.ranks.empty() != ranks_.empty())
       throw UsageError("--ranks takes a set such as 0,8-15");
-    // Without a delay, another node's clock must not matter.
     const int64_t start = wall_clock_ns() + static_cast<int64_t>(delay_.value_or(0) * 1e9);
-    job_.profile = {static_cast<int64_t>(1e9 / rate), *clock, wall_, delay_ ? start : 0,
-                    duration_ ? start + static_cast<int64_t>(*duration_ * 1e9) : INT64_MAX};
+    const int64_t end = duration_ ? start + static_cast<int64_t>(*duration_ * 1e9) : INT64_MAX;
+    // Without a delay, another node's clock must not matter.
+    if (profile_) choose_profile(delay_ ? start : 0, end);
+    if (trace) choose_trace(delay_ ? start : 0, end);
   }
 
+  void choose_profile(int64_t start, int64_t end) {
+    const double rate = rate_.value_or(1000);
+    const std::optional<record::Clock> clock =
+        profile::parse_clock(clock_.empty() ? "best" : clock_);
+    if (!(rate >= 1 && rate <= 20000)) throw UsageError("--rate takes 1 to 20000");
+    if (!clock) throw UsageError("--clock takes task-clock, monotonic or cpu-timer");
+    job_.profile = {static_cast<int64_t>(1e9 / rate), *clock, wall_, start, end};
+  }
+
+  void choose_trace(int64_t start, int64_t end) {
+    const int64_t megabytes = megabytes_.value_or(256);
+    if (megabytes < 1 || megabytes > 1 << 20) throw UsageError("--max-size takes 1 to 1048576");
+    job_.trace = {megabytes << 20, !no_cpu_time_, start, end};
+  }
+
+  bool no_cpu_time_ = false;
+  std::optional<int64_t> megabytes_;
   bool profile_ = false;
   bool wall_ = false;
   std::optional<double> rate_;
@@ -81,8 +102,23 @@ class Run : public Command {
   SearchOptions search_;
 };
 
+class TraceRecord : public Run {
+ public:
+  TraceRecord() {
+    name = "trace record";
+    summary = "Run a job, and record its API calls, kernels, copies and ranges";
+    trace = true;
+    options.push_back(
+        {"--multi-thread", &all_threads_, "", "Accepted; all threads are always recorded"});
+  }
+
+ private:
+  bool all_threads_ = false;
+};
+
 }  // namespace
 
+Command& trace_record_command() { return the<TraceRecord>(); }
 Command& run_command() { return the<Run>(); }
 
 }  // namespace sonde::cli

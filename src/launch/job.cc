@@ -30,11 +30,18 @@ Environment job_environment(const JobOptions& options, const std::string& folder
       (environment("ASCEND_PROCESS_LOG_PATH") + environment("ASCEND_WORK_PATH")).empty()) {
     variables["ASCEND_PROCESS_LOG_PATH"] = real_path(folder) + "/ascend";
   }
-  std::string& text = variables[record::kProfileVariable];
+  std::string ranks;
+  for (const auto& [first, last] : options.ranks) ranks += fmt::format(" {} {}", first, last);
+  variables[record::kProfileVariable] = variables[record::kTraceVariable] = "";
   if (const auto& profile = options.profile) {
-    text = fmt::format("{} {} {:d} {} {}", profile->period_ns, static_cast<int>(profile->clock),
-                       profile->wall, profile->start_ns, profile->end_ns);
-    for (const auto& [first, last] : options.ranks) text += fmt::format(" {} {}", first, last);
+    variables[record::kProfileVariable] =
+        fmt::format("{} {} {:d} {} {}{}", profile->period_ns, static_cast<int>(profile->clock),
+                    profile->wall, profile->start_ns, profile->end_ns, ranks);
+  }
+  if (const auto& trace = options.trace) {
+    variables.merge(tracer_environment());
+    variables[record::kTraceVariable] = fmt::format(
+        "{} {:d} {} {}{}", trace->limit, trace->cpu_time, trace->start_ns, trace->end_ns, ranks);
   }
   return variables;
 }
@@ -70,6 +77,7 @@ class Supervisor {
     file_.write(job_);
     peers_.mark_answered(Peers::kNoMore);
     if (options_.profile && own_rank().number <= 0) report_on_profile(folder_, options_.paths);
+    if (options_.trace && own_rank().number <= 0) report_on_trace(folder_);
     if (!is_concluded_) conclude();
     // A launcher ends all ranks when one ends, the reporter among them.
     if (awaits_report_) peers_.await_report();

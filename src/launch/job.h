@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "record/profile.h"
+#include "record/trace.h"
 #include "symbols/search.h"
 
 namespace sonde::launch {
@@ -20,6 +21,7 @@ struct JobOptions {
   bool kill_at_stall = false;
   bool log = false;
   std::optional<record::ProfileSettings> profile;
+  std::optional<record::TraceSettings> trace;
   std::vector<std::pair<int64_t, int64_t>> ranks;  // Those to record; empty for all.
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/program.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "profile/builder.h"
@@ -11,6 +12,7 @@
 #include "record/writer.h"
 #include "stacks/inputs.h"
 #include "stacks/text_report.h"
+#include "trace/timeline.h"
 #include "verdict/verdict.h"
 
 namespace sonde::launch {
@@ -62,6 +64,17 @@ void report_on_profile(const std::string& folder, const symbols::SearchPaths& pa
   } catch (const std::exception& error) {
     print_warning(error.what());
   }
+}
+
+void report_on_trace(const std::string& folder) {
+  Warnings ignored;
+  if (!trace::find_traces(folder, ignored).empty())
+    return print_note("for the trace: sonde trace summary " + folder);
+  print_warning(
+      is_regular_file(own_file("lib/libsonde_cupti.so"))
+          ? "nothing was traced: the job made no call to OpenCL, CUDA, NVTX or sonde/trace.h"
+          : "nothing was traced: the job made no call to OpenCL, NVTX or sonde/trace.h, and this "
+            "build has no CUDA");
 }
 
 void report_on_job(const std::string& folder, const symbols::SearchPaths& paths,

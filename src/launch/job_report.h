@@ -22,4 +22,6 @@ void report_on_job(const std::string& folder, const symbols::SearchPaths& paths,
 // The top functions; or, while other ranks may still run, only where to find them.
 void report_on_profile(const std::string& folder, const symbols::SearchPaths& paths);
 
+void report_on_trace(const std::string& folder);
+
 }  // namespace sonde::launch

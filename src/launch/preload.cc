@@ -16,8 +16,7 @@ namespace sonde::launch {
 namespace {
 
 std::string agent_path() {
-  const std::string prefix = directory_of(directory_of(real_path("/proc/self/exe")));
-  std::string path = prefix + "/lib/libsonde_agent.so";
+  std::string path = own_file("lib/libsonde_agent.so");
   if (!is_regular_file(path)) fail("{}: the agent is missing", path);
   return path;
 }
@@ -51,6 +50,20 @@ Environment agent_environment(const std::string& folder) {
   variables["LD_PRELOAD"] = joined(agent, environment("LD_PRELOAD"));
   // AddressSanitizer refuses to start behind any preloaded library.
   variables["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", environment("ASAN_OPTIONS"));
+  return variables;
+}
+
+Environment tracer_environment() {
+  const std::string tracer = own_file("lib/libsonde_tracer.so");
+  if (!is_regular_file(tracer)) fail("{}: the tracing library is missing", tracer);
+  const std::string layers = environment("OPENCL_LAYERS");
+  Environment variables = {
+      {"SONDE_TRACE_LIBRARY", tracer},
+      {"NVTX_INJECTION64_PATH", tracer},
+      {"OPENCL_LAYERS",
+       layers.find(tracer) == std::string::npos ? joined(layers, tracer) : layers}};
+  if (const std::string cupti = own_file("lib/libsonde_cupti.so"); is_regular_file(cupti))
+    variables["CUDA_INJECTION64_PATH"] = cupti;
   return variables;
 }
 

@@ -11,6 +11,9 @@ using Environment = std::map<std::string, std::string>;
 // The variables to set for the job. Throws Error if the agent is not installed.
 Environment agent_environment(const std::string& folder);
 
+// The variables by which runtimes load the tracing libraries.
+Environment tracer_environment();
+
 // Why the agent will not be in this program; empty if it will. `command` is looked up in PATH.
 std::string why_agent_cannot_load(const std::string& command);
 

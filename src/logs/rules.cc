@@ -209,7 +209,7 @@ std::vector<Match> Rules::explain(std::string_view code) const {
 }
 
 std::string Rules::advice_for(const Rule& rule) const {
-  const std::string advice = (rule.advice.empty() ? advice_.at(rule.category) : rule.advice) + '.';
+  std::string advice = (rule.advice.empty() ? advice_.at(rule.category) : rule.advice) + '.';
   if (!rule.is_ascends) return advice;
   return advice +
          " For more, call aclGetRecentErrMsg() after the failed call, or run with "

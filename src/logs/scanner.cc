@@ -1,13 +1,11 @@
 #include "logs/scanner.h"
 
-#include <fcntl.h>
 #include <re2/re2.h>
-#include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/input.h"
 #include "base/launcher_label.h"
 #include "base/text.h"
 
@@ -77,26 +75,14 @@ void Scanner::read_text(const std::string& name, std::string_view text) {
 }
 
 void Scanner::read_file(const std::string& path) {
-  const int fd = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (fd < 0) fail_errno(path, "open");
-  const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(gzdopen(fd, "r"), gzclose);
+  Input input(path);
   begin_file(path);
-  std::string buffer(kChunk + kLongestLine, '\0');
-  size_t held = 0;
-  for (int count = 1, round = 0; count > 0; ++round) {
-    count = gzread(file.get(), &buffer[held], kChunk);
-    std::string_view text(buffer.data(), held + std::max(count, 0));
-    if (round == 0 && (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")))
-      fail("{}: it is UTF-16; save it as UTF-8", path);
-    if (round == 0 && is_binary(text)) return warnings_.add(path + ": not text, and passed over");
-    if (round == 0) take_prefix(text, "\xEF\xBB\xBF");
-    text.remove_prefix(read_lines(text, count <= 0));
-    held = text.size();
-    std::memmove(buffer.data(), text.data(), held);
-  }
-  int error = Z_OK;
-  gzerror(file.get(), &error);
-  if (error != Z_OK)
+  bool has_more = input.extend(kChunk);
+  if (is_binary(input.window())) return warnings_.add(path + ": not text, and passed over");
+  for (; has_more; has_more = input.extend(kChunk))
+    input.consume(read_lines(input.window(), false));
+  read_lines(input.window(), true);
+  if (input.is_damaged())
     warnings_.add(fmt::format("{}:{}: damaged or cut off here; the lines before are used", path,
                               line_number_));
 }
@@ -280,7 +266,7 @@ void Scanner::add(std::string_view line, Match match, Tone tone, const Origin& o
 
 std::vector<std::string> find_logs(const std::vector<std::string>& paths, Warnings& warnings) {
   static const RE2 kNoLog(
-      R"(.*\.(process|profile|old|json|pkl|py|sh|c|cc|h|md|so|o|bin|tmp)|(core|stackcore|coretrace|claim-|answer-).*|rank-\w+|request|progress|sonde-run)",
+      R"(.*\.(process|profile|trace|texts|old|json|pkl|py|sh|c|cc|h|md|so|o|bin|tmp)|(core|stackcore|coretrace|claim-|answer-).*|rank-\w+|request|progress|sonde-run)",
       RE2::Latin1);
   std::vector<std::string> files;
   for (const std::string& path : paths) {

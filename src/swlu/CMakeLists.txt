@@ -36,7 +36,7 @@ add_custom_command(
   COMMAND ${CMAKE_OBJCOPY} ${kept} whole.o sonde.o)
 
 function(sonde_library name)
-  add_library(lib${name} STATIC ${ARGN} ${CMAKE_CURRENT_BINARY_DIR}/sonde.o)
+  add_library(lib${name} STATIC ${ARGN} trace_api.c ${CMAKE_CURRENT_BINARY_DIR}/sonde.o)
   add_dependencies(lib${name} sonde_prelinked)
   target_include_directories(lib${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_compile_options(lib${name} PRIVATE -O2 -fPIC)
@@ -54,7 +54,7 @@ if(MPI_C_FOUND)
   target_link_libraries(libswlu_mpi PRIVATE MPI::MPI_C)
 endif()
 
-foreach(file sonde/sonde.h swlu.h swlu.f90)
+foreach(file sonde/sonde.h sonde/trace.h swlu.h swlu.f90)
   configure_file(${PROJECT_SOURCE_DIR}/include/${file} ${PROJECT_BINARY_DIR}/include/${file} COPYONLY)
 endforeach()
 foreach(file swlu_mpi.c swlu_team.h)

@@ -9,9 +9,8 @@ namespace sonde::symbols {
 using namespace index_format;
 
 std::string index_path(const std::string& build_id) {
-  std::string cache = environment("XDG_CACHE_HOME");
-  if (cache.empty() && !environment("HOME").empty()) cache = environment("HOME") + "/.cache";
-  return cache.empty() ? "" : fmt::format("{}/sonde/index/{}", cache, build_id);
+  const std::string folder = cache_folder("index");
+  return folder.empty() ? "" : join_path(folder, build_id);
 }
 
 std::optional<Index> Index::parse(Blob content, const std::string& build_id) {

@@ -47,6 +47,7 @@ class Judge {
   Judge(const Evidence& evidence, const std::string& folder)
       : stacks_(evidence.stacks),
         logs_(evidence.logs),
+        backlogs_(evidence.backlogs),
         folder_(folder),
         ending_(find_ending(stacks_)),
         suspect_(stacks_.suspects.empty() ? nullptr : stacks_.suspects.data()) {}
@@ -55,6 +56,7 @@ class Judge {
     verdict_.outcome = outcome();
     add_stacks();
     add_log();
+    add_backlogs();
     add_ending();
     if (verdict_.summary.empty()) verdict_.summary = plain_summary();
     for (const Process& process : stacks_.processes) {
@@ -149,6 +151,34 @@ class Judge {
         {logs_.advice, "See the follow-on errors with: sonde logs " + folder_});
   }
 
+  // Ranks that are stuck in the same kernel make one line.
+  void add_backlogs() {
+    constexpr size_t kMostLines = 6;
+    if (verdict_.outcome == "ok" && !ending_.is_running) return;
+    std::vector<std::pair<const trace::Backlog*, std::vector<int64_t>>> lines;
+    for (const trace::Backlog& backlog : backlogs_) {
+      auto line = std::ranges::find_if(lines, [&](const auto& other) {
+        return backlog.rank && other.first->kernel == backlog.kernel &&
+               other.first->is_certain == backlog.is_certain;
+      });
+      if (line == lines.end()) line = lines.insert(line, {&backlog, {}});
+      if (backlog.rank) line->second.push_back(*backlog.rank);
+    }
+    std::ranges::stable_sort(lines, {}, [](const auto& line) { return line.second.size(); });
+    for (const auto& [backlog, ranks] :
+         std::span(lines).first(std::min(lines.size(), kMostLines))) {
+      const std::string who =
+          ranks.empty() ? fmt::format("pid {}", backlog->pid) : "rank " + number_set(ranks);
+      const std::string more =
+          backlog->count > 1 ? fmt::format(", with {} more launched after it", backlog->count - 1)
+                             : "";
+      verdict_.evidence.push_back(fmt::format(
+          "Kernel {} ({}, {}) was launched and {}{}.", shortened(backlog->kernel, 120), who,
+          backlog->where,
+          backlog->is_certain ? "never finished" : "its end, if any, was not yet flushed", more));
+    }
+  }
+
   void add_ending() {
     const Process* launcher = ending_.oom_killed != nullptr ? ending_.oom_killed : ending_.failed;
     if (launcher == nullptr) return;
@@ -190,6 +220,7 @@ class Judge {
 
   const stacks::Analysis& stacks_;
   const logs::Diagnosis& logs_;
+  const std::vector<trace::Backlog>& backlogs_;
   const std::string& folder_;
   Ending ending_;
   const Suspect* suspect_;
@@ -234,7 +265,8 @@ Evidence gather(const std::string& folder, const symbols::SearchPaths& paths,
   if (dumps.empty() && diagnosis.scan.files.empty())
     fail("{}: no records, dumps or logs are there", folder);
   find_kernel_source(diagnosis, paths, warnings);
-  Evidence evidence{std::move(rules), stacks::analyze(std::move(inputs)), std::move(diagnosis)};
+  Evidence evidence{std::move(rules), stacks::analyze(std::move(inputs)), std::move(diagnosis),
+                    trace::find_backlogs(folder, warnings)};
   add_warnings(evidence.stacks, warnings);
   return evidence;
 }

@@ -4,6 +4,7 @@
 #include "logs/diagnosis.h"
 #include "stacks/analysis.h"
 #include "stacks/stack_text.h"
+#include "trace/recording.h"
 
 namespace sonde::verdict {
 
@@ -11,6 +12,7 @@ struct Evidence {
   std::unique_ptr<logs::Rules> rules;
   stacks::Analysis stacks;
   logs::Diagnosis logs;
+  std::vector<trace::Backlog> backlogs;
 };
 
 // Reads the records, dumps and logs in a folder. What cannot be read adds a warning.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/compression.h"
+#include "base/json.h"
 #include "base/split_inflate.h"
 #include "base/text.h"
 #include "dwarf/reader.h"
@@ -23,6 +25,9 @@
 #include "stacks/text_report.h"
 #include "stacks/vendor_layout.h"
 #include "symbols/demangle.h"
+#include "trace/dump.h"
+#include "trace/recording.h"
+#include "trace/summary.h"
 #include "unwind/fake_space.h"
 #include "unwind/python.h"
 
@@ -202,6 +207,41 @@ void feed_log(Bytes input) {
   require(!diagnosis_json(diagnosis, {}).empty());
 }
 
+// Gives `read` the input as a file, and puts the timeline that it makes through every writer.
+void feed_timeline(Bytes input, const std::function<void(Input&, trace::Builder&)>& read) {
+  const std::string folder = std::filesystem::temp_directory_path();
+  const trace::Draft file(folder);
+  file.write(0, input);
+  Input source(file.path());
+  trace::Builder builder(folder);
+  read(source, builder);
+  builder.finish(file.path(), {}, {});
+  const std::unique_ptr<trace::Store> store = trace::Store::open(map_file(file.path()));
+  require(store != nullptr);
+  require(trace::summary_text(summarize(*store, {}), {}, 9).find('\x1b') == std::string::npos);
+  std::string dumped;
+  dump_json(*store, {}, [&](std::string_view part) { dumped += part; });
+  require(Json::accept(dumped));
+}
+
+// Small batches, so that events straddle them.
+void feed_chrome_trace(Bytes input) {
+  feed_timeline(input, [](Input& source, trace::Builder& builder) {
+    read_chrome_trace(source, {}, builder, 700);
+  });
+}
+
+void feed_task_table(Bytes input) {
+  feed_timeline(
+      input, [](Input& source, trace::Builder& builder) { read_task_table(source, {}, builder); });
+}
+
+void feed_recording(Bytes input) {
+  const trace::Recording recording("input", {input}, {input});
+  recording.backlogs();
+  feed_timeline({}, [&](Input&, trace::Builder& builder) { recording.add_to(builder, {}); });
+}
+
 constexpr Parser kParsers[] = {
     {"elf", feed_elf},
     {"index", feed_index},
@@ -213,6 +253,9 @@ constexpr Parser kParsers[] = {
     {"fatbin", feed_fatbin},
     {"flight", feed_flight},
     {"log", feed_log},
+    {"chrome_trace", feed_chrome_trace},
+    {"task_table", feed_task_table},
+    {"recording", feed_recording},
     {"python", feed_python},
     {"zlib", feed_zlib},
     {"name", feed_name},

@@ -19,6 +19,7 @@ from logs.samples import REPORT, core_fault, watchdog
 from stacks.dumps import library, observe
 from stacks.flights import dump, entry
 from support import BUILD, build, call, gcore, running, sonde
+from timeline.traces import MSPROF, OP_SUMMARY, opencl_program, step, write
 
 
 def elf():
@@ -97,6 +98,19 @@ def log():
     return [text.encode() for text in (core_fault(), watchdog(), REPORT)]
 
 
+def chrome_trace():
+    return [MSPROF.encode(), Path(write("t.json", step(), baseTimeNanoseconds=5))]
+
+
+def task_table():
+    return [OP_SUMMARY.encode() + OP_SUMMARY.split("\n", 1)[1].encode() * 3]
+
+
+def recording():
+    sonde("trace", "record", opencl_program(), "whole", 9)
+    return [path.read_bytes()[:8192] for path in Path().glob("*/*.trace")]
+
+
 def python():
     generator = random.Random(1)
     return [struct.pack("<256Q", *(8 * generator.randrange(200) for _ in range(256)))]
@@ -132,6 +146,9 @@ SEEDS = {"zlib": (zlib_stream, 30)} | {
         fatbin,
         flight,
         log,
+        chrome_trace,
+        task_table,
+        recording,
         python,
         unwind_tables,
         name,

@@ -1,0 +1,112 @@
+// The commands that read a timeline.
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/trace_command.h"
+#include "trace/dump.h"
+#include "trace/query.h"
+#include "trace/summary.h"
+
+namespace sonde::cli {
+namespace {
+
+class Summary : public TraceCommand {
+ public:
+  Summary()
+      : TraceCommand("summary", "Total a trace's calls, kernels and copies, and say why it is slow",
+                     {{"--json", &json_, "", "Print one JSON object"},
+                      {"--all", &everything_, "", "Show every row, and whole names"},
+                      {"--diff", &before_, "BEFORE", "Show what has changed since this run"}}) {}
+
+  int run() override {
+    std::string result = summary_of(paths());
+    if (!before_.empty()) result = trace::with_diff(summary_of({before_}), result);
+    print_result(json_ ? result
+                       : trace::summary_text(result, Style::for_stream(STDOUT_FILENO),
+                                             everything_ ? SIZE_MAX : 15));
+    if (!json_) print_warnings(trace::warnings_of(result));
+    return kDone;
+  }
+
+ private:
+  std::string summary_of(const std::vector<std::string>& inputs) const {
+    trace::Timeline timeline(inputs);
+    const auto make = [&] { return summarize(load(timeline), selection); };
+    return selection.is_all() ? timeline.cached("summary", make) : make();
+  }
+
+  bool json_ = false;
+  bool everything_ = false;
+  std::string before_;
+};
+
+class Dump : public TraceCommand {
+ public:
+  Dump()
+      : TraceCommand("dump", "Print a trace as Chrome's JSON, which Perfetto opens",
+                     {{"--csv", &csv_, "", "Print its kernels as CSV instead"}}) {}
+
+  int run() override {
+    trace::Timeline timeline(paths());
+    const trace::Store& store = load(timeline);
+    if (csv_) {
+      dump_kernels(store, [&](uint64_t i) { return selection.has(store, i); }, print_result);
+    } else {
+      dump_json(store, selection, print_result);
+    }
+    print_warnings(store.catalog().warnings);
+    return kDone;
+  }
+
+ private:
+  bool csv_ = false;
+};
+
+class Query : public TraceCommand {
+ public:
+  Query()
+      : TraceCommand(
+            "query", "Run SQL on a trace's events, kernels, apis, copies and ranges",
+            {{"--json", &json_, "", "Print one JSON object"}, {"--csv", &csv_, "", "Print CSV"}}) {
+    operands_help = "SQL " + operands_help;
+  }
+
+  int run() override {
+    // Either order will do.
+    const auto statement = std::ranges::find_if(operands, [](const std::string& word) {
+      return word != "-" && access(word.c_str(), F_OK) != 0;
+    });
+    if (statement == operands.end())
+      throw UsageError("give a query, such as 'select name, count(*) from kernels group by 1'");
+    const std::string sql = *statement;
+    operands.erase(statement);
+    trace::Timeline timeline(paths());
+    const trace::Store& store = load(timeline);
+    bool is_first = true;
+    query(store, selection, sql,
+          [&](const Table& part) { print_part(part, std::exchange(is_first, false)); });
+    if (json_)
+      print_result(fmt::format("],\"warnings\":{}}}\n", json_texts(store.catalog().warnings)));
+    if (!json_) print_warnings(store.catalog().warnings);
+    return kDone;
+  }
+
+ private:
+  void print_part(const Table& part, bool is_first) const {
+    if (!json_)
+      return print_result(csv_ ? part.csv(is_first) : part.text(Style::for_stream(STDOUT_FILENO)));
+    const std::string rows = part.json();
+    print_result((is_first ? "{\"rows\":[" : ",") + rows.substr(1, rows.size() - 2));
+  }
+
+  bool json_ = false;
+  bool csv_ = false;
+};
+
+}  // namespace
+
+Command& trace_summary_command() { return the<Summary>(); }
+Command& trace_dump_command() { return the<Dump>(); }
+Command& trace_query_command() { return the<Query>(); }
+
+}  // namespace sonde::cli

@@ -1,0 +1,124 @@
+// JSON as tracers really write it. A library's parser will not do: names may hold any bytes and
+// unescaped quotes, and numbers must not pass through a double.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sonde::trace {
+
+// As with Cursor, a failure is for good, and reading after it is harmless.
+class JsonCursor {
+ public:
+  // A lenient one ends a string by what follows its quote. That can misread valid JSON.
+  JsonCursor(std::string_view text, bool is_lenient)
+      : at_(text.data()), end_(at_ + text.size()), is_lenient_(is_lenient) {}
+
+  bool ok() const { return ok_; }
+  // Whether it failed for want of more text.
+  bool is_starved() const { return !ok_ && is_starved_; }
+  const char* at() const { return at_; }
+
+  // The next character that is not blank; 0 at the end.
+  char peek() {
+    while (at_ < end_ && static_cast<unsigned char>(*at_) <= ' ') ++at_;
+    return at_ < end_ ? *at_ : '\0';
+  }
+
+  bool take(char c) { return peek() == c && ++at_ != nullptr; }
+
+  // A string's inside, still escaped; or the text of any other value.
+  std::string_view text() { return peek() == '"' ? string(is_lenient_) : value(); }
+
+  // The whole text of a value.
+  std::string_view value();
+
+  // Calls visit(key), which must consume the value, for each member of an object.
+  template <typename Visit>
+  void members(const Visit& visit) {
+    if (!take('{') || ++depth_ > kDeepest) return fail();
+    while (ok_ && !take('}')) {
+      const std::string_view key = string(false);
+      if (!take(':')) return fail();
+      visit(key);
+      if (!take(',') && peek() != '}') return fail();
+    }
+    --depth_;
+  }
+
+  // The same for the items of an array.
+  template <typename Visit>
+  void items(const Visit& visit) {
+    if (!take('[') || ++depth_ > kDeepest) return fail();
+    const bool was_lenient = is_lenient_;
+    is_lenient_ = false;
+    while (ok_ && !take(']')) {
+      visit();
+      if (!take(',') && peek() != ']') return fail();
+    }
+    is_lenient_ = was_lenient;
+    --depth_;
+  }
+
+ private:
+  static constexpr int kDeepest = 256;
+
+  void fail() {
+    if (ok_) is_starved_ = at_ >= end_;
+    ok_ = false;
+    end_ = at_;
+  }
+
+  // Eight bytes at a time.
+  const char* find_quote_or_backslash(const char* at) const {
+    constexpr uint64_t kOnes = 0x0101010101010101;
+    for (uint64_t word = 0; end_ - at >= 8; at += 8) {
+      std::memcpy(&word, at, 8);
+      const uint64_t quotes = word ^ kOnes * '"';
+      const uint64_t backslashes = word ^ kOnes * '\\';
+      const uint64_t hits =
+          (((quotes - kOnes) & ~quotes) | ((backslashes - kOnes) & ~backslashes)) & kOnes << 7;
+      if (hits != 0) return at + __builtin_ctzll(hits) / 8;
+    }
+    while (at < end_ && *at != '"' && *at != '\\') ++at;
+    return at;
+  }
+
+  std::string_view string(bool is_lenient) {
+    if (!take('"')) return fail(), std::string_view();
+    const char* first = at_;
+    at_ = is_lenient ? find_likely_end() : find_quote_or_backslash(at_);
+    while (end_ - at_ >= 2 && *at_ == '\\') at_ = find_quote_or_backslash(at_ + 2);
+    if (at_ < end_ && *at_ == '"') return {first, at_++};
+    at_ = end_;
+    return fail(), std::string_view();
+  }
+
+  const char* find_likely_end() const;
+
+  const char* at_;
+  const char* end_;
+  bool is_lenient_;
+  bool ok_ = true;
+  bool is_starved_ = false;
+  int depth_ = 0;
+};
+
+// An escape that JSON does not have stays as it is.
+std::string unescaped(std::string_view text);
+
+void append_json_string(std::string& out, std::string_view text);
+
+// Valid JSON for a value that a JsonCursor has read, with its numbers as they were.
+std::string mended_json(std::string_view text);
+
+bool is_json_number(std::string_view text);
+
+// A decimal number of microseconds, exactly, in nanoseconds. Absent if it is none or out of range.
+std::optional<int64_t> parse_microseconds(std::string_view text);
+std::string microseconds_text(int64_t ns);
+
+}  // namespace sonde::trace

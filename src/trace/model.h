@@ -1,0 +1,99 @@
+// A timeline: processes have tracks, a track has lanes, and a lane has events in the order of time.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sonde::trace {
+
+enum class Kind : uint8_t { other, api, kernel, copy, range, instant, counter, core };
+constexpr std::string_view kKindNames[] = {"other", "api",     "kernel",  "copy",
+                                           "range", "instant", "counter", "core"};
+
+// Only what is done has a true duration.
+enum class State : uint8_t { done, unfinished, unflushed, failed, untimed };
+constexpr std::string_view kStateNames[] = {"done", "unfinished", "unflushed", "failed", "untimed"};
+
+// Readers may give a slice by its two ends, and a link by a point within a slice.
+enum class Phase : uint8_t { whole, begin, end, flow };
+
+// Times stay within this, so that their differences do not overflow.
+constexpr int64_t kLatest = 4'000'000'000'000'000'000;
+
+struct Event {
+  int64_t start = 0;
+  int64_t duration = 0;
+  int64_t value = -1;  // A call's CPU time, a copy's bytes or a counter's bits; -1 if not known.
+  uint64_t link = 0;   // The same for a call and what it launched; 0 for none.
+  uint64_t args = 0;   // Where the store has its JSON object; 0 for none.
+  uint32_t label = 0;
+  State state = State::done;
+  Phase phase = Phase::whole;
+
+  int64_t end() const { return start + duration; }
+};
+
+struct Label {
+  std::string name;
+  std::string category;
+  Kind kind = Kind::other;
+};
+
+// A process of the host, or a device as one process used it.
+struct Process {
+  std::string group;  // The same for a process and its devices.
+  std::string pid;
+  std::string name;
+  std::optional<int64_t> rank;
+  bool is_device = false;
+
+  // "rank 3: python (4711)"
+  std::string title() const;
+};
+
+struct Lane {
+  uint64_t first = 0;
+  uint64_t last = 0;  // One past it.
+};
+
+struct Track {
+  uint32_t process = 0;
+  std::string tid;
+  std::string name;
+  bool is_counter = false;
+  std::vector<Lane> lanes;  // The outermost slices are in the first.
+
+  std::string title() const { return name.empty() ? "thread " + tid : name; }
+};
+
+struct Catalog {
+  std::vector<Label> labels;
+  std::vector<Process> processes;
+  std::vector<Track> tracks;
+  std::vector<std::string> warnings;
+  int64_t start = 0;
+  int64_t end = 0;
+};
+
+// From the trace's start.
+struct Period {
+  int64_t from = 0;
+  int64_t to = 2 * kLatest;
+};
+
+constexpr bool is_device_work(Kind kind) { return kind == Kind::kernel || kind == Kind::copy; }
+
+// Whether a kernel belongs to a collective.
+bool is_communication(std::string_view name);
+
+// "host to device" and the like, by a copy's name; empty if that does not tell.
+std::string_view direction_of(std::string_view name);
+
+// It stops at the largest value.
+inline void accumulate(int64_t& sum, int64_t value) {
+  if (__builtin_add_overflow(sum, value, &sum)) sum = INT64_MAX;
+}
+
+}  // namespace sonde::trace

@@ -1,0 +1,174 @@
+#include "trace/timeline.h"
+
+#include <re2/re2.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/text.h"
+#include "trace/recording.h"
+
+namespace sonde::trace {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Older stores make way beyond this.
+constexpr uint64_t kCacheBytes = uint64_t{32} << 30;
+
+bool matches(std::string_view path, const char* pattern) {
+  return RE2::FullMatch(std::string(base_name(path)), RE2(pattern, RE2::Latin1));
+}
+
+bool is_json(std::string_view path) { return matches(path, R"((?i).*\.json(\.gz)?)"); }
+
+std::optional<int64_t> rank_in_path(const std::string& path) {
+  int64_t rank = 0;
+  return RE2::PartialMatch(path, RE2(R"(.*(?i:rank)[-_]?(\d{1,7}))", RE2::Latin1), &rank)
+             ? std::optional(rank)
+             : std::nullopt;
+}
+
+bool looks_like_json(Input& input) {
+  input.extend(4096);
+  const std::string_view head = trim(input.window());
+  return head.starts_with('{') || head.starts_with('[');
+}
+
+std::string writable_cache() {
+  const std::string folder = cache_folder("traces");
+  std::error_code error;
+  if (!folder.empty() && fs::create_directories(folder, error))
+    fs::permissions(folder, fs::perms::owner_all, error);
+  return access(folder.c_str(), W_OK) == 0 ? folder : "";
+}
+
+}  // namespace
+
+std::vector<std::string> find_traces(const std::string& path, Warnings& warnings) {
+  if (!is_directory(path)) return {path};
+  std::vector<std::string> files;
+  std::vector<std::string> tables;
+  std::set<std::string> with_json;
+  for (const std::string& name : list_files(path, warnings, ".")) {
+    if (name.ends_with(record::kTraceSuffix) || is_json(name))
+      files.push_back(join_path(path, name));
+    if (matches(name, R"((?i)(trace_view|msprof_\d+)\.json.*)"))
+      with_json.insert(directory_of(name));
+    if (matches(name, R"((?i)(op_summary|kernel_details).*\.csv(\.gz)?)")) tables.push_back(name);
+  }
+  for (const std::string& name : tables) {
+    if (!with_json.contains(directory_of(name))) files.push_back(join_path(path, name));
+  }
+  return files;
+}
+
+std::string Timeline::cache_prefix(const std::vector<std::string>& paths, Period period) {
+  std::string key = fmt::format("{} {}", period.from, period.to);
+  for (const std::string& path : paths) key += '\n' + real_path(path);
+  return fmt::format("{}/{:016x}", cache_folder("traces"), std::hash<std::string>()(key));
+}
+
+Timeline::Timeline(const std::vector<std::string>& paths, Period period)
+    : paths_(paths), period_(period) {
+  for (const std::string& path : paths)
+    std::ranges::move(find_traces(path, warnings_), std::back_inserter(files_));
+  if (files_.empty()) fail("{}: no trace is there; sonde trace record makes one", paths[0]);
+  // A mapped file changes without its time doing so.
+  std::string stamp;
+  bool is_stream = false;
+  for (const std::string& file : files_) {
+    struct stat status = {};
+    is_stream |= file == "-" || (stat(file.c_str(), &status) == 0 && !S_ISREG(status.st_mode));
+    bytes_ += status.st_size;
+    stamp += fmt::format("{} {} {} {} {}", base_name(file), status.st_size, status.st_ctim.tv_sec,
+                         status.st_ctim.tv_nsec, read_head(file, 4096));
+  }
+  struct stat program = {};
+  stat("/proc/self/exe", &program);
+  stamp += std::to_string(program.st_mtim.tv_sec);
+  if (!is_stream && !writable_cache().empty())
+    stem_ = fmt::format("{}-{:016x}", cache_prefix(paths, period), std::hash<std::string>()(stamp));
+}
+
+void Timeline::tidy_cache() const {
+  const std::string prefix = cache_prefix(paths_, period_);
+  std::multimap<fs::file_time_type, fs::directory_entry, std::greater<>> files;
+  std::error_code error;
+  for (const fs::directory_entry& file : fs::directory_iterator(directory_of(stem_), error))
+    files.emplace(file.last_write_time(error), file);
+  uint64_t total = 0;
+  for (const auto& [time, file] : files) {
+    const std::string path = file.path();
+    const bool is_draft = base_name(path).starts_with("draft-");
+    const bool is_stale = is_draft ? fs::file_time_type::clock::now() - time > std::chrono::hours(1)
+                                   : path.starts_with(prefix) && !path.starts_with(stem_);
+    if (is_stale || (!is_draft && (total += file.file_size(error)) > kCacheBytes))
+      fs::remove(file, error);
+  }
+}
+
+void Timeline::build(const std::string& path, const std::function<void(double)>& on_progress) {
+  constexpr double kReadingShare = 0.7;
+  Builder builder(directory_of(path));
+  for (const std::string& warning : warnings_.list()) builder.warnings.add(warning);
+  uint64_t done = 0;
+  const auto advance = [&](uint64_t bytes) {
+    if (on_progress)
+      on_progress(kReadingShare * std::min(1.0, static_cast<double>(done += bytes) /
+                                                    static_cast<double>(bytes_ + 1)));
+  };
+  size_t traces = 0;
+  for (const std::string& file : files_) {
+    const Source source{static_cast<uint64_t>(&file - files_.data()), rank_in_path(file)};
+    try {
+      Input input(file);
+      input.on_progress = advance;
+      if (looks_like_json(input)) {
+        if (read_chrome_trace(input, source, builder))
+          ++traces;
+        else if (std::ranges::count(paths_, file) > 0)
+          fail("{}: this JSON has no traceEvents", file);
+        continue;
+      }
+      file.ends_with(record::kTraceSuffix) ? Recording(file).add_to(builder, source)
+                                           : read_task_table(input, source, builder);
+      ++traces;
+    } catch (const Error& error) {
+      if (files_.size() == 1) throw;
+      builder.warnings.add(error.what());
+    }
+  }
+  const std::vector<std::string> problems = builder.warnings.list();
+  if (traces == 0) fail("{}", problems.empty() ? paths_[0] + ": no trace is there" : problems[0]);
+  builder.finish(path, period_, [&](double share) {
+    if (on_progress) on_progress(kReadingShare + (1 - kReadingShare) * share);
+  });
+}
+
+const Store& Timeline::store(const std::function<void(double)>& on_progress) {
+  if (store_) return *store_;
+  std::string path = stem_ + ".store";
+  if (!stem_.empty() && is_regular_file(path)) store_ = Store::open(map_file(path));
+  if (store_) return *store_;
+  if (!stem_.empty()) tidy_cache();
+  // It is removed as soon as it is mapped.
+  std::optional<Draft> passing;
+  if (stem_.empty()) path = passing.emplace(fs::temp_directory_path()).path();
+  build(path, on_progress);
+  store_ = Store::open(map_file(path));
+  if (!store_) fail("{}: the store is damaged", path);
+  return *store_;
+}
+
+std::string Timeline::cached(std::string_view name, const std::function<std::string()>& make) {
+  const std::string path = fmt::format("{}.{}", stem_, name);
+  if (auto known = stem_.empty() ? std::nullopt : try_read_file(path); known && !known->empty())
+    return std::move(*known);
+  std::string made = make();
+  if (!stem_.empty()) write_atomically(path, made, 0600);
+  return made;
+}
+
+}  // namespace sonde::trace

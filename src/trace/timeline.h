@@ -1,0 +1,38 @@
+// The timeline of some files and folders. Its store is built once, and then found in the cache.
+#pragma once
+
+#include "trace/store.h"
+
+namespace sonde::trace {
+
+// The traces at or below a path. Of msprof's, the CSV counts only if there is no JSON beside it.
+std::vector<std::string> find_traces(const std::string& path, Warnings& warnings);
+
+class Timeline {
+ public:
+  // Throws Error if there is no trace.
+  explicit Timeline(const std::vector<std::string>& paths, Period period = {});
+
+  // `on_progress` is told the share that is done, and may throw to cancel. Throws Error.
+  const Store& store(const std::function<void(double)>& on_progress = {});
+
+  // What `make` gives, which is kept with the store.
+  std::string cached(std::string_view name, const std::function<std::string()>& make);
+
+  // Where its files in the cache begin. It depends only on the paths and the period.
+  static std::string cache_prefix(const std::vector<std::string>& paths, Period period);
+
+ private:
+  void build(const std::string& path, const std::function<void(double)>& on_progress);
+  void tidy_cache() const;
+
+  std::vector<std::string> paths_;
+  Period period_;
+  Warnings warnings_;
+  std::vector<std::string> files_;
+  uint64_t bytes_ = 0;
+  std::string stem_;  // Empty if nothing can be kept.
+  std::unique_ptr<Store> store_;
+};
+
+}  // namespace sonde::trace

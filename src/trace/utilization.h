@@ -1,0 +1,39 @@
+// How each device's time was used.
+#pragma once
+
+#include "trace/selection.h"
+
+namespace sonde::trace {
+
+struct Gap {
+  uint32_t process = 0;
+  int64_t start = 0;
+  int64_t duration = 0;
+  uint64_t next = 0;  // The event that ended it.
+};
+
+// Each time counts once, however many streams were at work.
+struct Utilization {
+  uint32_t process = 0;
+  int64_t span = 0;  // From its first work to its last.
+  int64_t busy = 0;
+  int64_t compute = 0;
+  int64_t communication = 0;
+  int64_t overlap = 0;  // Of those two.
+  int64_t copying = 0;
+  std::vector<Gap> longest_gaps;
+};
+
+constexpr size_t kMostGaps = 5;
+
+std::vector<Utilization> measure_devices(const Store& store, const Selection& selection);
+
+struct HostActivity {
+  std::string name;  // Empty if nothing was traced.
+  int64_t duration = 0;
+};
+
+// The innermost call or range that fills at least half of the gap, or else the one that fills most.
+HostActivity host_during(const Store& store, const Gap& gap);
+
+}  // namespace sonde::trace
