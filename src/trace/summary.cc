@@ -196,7 +196,7 @@ std::vector<std::string> findings(const std::vector<Utilization>& devices, const
                                 late["why"].get<std::string>()));
   if (!summary["kernels"].empty() && all.busy > 0) {
     const Json& top = summary["kernels"][0];
-    found.push_back(fmt::format("The dearest kernel takes {} in {}: {}.",
+    found.push_back(fmt::format("The costliest kernel takes {} in {}: {}.",
                                 duration_text(top["total_ns"]), counted(top["calls"], "call"),
                                 shortened(top["name"].get<std::string>(), 100)));
   }

@@ -16,9 +16,10 @@ Cell cell_of(std::string_view key, const Json& value, size_t widest) {
 }
 
 std::string heading_of(std::string key) {
+  if (key == "host_ns") return "of which in";
   if (key.ends_with("_ns")) key.resize(key.size() - 3);
   std::ranges::replace(key, '_', ' ');
-  return key == "gb per s" ? "GB/s" : key;
+  return key == "gb per s" ? "GB/s" : key == "host" ? "the host's call or range" : key;
 }
 
 }  // namespace

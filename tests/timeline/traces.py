@@ -72,7 +72,7 @@ MSPROF = """[
 {"name":"process_name","pid":8589934592,"ph":"M","args":{"name":"Ascend Hardware"}}]"""
 
 OP_SUMMARY = '''\
-Device_id,Stream ID,Op Name,Task Type,Task Start Time(us),Task Duration(us),Input Shapes,aic_mac_ratio
+Device_id,Stream ID,Op Name,Task Type,Task Start Time(us),Task Duration(us),Shapes,aic_mac_ratio
 3,2,MatMul,AI_CORE,"1704161511420289.011\t",10.5,"""16,32;32,8""",0.75
 3,4,hcom_allReduce_1,HCCL,1704161511420294.011\t,20.001,N/A,N/A
 '''
