@@ -2,14 +2,16 @@
 # The Debian 12 packages that the scripts install, and the function that installs them.
 # shellcheck disable=SC2034
 
-BUILD_PACKAGES=(cmake esbuild g++ ninja-build pkg-config libcli11-dev libdeflate-dev libfmt-dev
+BUILD_PACKAGES=(cmake esbuild g++ ninja-build pkg-config libcli11-dev libcpp-httplib-dev
+  libdeflate-dev libfmt-dev
   libiberty-dev liblz4-dev liblzma-dev libopenmpi-dev libprotozero-dev libre2-dev libzstd-dev
   libsqlite3-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev)
 
 TEST_PACKAGES=(libgtest-dev python3-pytest python3-pytest-xdist gdb gdb-multiarch clang-19 lld-19
   llvm-19 gfortran rustc dwz xz-utils libdebuginfod1 libc6-dbg libopenmpi-dev openmpi-bin
   openjdk-17-jdk-headless qemu-user graphviz mpich libmpich-dev chromium clang-tools-19
-  librocrand1 zstd pocl-opencl-icd ocl-icd-opencl-dev clpeak clblast-tests clfft-client)
+  librocrand1 zstd pocl-opencl-icd ocl-icd-opencl-dev clpeak clblast-tests clfft-client
+  openssh-client openssh-server)
 if [[ $(uname -m) != aarch64 ]]; then
   TEST_PACKAGES+=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross)
 fi
@@ -17,7 +19,8 @@ fi
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 mypy shellcheck git)
 
 BENCH_PACKAGES=(python3 llvm-19 elfutils gdb python3.11-dbg libstdc++6-12-dbg openjdk-17-dbg
-  openmpi-bin lammps lammps-examples libunwind-dev linux-perf ripgrep pocl-opencl-icd ocl-icd-opencl-dev)
+  openmpi-bin lammps lammps-examples libunwind-dev linux-perf ripgrep chromium
+  pocl-opencl-icd ocl-icd-opencl-dev)
 
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
 
@@ -37,4 +40,9 @@ install_packages() {
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_node_modules() {
+  command -v npm >/dev/null || install_packages npm
+  [[ -d viewer/node_modules ]] || npm --prefix viewer ci --silent
 }

@@ -50,9 +50,14 @@ if(NOT SONDE_SANITIZE)
 endif()
 sonde_layer(launch SOURCES child.cc job.cc job_report.cc machine.cc output.cc peers.cc preload.cc
             run_folder.cc USES profile verdict LINKS PkgConfig::re2)
+sonde_layer(serve SOURCES events.cc findings.cc open_run.cc recorder.cc remote.cc server.cc
+            viewport.cc workspace.cc USES profile verdict LINKS PkgConfig::httplib PkgConfig::re2)
+sonde_bundle(app.ts serve/server.cc SONDE_VIEWER_SCRIPT)
+set_property(SOURCE serve/server.cc APPEND PROPERTY COMPILE_DEFINITIONS
+             SONDE_VIEWER="${PROJECT_SOURCE_DIR}/viewer/src")
 sonde_layer(cli SOURCES addr2line.cc analyze.cc command.cc index.cc profile.cc report_options.cc
-            doctor.cc explain.cc logs.cc objdump.cc report.cc run.cc stacks.cc trace.cc
-            USES fatbin launch)
+            doctor.cc explain.cc logs.cc objdump.cc report.cc run.cc stacks.cc trace.cc view.cc
+            USES fatbin launch serve)
 
 add_executable(sonde cli/main.cc)
 target_link_libraries(sonde PRIVATE sonde_cli CLI11::CLI11)

@@ -1,4 +1,8 @@
 import js from "@eslint/js";
 import typescript from "typescript-eslint";
 
-export default [js.configs.recommended, ...typescript.configs.recommended];
+export default [
+  js.configs.recommended,
+  ...typescript.configs.recommended,
+  { files: ["tests/*"], rules: { "no-undef": "off" } },
+];

@@ -7,6 +7,18 @@
 
 namespace sonde {
 
+namespace {
+
+std::string letters_of(std::string_view name) {
+  std::string letters;
+  for (const unsigned char c : name) {
+    if (std::isalnum(c) != 0) letters += static_cast<char>(std::tolower(c));
+  }
+  return letters;
+}
+
+}  // namespace
+
 CsvReader::CsvReader(Input& input, const std::vector<std::string_view>& known) : input_(input) {
   constexpr size_t kMostTitleLines = 50;
   for (std::string_view line; line_ < kMostTitleLines && take_line(line);) {
@@ -23,7 +35,7 @@ CsvReader::CsvReader(Input& input, const std::vector<std::string_view>& known) :
 std::optional<size_t> CsvReader::column(const std::vector<std::string_view>& names) const {
   for (const std::string_view name : names) {
     for (size_t i = 0; i < header_.size(); ++i) {
-      if (equals_ignoring_case(header_[i], name)) return i;
+      if (letters_of(header_[i]) == letters_of(name)) return i;
     }
   }
   return std::nullopt;
@@ -82,6 +94,7 @@ std::string_view CsvReader::cell(std::optional<size_t> column) const {
 std::string CsvReader::number(std::optional<size_t> column) const {
   std::string text(cell(column));
   if (separator_ == ';') std::ranges::replace(text, ',', '.');
+  if (text.ends_with(".0")) text.resize(text.size() - 2);
   return text;
 }
 

@@ -12,7 +12,8 @@ namespace sonde {
 // over, and the separator is a comma, a semicolon or a tab.
 class CsvReader {
  public:
-  // The header is the first row that has one of `known`, in any letter case. Throws Error.
+  // The header is the first row that has one of `known`, by its letters and digits alone. Throws
+  // Error.
   CsvReader(Input& input, const std::vector<std::string_view>& known);
 
   const std::vector<std::string>& header() const { return header_; }
@@ -23,7 +24,7 @@ class CsvReader {
   const std::vector<std::string>& row() const { return row_; }
   // Empty if there is no such cell, or if it says N/A.
   std::string_view cell(std::optional<size_t> column) const;
-  // The same, with a decimal comma made a point where commas do not separate.
+  // The same, with a decimal comma made a point where commas do not separate, and "3.0" as "3".
   std::string number(std::optional<size_t> column) const;
 
   // "file:line".

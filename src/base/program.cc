@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "base/file.h"
 #include "base/text.h"
 
@@ -25,21 +27,43 @@ std::string own_file(std::string_view name) {
   return join_path(directory_of(directory_of(real_path("/proc/self/exe"))), name);
 }
 
-std::string output_of(std::vector<std::string> command) {
-  constexpr size_t kLargestOutput = size_t{8} << 30;
+Pipe::Pipe() {
+  std::array<int, 2> ends = {};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno("a pipe", "make");
+  out = Descriptor(ends[0]);
+  in = Descriptor(ends[1]);
+}
+
+pid_t start_program(std::vector<std::string> command, const std::array<int, 3>& streams) {
   std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
   for (std::string& word : command) arguments.push_back(word.data());
   arguments.push_back(nullptr);
-  const Descriptor output(memfd_create("output", MFD_CLOEXEC));
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
+  for (int fd = 0; fd < 3; ++fd) {
+    if (streams[fd] < 0) posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+    if (streams[fd] >= 0) posix_spawn_file_actions_adddup2(&actions, streams[fd], fd);
+  }
+  posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigaddset(&signals, SIGPIPE);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   pid_t child = 0;
-  errno = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  errno = posix_spawn(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (child == 0) fail_errno(command[0], "start");
+  return child;
+}
+
+std::string output_of(const std::vector<std::string>& command) {
+  constexpr size_t kLargestOutput = size_t{8} << 30;
+  const Descriptor output(memfd_create("output", MFD_CLOEXEC));
+  const pid_t child = start_program(command, {kNoStream, output.get(), STDERR_FILENO});
   int status = -1;
   if (waitpid(child, &status, 0) != child || status != 0) fail("{} failed", command[0]);
   return read_file(fmt::format("/proc/self/fd/{}", output.get()), kLargestOutput);

@@ -1,8 +1,11 @@
 // Other programs, started without a shell.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
+
+#include "base/file.h"
 
 namespace sonde {
 
@@ -12,7 +15,18 @@ std::string find_program(const std::string& command);
 // A file of this installation, such as "lib/libsonde_agent.so".
 std::string own_file(std::string_view name);
 
+struct Pipe {
+  Pipe();
+  Descriptor in;
+  Descriptor out;
+};
+
+constexpr int kNoStream = -1;
+
+// With these as its stdin, stdout and stderr. `command[0]` is a path. Throws Error.
+pid_t start_program(std::vector<std::string> command, const std::array<int, 3>& streams);
+
 // What it prints. `command[0]` is a path. Throws Error if it cannot start or does not succeed.
-std::string output_of(std::vector<std::string> command);
+std::string output_of(const std::vector<std::string>& command);
 
 }  // namespace sonde

@@ -40,6 +40,9 @@ class Command {
   std::vector<std::string> operands;
   // The operands are another program's command line: flags among them are its own.
   bool wraps_program = false;
+  // What follows "--" is `program`, and no operand.
+  bool takes_program = false;
+  std::vector<std::string> program;
 };
 
 // --symbol_path and --sysroot, for every command that resolves addresses.
@@ -79,5 +82,6 @@ Command& trace_dump_command();
 Command& trace_query_command();
 Command& trace_record_command();
 Command& trace_summary_command();
+Command& view_command();
 
 }  // namespace sonde::cli

@@ -16,7 +16,8 @@ std::vector<Command*> all_commands() {
           &stacks_command(),        &profile_command(),    &logs_command(),
           &explain_command(),       &doctor_command(),     &trace_record_command(),
           &trace_summary_command(), &trace_dump_command(), &trace_query_command(),
-          &objdump_command(),       &addr2line_command(),  &index_command()};
+          &view_command(),          &objdump_command(),    &addr2line_command(),
+          &index_command()};
 }
 
 // Of the commands that start with `group`.
@@ -92,7 +93,8 @@ bool parse(Command& command, const Words& words) {
   }
   const bool mark_is_the_programs = command.wraps_program && !command.operands.empty();
   if (mark != words.end() && !mark_is_the_programs) ++mark;
-  command.operands.insert(command.operands.end(), mark, words.end());
+  Words& rest = command.takes_program ? command.program : command.operands;
+  rest.insert(rest.end(), mark, words.end());
   return true;
 }
 

@@ -110,7 +110,16 @@ std::string json_report(const Profile& profile, const Summary& summary, const Pr
 std::string flame_data(const Profile& profile, const Summary& summary) {
   Json functions = Json::array();
   for (const Function& function : profile.functions)
-    functions.push_back(Json::array({function.name, base_name(function.module)}));
+    functions.push_back(Json::array({function.name, base_name(function.module), "", 0}));
+  // Each function's first line that has a sample.
+  for (const Site& site : profile.sites) {
+    for (const Line& line : site.lines) {
+      Json& row = functions[line.function];
+      if (line.number == 0 || (row[3] != 0 && row[3] <= line.number)) continue;
+      row[2] = line.file;
+      row[3] = line.number;
+    }
+  }
   Json calls = Json::array();
   for (const Call& call : std::span(summary.calls).subspan(1))
     calls.push_back({call.parent, call.function, call.total.average});

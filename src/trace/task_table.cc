@@ -42,11 +42,11 @@ void read_task_table(Input& input, const Source& source, Builder& builder) {
                            ": left out, since its start or duration is no plain number");
       continue;
     }
-    const std::string id(table.cell(device).empty() ? "0" : table.cell(device));
+    const std::string id(table.cell(device).empty() ? "0" : table.number(device));
     if (!processes.contains(id))
       processes[id] =
           builder.add_process({std::to_string(source.number), id, "NPU " + id, source.rank});
-    const std::pair key(processes[id], std::string(table.cell(stream)));
+    const std::pair key(processes[id], table.number(stream));
     if (!tracks.contains(key))
       tracks[key] =
           builder.add_track({key.first, key.second, std::string(trim("stream " + key.second))});

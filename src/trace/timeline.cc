@@ -64,8 +64,8 @@ std::vector<std::string> find_traces(const std::string& path, Warnings& warnings
   return files;
 }
 
-std::string Timeline::cache_prefix(const std::vector<std::string>& paths, Period period) {
-  std::string key = fmt::format("{} {}", period.from, period.to);
+std::string Timeline::cache_prefix(const std::vector<std::string>& paths) {
+  std::string key;
   for (const std::string& path : paths) key += '\n' + real_path(path);
   return fmt::format("{}/{:016x}", cache_folder("traces"), std::hash<std::string>()(key));
 }
@@ -76,7 +76,7 @@ Timeline::Timeline(const std::vector<std::string>& paths, Period period)
     std::ranges::move(find_traces(path, warnings_), std::back_inserter(files_));
   if (files_.empty()) fail("{}: no trace is there; sonde trace record makes one", paths[0]);
   // A mapped file changes without its time doing so.
-  std::string stamp;
+  std::string stamp = fmt::format("{} {}", period.from, period.to);
   bool is_stream = false;
   for (const std::string& file : files_) {
     struct stat status = {};
@@ -89,11 +89,11 @@ Timeline::Timeline(const std::vector<std::string>& paths, Period period)
   stat("/proc/self/exe", &program);
   stamp += std::to_string(program.st_mtim.tv_sec);
   if (!is_stream && !writable_cache().empty())
-    stem_ = fmt::format("{}-{:016x}", cache_prefix(paths, period), std::hash<std::string>()(stamp));
+    stem_ = fmt::format("{}-{:016x}", cache_prefix(paths), std::hash<std::string>()(stamp));
 }
 
 void Timeline::tidy_cache() const {
-  const std::string prefix = cache_prefix(paths_, period_);
+  const std::string prefix = cache_prefix(paths_);
   std::multimap<fs::file_time_type, fs::directory_entry, std::greater<>> files;
   std::error_code error;
   for (const fs::directory_entry& file : fs::directory_iterator(directory_of(stem_), error))

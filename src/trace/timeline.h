@@ -19,8 +19,8 @@ class Timeline {
   // What `make` gives, which is kept with the store.
   std::string cached(std::string_view name, const std::function<std::string()>& make);
 
-  // Where its files in the cache begin. It depends only on the paths and the period.
-  static std::string cache_prefix(const std::vector<std::string>& paths, Period period);
+  // Where its files in the cache begin. It depends only on the paths.
+  static std::string cache_prefix(const std::vector<std::string>& paths);
 
  private:
   void build(const std::string& path, const std::function<void(double)>& on_progress);

@@ -1,9 +1,11 @@
 /** An interactive flame graph on a canvas. Names reach the page only as text. */
 
+import { hash } from "./hash";
+
 export interface FlameData {
   title: string;
-  /** Name and module. */
-  functions: [string, string][];
+  /** Name, module, file and line. */
+  functions: [string, string, string, number][];
   /** Parent, function and seconds of each call. Call 0, the root, is not listed. */
   calls: [number, number, number][];
 }
@@ -11,6 +13,7 @@ export interface FlameData {
 interface Call {
   name: string;
   module: string;
+  source?: [file: string, line: number];
   seconds: number;
   start: number;
   depth: number;
@@ -33,8 +36,17 @@ function buildTree(data: FlameData): Call[] {
   const calls = [root];
   for (const [number, index, seconds] of data.calls) {
     const parent = calls[number] ?? root;
-    const [name, module] = data.functions[index] ?? ["", ""];
-    const call = { name, module, seconds, start: 0, depth: parent.depth + 1, parent, children: [] };
+    const [name, module, file, line] = data.functions[index] ?? ["", "", "", 0];
+    const call: Call = {
+      name,
+      module,
+      seconds,
+      start: 0,
+      depth: parent.depth + 1,
+      parent,
+      children: [],
+    };
+    if (file !== "") call.source = [file, line];
     if (parent === root) root.seconds += seconds;
     parent.children.push(call);
     calls.push(call);
@@ -47,12 +59,6 @@ function buildTree(data: FlameData): Call[] {
     }
   }
   return calls;
-}
-
-function hash(text: string): number {
-  let value = 0;
-  for (let i = 0; i < text.length; i++) value = (value * 31 + text.charCodeAt(i)) >>> 0;
-  return value;
 }
 
 /** Functions of one module share a hue. */
@@ -70,19 +76,26 @@ export class FlameGraph {
   private readonly canvas = document.createElement("canvas");
   private readonly status = document.createElement("div");
 
-  constructor(host: HTMLElement, data: FlameData) {
+  constructor(
+    host: HTMLElement,
+    data: FlameData,
+    private readonly translate: (text: string) => string = (text) => text,
+    private readonly showSource?: (file: string, line: number) => void,
+  ) {
     this.calls = buildTree(data);
     this.root = this.focus = this.calls[0] as Call;
     const title = document.createElement("strong");
     title.textContent = `${data.title} `;
     const search = document.createElement("input");
     search.type = "search";
-    search.placeholder = search.ariaLabel = "Search (regular expression)";
+    search.placeholder = search.ariaLabel = translate("Search (regular expression)");
     search.size = 30;
     search.oninput = () => this.search(search.value);
     this.status.role = "status";
     this.status.style.cssText = "height:20px;margin:6px 0;overflow:hidden;white-space:nowrap";
-    this.status.textContent = "Click a function to zoom in, and one above it to zoom out.";
+    this.status.textContent = translate(
+      "Click a function to zoom in, and one above it to zoom out.",
+    );
     this.canvas.style.cssText = "width:100%;display:block;cursor:pointer";
     this.canvas.onmousemove = (event) => this.describe(this.callAt(event));
     this.canvas.onclick = (event) => this.zoom(this.callAt(event));
@@ -103,6 +116,7 @@ export class FlameGraph {
 
   private zoom(call: Call | undefined): void {
     this.focus = call ?? this.focus;
+    if (call?.source) this.showSource?.(...call.source);
     this.draw();
   }
 
@@ -121,7 +135,8 @@ export class FlameGraph {
       if (this.matches.has(call) && !covered.has(call.parent)) seconds += call.seconds;
       if (this.matches.has(call) || covered.has(call.parent)) covered.add(call);
     }
-    this.status.textContent = pattern === "" ? "" : `Matched: ${this.share(seconds)}`;
+    this.status.textContent =
+      pattern === "" ? "" : `${this.translate("Matched")}: ${this.share(seconds)}`;
     this.draw();
   }
 

@@ -20,18 +20,15 @@ namespace {
 void* library = nullptr;
 
 template <typename Function, typename... Arguments>
-CUptiResult call(const char* name, Arguments... arguments) {
-  static std::atomic<void*> function;
-  if (function == nullptr) function = dlsym(library, name);
-  if (function == nullptr) return CUPTI_ERROR_NOT_SUPPORTED;
-  return reinterpret_cast<typename Function::Type*>(function.load())(arguments...);
+CUptiResult call(std::atomic<void*>& found, const char* name, Arguments... arguments) {
+  if (found == nullptr) found = dlsym(library, name);
+  if (found == nullptr) return CUPTI_ERROR_NOT_SUPPORTED;
+  return reinterpret_cast<Function*>(found.load())(arguments...);
 }
-#define CUPTI(name, ...)                       \
-  [&] {                                        \
-    struct Function {                          \
-      using Type = decltype(name);             \
-    };                                         \
-    return call<Function>(#name, __VA_ARGS__); \
+#define CUPTI(name, ...)                                    \
+  [&] {                                                     \
+    static std::atomic<void*> found;                        \
+    return call<decltype(name)>(found, #name, __VA_ARGS__); \
   }()
 
 // By CUPTI's correlation id.

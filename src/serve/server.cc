@@ -1,0 +1,247 @@
+#include "serve/server.h"
+
+#include <httplib.h>
+#include <sys/random.h>
+
+#include "base/embed.h"
+#include "base/program.h"
+#include "serve/api.h"
+#include "serve/recorder.h"
+
+SONDE_EMBED(viewer_page, SONDE_VIEWER "/index.html");
+SONDE_EMBED(viewer_style, SONDE_VIEWER "/style.css");
+SONDE_EMBED(viewer_script, SONDE_VIEWER_SCRIPT);
+
+namespace sonde::serve {
+namespace {
+
+using httplib::Request;
+using httplib::Response;
+
+std::string new_token() {
+  std::array<uint8_t, 16> random = {};
+  if (getrandom(random.data(), random.size(), 0) != std::ssize(random))
+    fail_errno("the kernel", "give a random token");
+  return to_hex(random);
+}
+
+// In a time that does not depend on where they differ.
+bool starts_with_secret(std::string_view text, std::string_view secret) {
+  unsigned difference = text.size() < secret.size() ? 1 : 0;
+  for (size_t i = 0; i < std::min(text.size(), secret.size()); ++i)
+    difference |= text[i] ^ secret[i];
+  return difference == 0;
+}
+
+// Another site's page can reach this port under its own name. The port differs behind a tunnel.
+bool is_own_host(const std::string& host) {
+  const std::string name = host.substr(0, host.find(':'));
+  return name == "127.0.0.1" || name == "localhost";
+}
+
+class Server {
+ public:
+  explicit Server(const ViewOptions& options)
+      : options_(options), workspace_(options.search), recorder_(options.command, workspace_) {
+    guard();
+    add_files();
+    add_readers();
+    add_actions();
+  }
+
+  void run() {
+    const int port = options_.port == 0 ? http_.bind_to_any_port("127.0.0.1")
+                     : http_.bind_to_port("127.0.0.1", options_.port) ? options_.port
+                                                                      : -1;
+    if (port < 0) fail_errno(fmt::format("port {}", options_.port), "listen");
+    for (const std::string& path : options_.paths) workspace_.open(path, options_.period);
+    announce(port, token_, options_.opens_browser);
+    std::thread([this] { http_.listen_after_bind(); }).detach();
+  }
+
+  void stop() { recorder_.stop(); }
+
+ private:
+  using Answer = std::function<std::string(const Query&)>;
+
+  void guard() {
+    // Each open connection holds a thread.
+    http_.new_task_queue = [] { return new httplib::ThreadPool(24); };
+    // The library's default would let another process share the port.
+    http_.set_socket_options([](int socket) {
+      const int yes = 1;
+      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    });
+    http_.set_tcp_nodelay(true);
+    http_.set_keep_alive_max_count(1000);
+    http_.set_payload_max_length(size_t{64} << 10);
+    http_.set_default_headers(
+        {{"Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'"},
+         {"Referrer-Policy", "no-referrer"},
+         {"X-Content-Type-Options", "nosniff"},
+         {"Cache-Control", "no-store"}});
+    http_.set_pre_routing_handler([this](const Request& request, Response& response) {
+      if (is_own_host(request.get_header_value("Host")) && starts_with_secret(request.path, root_))
+        return httplib::Server::HandlerResponse::Unhandled;
+      response.status = 403;
+      response.set_content("Use the whole URL that sonde view printed.\n", kText);
+      return httplib::Server::HandlerResponse::Handled;
+    });
+  }
+
+  static httplib::Server::Handler handler(Answer answer, const char* type) {
+    return [answer = std::move(answer), type](const Request& request, Response& response) {
+      try {
+        Query query{request.params};
+        query.values.emplace("body", request.body);
+        response.set_content(answer(query), type);
+      } catch (const std::exception& error) {
+        response.status = 400;
+        response.set_content(error.what(), kText);
+      }
+    };
+  }
+
+  void get(const char* name, Answer answer, const char* type = kJson) {
+    http_.Get(root_ + name, handler(std::move(answer), type));
+  }
+  void post(const char* name, const std::function<void(const Query&)>& act) {
+    http_.Post(root_ + name,
+               handler([this, act](const Query& query) { return act(query), state(); }, kJson));
+  }
+
+  std::shared_ptr<OpenRun> run_of(const Query& query) const {
+    return workspace_.find(query.number("run"));
+  }
+
+  // The recorder is asked first, so that a run which it names is in the list.
+  std::string state() const {
+    const std::string recording = recorder_.json();
+    return fmt::format(R"({{"runs":{},"recent":{},"recording":{}}})", workspace_.runs_json(),
+                       workspace_.recent_json(), recording);
+  }
+
+  void add_files() {
+    get("", [](const Query&) { return std::string(viewer_page()); }, "text/html; charset=utf-8");
+    get(
+        "style.css", [](const Query&) { return std::string(viewer_style()); },
+        "text/css; charset=utf-8");
+    get(
+        "app.js", [](const Query&) { return std::string(viewer_script()); },
+        "text/javascript; charset=utf-8");
+  }
+
+  void add_readers() {
+    using Reader = std::pair<const char*, std::string (*)(OpenRun&, const Query&)>;
+    for (const Reader& reader : {Reader("tracks", tracks),
+                                 {"slices", slices},
+                                 {"pick", pick},
+                                 {"event", event},
+                                 {"area", area},
+                                 {"search", search},
+                                 {"verdict", verdict_of},
+                                 {"stacks", stacks_of},
+                                 {"flame", flame_of},
+                                 {"logs", logs_of},
+                                 {"lines", log_lines}}) {
+      get(reader.first,
+          [this, reader](const Query& query) { return reader.second(*run_of(query), query); });
+    }
+    get("state", [this](const Query&) { return state(); });
+    get("settings", [](const Query&) { return read_settings(); });
+    get("summary", [this](const Query& query) { return run_of(query)->summary(); });
+    get("source", [this](const Query& query) {
+      return source_of(*run_of(query), query, options_.source_folders);
+    });
+    get("counterpart", [this](const Query& query) {
+      return counterpart(*run_of(query), *workspace_.find(query.number("other")), query);
+    });
+    http_.Get(root_ + "kernels.csv", [this](const Request& request, Response& response) {
+      response.set_chunked_content_provider(
+          "text/csv; charset=utf-8",
+          [this, query = Query{request.params}](size_t, httplib::DataSink& sink) {
+            return send_kernels(query, sink);
+          });
+    });
+  }
+
+  bool send_kernels(const Query& query, httplib::DataSink& sink) const try {
+    export_kernels(*run_of(query), query, [&](std::string_view part) {
+      if (!part.empty() && !sink.write(part.data(), part.size())) fail("the browser has gone");
+    });
+    sink.done();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+
+  void add_actions() {
+    post("settings", [](const Query& query) { write_settings(query.text("body")); });
+    post("cancel", [this](const Query& query) { run_of(query)->cancel(); });
+    post("load", [this](const Query& query) {
+      const trace::Period period{query.number("from", 0), query.number("to", trace::Period().to)};
+      if (period.from < 0 || period.to <= period.from) fail("the range must end after its start");
+      workspace_.open(run_of(query)->path(), period);
+    });
+    post("close", [this](const Query& query) { workspace_.close(query.number("run")); });
+    post("uncache", [this](const Query& query) { remove_cache(run_of(query)->path()); });
+    post("reopen", [this](const Query& query) { workspace_.reopen(query.text("path")); });
+    post("forget", [this](const Query& query) { workspace_.forget(query.text("path")); });
+    post("record", [this](const Query& query) {
+      recorder_.start(query.number("trace") != 0, query.number("profile") != 0);
+    });
+    post("stop", [this](const Query&) { recorder_.stop(); });
+  }
+
+  // With a charset the library does not compress, which on loopback only costs time.
+  static constexpr const char* kJson = "application/json; charset=utf-8";
+  static constexpr const char* kText = "text/plain; charset=utf-8";
+
+  const ViewOptions& options_;
+  std::string token_ = new_token();
+  std::string root_ = '/' + token_ + '/';
+  Workspace workspace_;
+  Recorder recorder_;
+  httplib::Server http_;
+};
+
+}  // namespace
+
+void announce(int port, std::string_view token, bool opens_browser) {
+  const std::string url = fmt::format("http://127.0.0.1:{}/{}/", port, token);
+  print_result(url + '\n');
+  fflush(stdout);
+  const std::string opener = find_program("xdg-open");
+  if (!opens_browser || opener.empty() ||
+      (environment("DISPLAY") + environment("WAYLAND_DISPLAY")).empty())
+    return;
+  // All users can read a command line, so the token goes by way of a private file.
+  const std::string page = cache_folder("open.html");
+  make_directories(directory_of(page));
+  write_atomically(page, fmt::format("<meta http-equiv=\"refresh\" content=\"0;url={}\">\n", url),
+                   0600);
+  start_program({opener, page}, {kNoStream, STDERR_FILENO, STDERR_FILENO});
+}
+
+void serve(const ViewOptions& options) {
+  sigset_t endings;
+  sigemptyset(&endings);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&endings, signal);
+  pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+  Server server(options);
+  server.run();
+  if (options.ends_with_input) {
+    std::thread([] {
+      for (char ignored = 0; read(STDIN_FILENO, &ignored, 1) > 0;) {
+      }
+      kill(getpid(), SIGTERM);
+    }).detach();
+  }
+  int signal = 0;
+  sigwait(&endings, &signal);
+  server.stop();
+  // Requests may be under way, and nothing of theirs needs saving.
+  _exit(0);
+}
+
+}  // namespace sonde::serve

@@ -1,0 +1,159 @@
+#include "serve/viewport.h"
+
+#include <re2/re2.h>
+
+#include "base/json.h"
+#include "base/table.h"
+
+namespace sonde::serve {
+namespace {
+
+using trace::Block;
+using trace::Store;
+
+// What is drawn as one box.
+struct Span {
+  Block block;
+  uint64_t first = 0;
+  uint64_t count = 0;
+};
+
+// Whatever is narrower than a pixel joins its neighbours within that pixel, and is never dropped.
+std::vector<Span> spans_of(const Store& store, trace::Lane lane, int64_t from, int64_t to,
+                           int64_t pixel) {
+  if (store.track(lane.first).is_counter)
+    from = std::min(from, store.start(std::max(store.first_from(lane, from), lane.first + 1) - 1));
+  constexpr size_t kMostSpans = 50'000;
+  std::vector<Span> spans;
+  store.survey(lane, from, to, pixel, [&](const Block& block, uint64_t first, uint64_t count) {
+    if (spans.empty() ||
+        (block.end - spans.back().block.start > 2 * pixel && spans.size() < kMostSpans))
+      return spans.push_back({block, first, count});
+    spans.back().block.add(block);
+    spans.back().count = first + count - spans.back().first;
+  });
+  return spans;
+}
+
+bool has_match(const Store& store, const Span& span, const std::vector<char>& matches) {
+  for (uint64_t i = span.first; i < span.first + span.count; ++i) {
+    if (matches[store.label_number(i)] != 0) return true;
+  }
+  return false;
+}
+
+Json arrows_json(const Store& store, const std::vector<uint64_t>& events) {
+  constexpr size_t kMostArrows = 150;
+  Json arrows = Json::array();
+  for (const uint64_t i : events.size() <= kMostArrows ? events : std::vector<uint64_t>()) {
+    const std::optional<uint64_t> call =
+        is_device_work(store.label(i).kind) ? store.launcher(store.linked(i)) : std::nullopt;
+    if (!call) continue;
+    Json& arrow = arrows.emplace_back();
+    for (const uint64_t end : {*call, i}) {
+      arrow.push_back({{"track", store.place(end).track},
+                       {"depth", store.place(end).depth},
+                       {"start", store.start(end) - store.catalog().start}});
+    }
+  }
+  return arrows;
+}
+
+}  // namespace
+
+Viewport::Viewport(const Store& store, const Query& query)
+    : from(store.catalog().start + query.number("from", 0)),
+      to(store.catalog().start + query.number("to", trace::kLatest)) {
+  const std::vector<trace::Track>& tracks = store.catalog().tracks;
+  const std::string list = query.text("lanes");
+  for (std::string_view name : split(list, ',')) {
+    const uint64_t track = take_integer(name).value_or(-1);
+    const uint64_t depth = take_prefix(name, ".") ? parse_integer(name).value_or(-1) : -1;
+    if (track >= tracks.size() || depth >= tracks[track].lanes.size())
+      fail("there is no such lane");
+    lanes.push_back(tracks[track].lanes[depth]);
+  }
+  if (query.values.contains("lanes")) return;
+  for (const trace::Track& track : tracks)
+    std::ranges::copy(track.lanes, std::back_inserter(lanes));
+}
+
+std::vector<char> matching_labels(const Store& store, const std::string& pattern) {
+  const RE2 expression(pattern, RE2::Quiet);
+  if (!expression.ok()) fail("{}", expression.error());
+  std::vector<char> matches;
+  for (const trace::Label& label : store.catalog().labels)
+    matches.push_back(static_cast<char>(RE2::PartialMatch(label.name, expression)));
+  return matches;
+}
+
+// A process without a number is a tracer's own, and comes last.
+std::string tracks(OpenRun& run, const Query& /*query*/) {
+  const trace::Catalog& catalog = run.store().catalog();
+  Json processes = Json::array();
+  Json list = Json::array();
+  for (trace::Process process : catalog.processes) {
+    const std::optional<int64_t> rank = std::exchange(process.rank, {});
+    processes.push_back({{"name", process.title()},
+                         {"rank", or_null(rank)},
+                         {"group", process.group},
+                         {"order", process.is_device            ? 1
+                                   : parse_integer(process.pid) ? 0
+                                                                : 2}});
+  }
+  for (const trace::Track& track : catalog.tracks) {
+    list.push_back({{"name", track.title()},
+                    {"process", track.process},
+                    {"lanes", track.lanes.size()},
+                    {"counter", track.is_counter}});
+  }
+  return dump({{"duration", catalog.end - catalog.start},
+               {"events", run.store().size()},
+               {"processes", processes},
+               {"tracks", list},
+               {"warnings", catalog.warnings}});
+}
+
+// A lane is six numbers for each span: start, duration, label, count, flags, and the busy time or a
+// counter's value. Flag 1 is a match, and 2 an event that is not done.
+std::string slices(OpenRun& run, const Query& query) {
+  const Store& store = run.store();
+  const Viewport view(store, query);
+  const int64_t pixel = (view.to - view.from) / std::clamp<int64_t>(query.number("width"), 1, 8000);
+  const std::vector<char> matches = query.text("pattern").empty()
+                                        ? std::vector<char>()
+                                        : matching_labels(store, query.text("pattern"));
+  std::vector<bool> is_used(store.catalog().labels.size());
+  std::vector<uint64_t> on_devices;
+  std::string lanes;
+  for (const trace::Lane& lane : view.lanes) {
+    const trace::Track& track = store.track(lane.first);
+    lanes += lanes.empty() ? "[" : ",[";
+    for (const Span& span : spans_of(store, lane, view.from, view.to, pixel)) {
+      const Block& block = span.block;
+      const uint32_t label = std::min<size_t>(block.label, is_used.size() - 1);
+      const bool is_single = span.count == 1;
+      const int flags = static_cast<int>(!matches.empty() && has_match(store, span, matches)) |
+                        static_cast<int>(is_single && store.state(span.first) != trace::State::done)
+                            << 1;
+      fmt::format_to(std::back_inserter(lanes), "{}{},{},{},{},{},", lanes.back() == '[' ? "" : ",",
+                     block.start - store.catalog().start, block.end - block.start, label,
+                     span.count, flags);
+      lanes += track.is_counter ? fmt::format("{}", block.weight) : std::to_string(block.busy);
+      is_used[label] = true;
+      if (is_single && store.catalog().processes[track.process].is_device)
+        on_devices.push_back(span.first);
+    }
+    lanes += ']';
+  }
+  std::string names;
+  for (size_t i = 0; i < is_used.size(); ++i) {
+    if (is_used[i])
+      names += fmt::format("{}\"{}\":{}", names.empty() ? "" : ",", i,
+                           json_text(shortened(store.catalog().labels[i].name, 200)));
+  }
+  return fmt::format(R"({{"lanes":[{}],"names":{{{}}},"arrows":{}}})", lanes, names,
+                     dump(arrows_json(store, on_devices)));
+}
+
+}  // namespace sonde::serve

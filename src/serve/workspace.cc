@@ -1,0 +1,151 @@
+#include "serve/workspace.h"
+
+#include <filesystem>
+
+#include "base/json.h"
+#include "base/text.h"
+
+namespace sonde::serve {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string recent_file() { return cache_folder("recent"); }
+
+std::string settings_file() {
+  const std::string config = environment("XDG_CONFIG_HOME");
+  return (config.empty() ? environment("HOME") + "/.config" : config) + "/sonde/viewer.json";
+}
+
+std::vector<std::string> read_recent() {
+  const std::string content = try_read_file(recent_file()).value_or("");
+  std::vector<std::string> paths;
+  for (const std::string_view path : split(content, '\0')) {
+    if (!path.empty()) paths.emplace_back(path);
+  }
+  return paths;
+}
+
+// A home that cannot be written only costs the list.
+void update_recent(const std::string& path, bool keeps) try {
+  constexpr size_t kMostRecent = 20;
+  std::vector<std::string> paths = read_recent();
+  std::erase(paths, path);
+  paths.resize(std::min(paths.size(), kMostRecent - 1));
+  std::string content = keeps ? path + '\0' : "";
+  for (const std::string& other : paths) content += other + '\0';
+  make_directories(directory_of(recent_file()));
+  write_atomically(recent_file(), content, 0600);
+} catch (const Error& error) {
+  print_warning(error.what());
+}
+
+std::vector<fs::directory_entry> cache_files(const std::string& path) {
+  const std::string prefix = trace::Timeline::cache_prefix({path});
+  std::vector<fs::directory_entry> files;
+  std::error_code error;
+  for (const fs::directory_entry& file : fs::directory_iterator(directory_of(prefix), error)) {
+    if (file.path().native().starts_with(prefix)) files.push_back(file);
+  }
+  return files;
+}
+
+uint64_t size_of(const fs::path& file) {
+  std::error_code error;
+  const uint64_t size = fs::file_size(file, error);
+  return error ? 0 : size;
+}
+
+Json sizes_json(const std::string& path) {
+  uint64_t bytes = size_of(path);
+  uint64_t cached = 0;
+  Warnings ignored;
+  for (const std::string& name :
+       is_directory(path) ? list_files(path, ignored) : std::vector<std::string>())
+    bytes += size_of(join_path(path, name));
+  for (const fs::directory_entry& file : cache_files(path)) cached += size_of(file);
+  return {{"path", path}, {"name", base_name(path)}, {"bytes", bytes}, {"cached", cached}};
+}
+
+void check_recent(const std::string& path) {
+  if (std::ranges::count(read_recent(), path) == 0) fail("{}: it was not opened before", path);
+}
+
+}  // namespace
+
+int64_t Workspace::open(const std::string& path, trace::Period period) {
+  auto run = std::make_shared<OpenRun>(real_path(path), search_, period);
+  const std::lock_guard lock(mutex_);
+  update_recent(run->path(), true);
+  const auto known = std::ranges::find_if(
+      runs_, [&](const auto& entry) { return entry.second->path() == run->path(); });
+  const int64_t number = known != runs_.end() ? known->first : next_++;
+  runs_[number].swap(run);
+  return number;
+}
+
+void Workspace::close(int64_t number) {
+  const std::shared_ptr<OpenRun> run = find(number);
+  const std::lock_guard lock(mutex_);
+  runs_.erase(number);
+}
+
+std::shared_ptr<OpenRun> Workspace::find(int64_t number) const {
+  const std::lock_guard lock(mutex_);
+  if (!runs_.contains(number)) fail("that run is not open");
+  return runs_.at(number);
+}
+
+int64_t Workspace::reopen(const std::string& path) {
+  check_recent(path);
+  return open(path);
+}
+
+void Workspace::forget(const std::string& path) {
+  check_recent(path);
+  remove_cache(path);
+  const std::lock_guard lock(mutex_);
+  update_recent(path, false);
+}
+
+std::string Workspace::runs_json() const {
+  const std::lock_guard lock(mutex_);
+  Json runs = Json::array();
+  for (const auto& [number, run] : runs_) {
+    const OpenRun::Status status = run->status();
+    runs.emplace_back(sizes_json(run->path()))
+        .update({{"id", number},
+                 {"state", status.state},
+                 {"progress", status.progress},
+                 {"error", status.error},
+                 {"folder", is_directory(run->path())}});
+  }
+  return dump(runs);
+}
+
+std::string Workspace::recent_json() const {
+  std::vector<std::string> paths = read_recent();
+  const std::lock_guard lock(mutex_);
+  for (const auto& [number, run] : runs_) std::erase(paths, run->path());
+  Json recent = Json::array();
+  for (const std::string& path : paths) recent.push_back(sizes_json(path));
+  return dump(recent);
+}
+
+void remove_cache(const std::string& path) {
+  std::error_code error;
+  for (const fs::directory_entry& file : cache_files(path)) fs::remove(file, error);
+}
+
+std::string read_settings() {
+  const std::string content = try_read_file(settings_file()).value_or("");
+  return Json::accept(content) ? content : "{}";
+}
+
+void write_settings(const std::string& json) {
+  if (!Json::accept(json)) fail("the settings are not JSON");
+  make_directories(directory_of(settings_file()));
+  write_atomically(settings_file(), json);
+}
+
+}  // namespace sonde::serve
