@@ -5,13 +5,13 @@
 BUILD_PACKAGES=(cmake esbuild g++ ninja-build pkg-config libcli11-dev libcpp-httplib-dev
   libdeflate-dev libfmt-dev
   libiberty-dev liblz4-dev liblzma-dev libopenmpi-dev libprotozero-dev libre2-dev libzstd-dev
-  libsqlite3-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev)
+  libhwloc-dev libsqlite3-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev)
 
 TEST_PACKAGES=(libgtest-dev python3-pytest python3-pytest-xdist gdb gdb-multiarch clang-19 lld-19
   llvm-19 gfortran rustc dwz xz-utils libdebuginfod1 libc6-dbg libopenmpi-dev openmpi-bin
   openjdk-17-jdk-headless qemu-user graphviz mpich libmpich-dev chromium clang-tools-19
   librocrand1 zstd pocl-opencl-icd ocl-icd-opencl-dev clpeak clblast-tests clfft-client
-  openssh-client openssh-server)
+  openssh-client openssh-server qemu-system-misc)
 if [[ $(uname -m) != aarch64 ]]; then
   TEST_PACKAGES+=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross)
 fi

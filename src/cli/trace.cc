@@ -78,7 +78,7 @@ class Query : public TraceCommand {
     });
     if (statement == operands.end())
       throw UsageError("give a query, such as 'select name, count(*) from kernels group by 1'");
-    const std::string sql = *statement;
+    const std::string sql = std::move(*statement);
     operands.erase(statement);
     trace::Timeline timeline(paths());
     const trace::Store& store = load(timeline);

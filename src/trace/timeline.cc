@@ -104,8 +104,8 @@ void Timeline::tidy_cache() const {
     const bool is_draft = base_name(path).starts_with("draft-");
     const bool is_stale = is_draft ? fs::file_time_type::clock::now() - time > std::chrono::hours(1)
                                    : path.starts_with(prefix) && !path.starts_with(stem_);
-    if (is_stale || (!is_draft && (total += file.file_size(error)) > kCacheBytes))
-      fs::remove(file, error);
+    if (!is_stale && !is_draft) total += file.file_size(error);
+    if (is_stale || (!is_draft && total > kCacheBytes)) fs::remove(file, error);
   }
 }
 

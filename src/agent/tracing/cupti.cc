@@ -109,7 +109,8 @@ void on_call(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /
              const void* info) {
   const auto& data = *static_cast<const CUpti_CallbackData*>(info);
   if (data.callbackSite == CUPTI_API_EXIT) {
-    if (depth > 0 && --depth == 0) leave(data);
+    if (depth == 1) leave(data);
+    if (depth > 0) --depth;
     return;
   }
   if (++depth == 1) current = begin_call(text_id(data.functionName));

@@ -140,9 +140,12 @@ Event* take_slot(TraceHeader& file, uint64_t& id) {
 
 // The child's events go to a file of its own. Those that it inherits open are its parent's.
 void start_in_child() {
+  const size_t size = sizeof(TraceHeader) + settings.limit;
+  // If that fails, the ends of inherited events land in the parent's file, which is the lesser harm.
   if (mapped != nullptr) {
-    (void)mmap(mapped, sizeof(TraceHeader) + settings.limit, PROT_READ | PROT_WRITE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+    [[maybe_unused]] const void* blank =
+        mmap(mapped, size, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
   }
   mapped = nullptr;
   allocated = 0;
