@@ -35,30 +35,34 @@ sonde_layer(fatbin SOURCES amdgpu.cc analyses.cc ascend.cc bitcode.cc contents.c
             llvm_containers.cc llvm_decoder.cc model.cc targets.cc USES symbols)
 sonde_layer(logs SOURCES diagnosis.cc line.cc report.cc rules.cc scanner.cc USES symbols
             LINKS PkgConfig::re2)
-sonde_layer(trace SOURCES builder.cc chrome_events.cc chrome_reader.cc distribution.cc draft.cc
-            dump.cc json_cursor.cc model.cc query.cc recording.cc stacker.cc store.cc
+sonde_layer(trace SOURCES builder.cc chrome_events.cc chrome_reader.cc device_samples.cc distribution.cc
+            draft.cc dump.cc json_cursor.cc model.cc query.cc recording.cc stacker.cc store.cc
             store_format.cc store_writer.cc summary.cc summary_text.cc task_table.cc timeline.cc
             utilization.cc USES record symbols LINKS PkgConfig::re2 PkgConfig::sqlite)
+sonde_layer(devices SOURCES amd.cc ascend.cc backend.cc control.cc exports.cc hwloc_reader.cc
+            monitor.cc nvidia.cc pci.cc samples.cc stc.cc survey.cc topology.cc topology_views.cc
+            views.cc USES record LINKS PkgConfig::hwloc PkgConfig::re2 ${CMAKE_DL_LIBS})
 file(GLOB rules ${CMAKE_CURRENT_SOURCE_DIR}/logs/rules/*)
 set_source_files_properties(logs/rules.cc PROPERTIES OBJECT_DEPENDS "${rules}"
                             COMPILE_DEFINITIONS SONDE_RULES="${CMAKE_CURRENT_SOURCE_DIR}/logs/rules")
-sonde_layer(verdict SOURCES verdict.cc writers.cc USES logs stacks trace)
+sonde_layer(verdict SOURCES verdict.cc writers.cc USES devices logs stacks trace)
 sonde_bundle(flame_page.ts profile/json_report.cc SONDE_FLAME_SCRIPT)
 # A program that links these does not link a sanitizer's runtime.
 if(NOT SONDE_SANITIZE)
   add_subdirectory(swlu)
 endif()
-sonde_layer(launch SOURCES child.cc job.cc job_report.cc machine.cc output.cc peers.cc preload.cc
-            run_folder.cc USES profile verdict LINKS PkgConfig::re2)
+sonde_layer(launch SOURCES child.cc device_sampler.cc job.cc job_report.cc machine.cc output.cc
+            peers.cc preload.cc run_folder.cc USES profile verdict LINKS PkgConfig::re2)
 sonde_layer(serve SOURCES events.cc findings.cc open_run.cc recorder.cc remote.cc server.cc
             viewport.cc workspace.cc USES profile verdict LINKS PkgConfig::httplib PkgConfig::re2)
 sonde_bundle(app.ts serve/server.cc SONDE_VIEWER_SCRIPT)
 set_property(SOURCE serve/server.cc APPEND PROPERTY COMPILE_DEFINITIONS
              SONDE_VIEWER="${PROJECT_SOURCE_DIR}/viewer/src")
 sonde_layer(cli SOURCES addr2line.cc analyze.cc command.cc index.cc profile.cc report_options.cc
-            doctor.cc explain.cc logs.cc objdump.cc report.cc run.cc stacks.cc trace.cc view.cc
-            USES fatbin launch serve)
+            doctor.cc explain.cc logs.cc objdump.cc report.cc run.cc smi.cc smi_changes.cc stacks.cc
+            topo.cc trace.cc view.cc USES fatbin launch serve)
+set_source_files_properties(cli/main.cc cli/smi.cc PROPERTIES
+                            COMPILE_DEFINITIONS SONDE_VERSION="${PROJECT_VERSION}")
 
 add_executable(sonde cli/main.cc)
 target_link_libraries(sonde PRIVATE sonde_cli CLI11::CLI11)
-target_compile_definitions(sonde PRIVATE SONDE_VERSION="${PROJECT_VERSION}")

@@ -145,6 +145,12 @@ std::string cache_folder(std::string_view kind) {
   return cache.empty() ? "" : fmt::format("{}/sonde/{}", cache, kind);
 }
 
+std::string config_file(std::string_view name) {
+  const std::string config = environment("XDG_CONFIG_HOME");
+  return fmt::format("{}/sonde/{}", config.empty() ? environment("HOME") + "/.config" : config,
+                     name);
+}
+
 bool is_regular_file(const std::string& path) { return S_ISREG(status_of(path).st_mode); }
 
 bool is_directory(const std::string& path) { return S_ISDIR(status_of(path).st_mode); }

@@ -76,6 +76,9 @@ void make_private_directory(const std::string& path);
 // Where sonde keeps one kind of cache; empty if the user has no home. It may not exist yet.
 std::string cache_folder(std::string_view kind);
 
+// One of the user's settings files. Its folder may not exist yet.
+std::string config_file(std::string_view name);
+
 bool is_regular_file(const std::string& path);
 bool is_directory(const std::string& path);
 

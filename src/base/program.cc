@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -60,12 +61,23 @@ pid_t start_program(std::vector<std::string> command, const std::array<int, 3>& 
   return child;
 }
 
-std::string output_of(const std::vector<std::string>& command) {
+std::string output_of(const std::vector<std::string>& command,
+                      std::optional<std::chrono::duration<double>> patience) {
   constexpr size_t kLargestOutput = size_t{8} << 30;
   const Descriptor output(memfd_create("output", MFD_CLOEXEC));
   const pid_t child = start_program(command, {kNoStream, output.get(), STDERR_FILENO});
   int status = -1;
-  if (waitpid(child, &status, 0) != child || status != 0) fail("{} failed", command[0]);
+  const auto start = std::chrono::steady_clock::now();
+  while (waitpid(child, &status, patience ? WNOHANG : 0) == 0) {
+    if (std::chrono::steady_clock::now() - start > *patience) {
+      kill(child, SIGKILL);
+      // It may be stuck in the kernel.
+      std::thread([child] { waitpid(child, nullptr, 0); }).detach();
+      fail("{} did not end in {:g} s", command[0], patience->count());
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  if (status != 0) fail("{} failed", command[0]);
   return read_file(fmt::format("/proc/self/fd/{}", output.get()), kLargestOutput);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <ctime>
 
@@ -95,6 +96,13 @@ std::optional<uint64_t> parse_hex(std::string_view text) {
 std::optional<int64_t> parse_integer(std::string_view text) {
   const std::optional<int64_t> value = take_integer(text);
   return text.empty() ? value : std::nullopt;
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  const bool is_whole = error == std::errc() && end == text.end();
+  return is_whole && std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
 std::string to_hex(Bytes bytes) {

@@ -32,6 +32,7 @@ std::vector<std::string_view> split_lines(std::string_view text);
 // The whole text must be the number. Hex may start with 0x.
 std::optional<uint64_t> parse_hex(std::string_view text);
 std::optional<int64_t> parse_integer(std::string_view text);
+std::optional<double> parse_number(std::string_view text);  // Never infinite or NaN.
 
 std::string to_hex(Bytes bytes);
 

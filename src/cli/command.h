@@ -18,9 +18,10 @@ enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2, kFound = 3 
 
 struct Option {
   std::string names;  // As "-o,--output". A vendor's "-long" stands for the first "--long".
-  // A bool is a flag. A list takes one value each time its option is given.
+  // A bool is a flag. A list takes one value each time its option is given. An optional
+  // string may be given without a value, and is then empty.
   std::variant<bool*, std::string*, std::optional<double>*, std::optional<int64_t>*,
-               std::vector<std::string>*>
+               std::vector<std::string>*, std::optional<std::string>*>
       target;
   std::string value_name;
   std::string help;
@@ -77,7 +78,9 @@ Command& objdump_command();
 Command& profile_command();
 Command& report_command();
 Command& run_command();
+Command& smi_command();
 Command& stacks_command();
+Command& topo_command();
 Command& trace_dump_command();
 Command& trace_query_command();
 Command& trace_record_command();

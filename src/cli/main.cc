@@ -17,7 +17,7 @@ std::vector<Command*> all_commands() {
           &explain_command(),       &doctor_command(),     &trace_record_command(),
           &trace_summary_command(), &trace_dump_command(), &trace_query_command(),
           &view_command(),          &objdump_command(),    &addr2line_command(),
-          &index_command()};
+          &index_command(),         &smi_command(),        &topo_command()};
 }
 
 // Of the commands that start with `group`.
@@ -59,6 +59,12 @@ void declare(CLI::App& parser, const Option& option) {
       [&]<typename T>(T* target) {
         if constexpr (std::is_same_v<T, bool>) {
           parser.add_flag(names, *target, help);
+        } else if constexpr (std::is_same_v<T, std::optional<std::string>>) {
+          const auto take = [target](const Words& values) {
+            *target = values.empty() ? "" : values[0];
+            return true;
+          };
+          parser.add_option(names, take, help)->type_name(option.value_name)->expected(0, 1);
         } else {
           parser.add_option(names, *target, help)
               ->type_name(option.value_name)

@@ -22,6 +22,8 @@ class Run : public Command {
         {"--progress", &job_.progress, "REGEX", "With --stall: only matching lines count"},
         {"--kill", &job_.kill_at_stall, "", "With --stall: also end the job"},
         {"--log", &job_.log, "", "Keep the job's output and plog files as evidence"},
+        {"--device-interval", &device_interval_, "SECONDS",
+         "Sample the accelerators' state this often (default: 1; 0 for never)"},
         {"--profile", &profile_, "", "Sample the job's stacks"},
         {"--rate", &rate_, "HZ",
          "With --profile: samples a second for each thread (default: 1000)"},
@@ -45,6 +47,8 @@ class Run : public Command {
     check_seconds("--stall", job_.stall_s);
     if (!job_.stall_s && (job_.kill_at_stall || !job_.progress.empty()))
       throw UsageError("--progress and --kill need --stall");
+    if (device_interval_ != 0) check_seconds("--device-interval", device_interval_);
+    job_.device_interval_s = device_interval_.value_or(job_.device_interval_s);
     choose_recording();
     job_.command = operands;
     job_.paths = search_.paths();
@@ -89,6 +93,7 @@ class Run : public Command {
     job_.trace = {megabytes << 20, !no_cpu_time_, start, end};
   }
 
+  std::optional<double> device_interval_;
   bool no_cpu_time_ = false;
   std::optional<int64_t> megabytes_;
   bool profile_ = false;

@@ -3,14 +3,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/system.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "launch/child.h"
+#include "launch/device_sampler.h"
 #include "launch/job_report.h"
 #include "launch/machine.h"
 #include "launch/output.h"
 #include "launch/peers.h"
 #include "launch/run_folder.h"
+#include "record/writer.h"
 #include "stacks/names.h"
 
 namespace sonde::launch {
@@ -54,6 +57,7 @@ class Supervisor {
         file_(folder_, options.command),
         peers_(folder_),
         output_(std::move(output)),
+        sampler_(start_sampler()),
         child_(options.command, job_environment(options, folder_), [this] {
           if (output_) output_->redirect();
         }) {
@@ -75,6 +79,7 @@ class Supervisor {
     if (oom_kills_)
       job_.oom_kills = static_cast<int32_t>(count_oom_kills().value_or(0) - *oom_kills_);
     file_.write(job_);
+    if (job_.wait_status != 0 && !is_concluded_) sample_devices_now();
     peers_.mark_answered(Peers::kNoMore);
     if (options_.profile && own_rank().number <= 0) report_on_profile(folder_, options_.paths);
     if (options_.trace && own_rank().number <= 0) report_on_trace(folder_);
@@ -85,6 +90,18 @@ class Supervisor {
   }
 
  private:
+  // One for each node. It starts before the job, so that it is not taken for a part of it.
+  std::unique_ptr<DeviceSampler> start_sampler() const {
+    if (options_.device_interval_s == 0 ||
+        (own_rank().number >= 0 && !peers_.claim(record::host_prefix(host_name()) + "devices")))
+      return nullptr;
+    return std::make_unique<DeviceSampler>(folder_, options_.device_interval_s);
+  }
+
+  void sample_devices_now() const {
+    if (sampler_) sampler_->sample_now();
+  }
+
   void take_snapshots(const stacks::Sampling& sampling) const {
     try {
       for (const stacks::Observed& observed :
@@ -94,6 +111,7 @@ class Supervisor {
     } catch (const std::exception& error) {
       print_warning(error.what());
     }
+    sample_devices_now();
   }
 
   // Takes this one's share of the snapshots. Returns the request if this one is to report.
@@ -206,6 +224,7 @@ class Supervisor {
   JobFile file_;
   Peers peers_;
   std::unique_ptr<OutputWatch> output_;
+  std::unique_ptr<DeviceSampler> sampler_;
   std::optional<int64_t> oom_kills_ = count_oom_kills();
   std::filesystem::file_time_type started_ = std::filesystem::file_time_type::clock::now();
   Child child_;

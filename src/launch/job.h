@@ -20,6 +20,7 @@ struct JobOptions {
   std::string progress;  // With `stall_s`: only lines that match it count as output.
   bool kill_at_stall = false;
   bool log = false;
+  double device_interval_s = 1;  // 0 for no samples.
   std::optional<record::ProfileSettings> profile;
   std::optional<record::TraceSettings> trace;
   std::vector<std::pair<int64_t, int64_t>> ranks;  // Those to record; empty for all.

@@ -21,6 +21,9 @@ bool has_evidence(const std::string& folder, bool has_failed) {
   Warnings ignored;
   const stacks::Inputs inputs =
       stacks::read_run_folder(folder, ignored, record::host_prefix(host_name()));
+  if (has_failed &&
+      std::ranges::any_of(devices::find_symptoms(folder, ignored), &devices::Symptom::is_grave))
+    return true;
   return std::ranges::any_of(inputs.processes, [&](const stacks::Process& process) {
     return process.has_crashed() || (has_failed && process.was_terminated);
   });
@@ -68,7 +71,9 @@ void report_on_profile(const std::string& folder, const symbols::SearchPaths& pa
 
 void report_on_trace(const std::string& folder) {
   Warnings ignored;
-  if (!trace::find_traces(folder, ignored).empty())
+  if (std::ranges::any_of(trace::find_traces(folder, ignored), [](const std::string& path) {
+        return path.ends_with(record::kTraceSuffix);
+      }))
     return print_note("for the trace: sonde trace summary " + folder);
   print_warning(
       is_regular_file(own_file("lib/libsonde_cupti.so"))

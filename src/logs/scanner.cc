@@ -266,7 +266,7 @@ void Scanner::add(std::string_view line, Match match, Tone tone, const Origin& o
 
 std::vector<std::string> find_logs(const std::vector<std::string>& paths, Warnings& warnings) {
   static const RE2 kNoLog(
-      R"(.*\.(process|profile|trace|texts|old|json|pkl|py|sh|c|cc|h|md|so|o|bin|tmp)|(core|stackcore|coretrace|claim-|answer-).*|rank-\w+|request|progress|sonde-run)",
+      R"(.*\.(process|profile|trace|devices|texts|old|json|pkl|py|sh|c|cc|h|md|so|o|bin|tmp)|(core|stackcore|coretrace|claim-|answer-).*|rank-\w+|request|progress|sonde-run)",
       RE2::Latin1);
   std::vector<std::string> files;
   for (const std::string& path : paths) {

@@ -12,10 +12,7 @@ namespace fs = std::filesystem;
 
 std::string recent_file() { return cache_folder("recent"); }
 
-std::string settings_file() {
-  const std::string config = environment("XDG_CONFIG_HOME");
-  return (config.empty() ? environment("HOME") + "/.config" : config) + "/sonde/viewer.json";
-}
+std::string settings_file() { return config_file("viewer.json"); }
 
 std::vector<std::string> read_recent() {
   const std::string content = try_read_file(recent_file()).value_or("");

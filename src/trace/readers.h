@@ -20,4 +20,7 @@ bool read_chrome_trace(Input& input, const Source& source, Builder& builder,
 // msprof's op_summary and torch_npu's kernel_details.
 void read_task_table(Input& input, const Source& source, Builder& builder);
 
+// A node's device samples (record/devices.h), as counters.
+void read_device_samples(Input& input, const Source& source, Builder& builder);
+
 }  // namespace sonde::trace

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "record/devices.h"
 #include "trace/recording.h"
 
 namespace sonde::trace {
@@ -52,7 +53,8 @@ std::vector<std::string> find_traces(const std::string& path, Warnings& warnings
   std::vector<std::string> tables;
   std::set<std::string> with_json;
   for (const std::string& name : list_files(path, warnings, ".")) {
-    if (name.ends_with(record::kTraceSuffix) || is_json(name))
+    if (name.ends_with(record::kTraceSuffix) || name.ends_with(record::kDevicesSuffix) ||
+        is_json(name))
       files.push_back(join_path(path, name));
     if (matches(name, R"((?i)(trace_view|msprof_\d+)\.json.*)"))
       with_json.insert(directory_of(name));
@@ -132,8 +134,13 @@ void Timeline::build(const std::string& path, const std::function<void(double)>&
           fail("{}: this JSON has no traceEvents", file);
         continue;
       }
-      file.ends_with(record::kTraceSuffix) ? Recording(file).add_to(builder, source)
-                                           : read_task_table(input, source, builder);
+      if (file.ends_with(record::kTraceSuffix)) {
+        Recording(file).add_to(builder, source);
+      } else if (file.ends_with(record::kDevicesSuffix)) {
+        read_device_samples(input, source, builder);
+      } else {
+        read_task_table(input, source, builder);
+      }
       ++traces;
     } catch (const Error& error) {
       if (files_.size() == 1) throw;

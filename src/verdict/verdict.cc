@@ -48,6 +48,7 @@ class Judge {
       : stacks_(evidence.stacks),
         logs_(evidence.logs),
         backlogs_(evidence.backlogs),
+        symptoms_(evidence.symptoms),
         folder_(folder),
         ending_(find_ending(stacks_)),
         suspect_(stacks_.suspects.empty() ? nullptr : stacks_.suspects.data()) {}
@@ -63,6 +64,7 @@ class Judge {
       if (verdict_.host.empty() && verdict_.rank && process.rank == verdict_.rank)
         verdict_.host = process.host;
     }
+    add_devices();
     return std::move(verdict_);
   }
 
@@ -179,6 +181,27 @@ class Judge {
     }
   }
 
+  // A device that failed comes before what the job made of it.
+  void add_devices() {
+    constexpr size_t kMostLines = 6;
+    for (const devices::Symptom& symptom :
+         std::span(symptoms_).first(std::min(symptoms_.size(), kMostLines))) {
+      if (verdict_.outcome == "ok" && !ending_.is_running && !symptom.is_grave) continue;
+      const bool is_cause =
+          &symptom == symptoms_.data() && symptom.is_grave && verdict_.outcome != "ok";
+      if (is_cause) {
+        verdict_.evidence.insert(verdict_.evidence.begin(),
+                                 std::exchange(verdict_.summary, symptom.text));
+        if (std::exchange(verdict_.host, symptom.host) != symptom.host) verdict_.rank.reset();
+      } else {
+        verdict_.evidence.push_back(symptom.text);
+      }
+      std::vector<std::string>& steps = verdict_.next_steps;
+      if (!symptom.advice.empty() && std::ranges::count(steps, symptom.advice) == 0)
+        steps.insert(is_cause ? steps.begin() : steps.end(), symptom.advice);
+    }
+  }
+
   void add_ending() {
     const Process* launcher = ending_.oom_killed != nullptr ? ending_.oom_killed : ending_.failed;
     if (launcher == nullptr) return;
@@ -221,6 +244,7 @@ class Judge {
   const stacks::Analysis& stacks_;
   const logs::Diagnosis& logs_;
   const std::vector<trace::Backlog>& backlogs_;
+  const std::vector<devices::Symptom>& symptoms_;
   const std::string& folder_;
   Ending ending_;
   const Suspect* suspect_;
@@ -266,7 +290,8 @@ Evidence gather(const std::string& folder, const symbols::SearchPaths& paths,
     fail("{}: no records, dumps or logs are there", folder);
   find_kernel_source(diagnosis, paths, warnings);
   Evidence evidence{std::move(rules), stacks::analyze(std::move(inputs)), std::move(diagnosis),
-                    trace::find_backlogs(folder, warnings)};
+                    trace::find_backlogs(folder, warnings),
+                    devices::find_symptoms(folder, warnings)};
   add_warnings(evidence.stacks, warnings);
   return evidence;
 }

@@ -1,6 +1,7 @@
 // One answer from all the evidence on a job.
 #pragma once
 
+#include "devices/samples.h"
 #include "logs/diagnosis.h"
 #include "stacks/analysis.h"
 #include "stacks/stack_text.h"
@@ -13,6 +14,7 @@ struct Evidence {
   stacks::Analysis stacks;
   logs::Diagnosis logs;
   std::vector<trace::Backlog> backlogs;
+  std::vector<devices::Symptom> symptoms;
 };
 
 // Reads the records, dumps and logs in a folder. What cannot be read adds a warning.

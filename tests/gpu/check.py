@@ -39,6 +39,34 @@ def check_a_hung_kernel_is_named():
     assert any("Kernel spin" in line and "never finished" in line for line in evidence), evidence
 
 
+def vendor(*arguments):
+    return subprocess.run(["nvidia-smi", *arguments], capture_output=True, text=True).stdout
+
+
+def check_smi_agrees_with_nvidia_smi():
+    fixed = "index,name,serial,uuid,driver_version,memory.total,clocks.max.sm,pcie.link.width.max"
+    query = f"--query-gpu={fixed},enforced.power.limit", "--format=csv"
+    ours, theirs = sonde("smi", *query), vendor(*query).replace("[N/A]", "N/A")
+    assert ours == theirs, ours + theirs
+    query = "--query-gpu=temperature.gpu,power.draw,memory.used", "--format=csv,noheader,nounits"
+    ours, theirs = (
+        text.split("\n")[0].split(", ") for text in (sonde("smi", *query), vendor(*query))
+    )
+    for own, other, slack in zip(ours, theirs, (3, 30, 8), strict=True):
+        assert abs(float(own) - float(other)) <= slack, (ours, theirs)
+
+
+def check_topo_lists_the_same_devices():
+    theirs = vendor("--query-gpu=pci.bus_id", "--format=csv,noheader").lower().split()
+    ours = [device["bus_id"] for device in report("topo")["devices"]]
+    assert ours == [address[-12:] for address in theirs], (ours, theirs)
+
+
+def check_a_run_samples_the_device():
+    sonde("run", "sleep", "3")
+    assert "temperature [C]" in sonde("trace", "dump")
+
+
 failures = 0
 for name, check in list(globals().items()):
     if not name.startswith("check_"):

@@ -8,6 +8,9 @@
 #include "base/json.h"
 #include "base/split_inflate.h"
 #include "base/text.h"
+#include "devices/backend.h"
+#include "devices/exports.h"
+#include "devices/samples.h"
 #include "dwarf/reader.h"
 #include "fatbin/analyses.h"
 #include "fatbin/finder.h"
@@ -242,6 +245,22 @@ void feed_recording(Bytes input) {
   feed_timeline({}, [&](Input&, trace::Builder& builder) { recording.add_to(builder, {}); });
 }
 
+void feed_device_samples(Bytes input) {
+  feed_timeline(input, [](Input& source, trace::Builder& builder) {
+    Input again(source.path());
+    devices::find_symptoms(again);
+    read_device_samples(source, {}, builder);
+  });
+}
+
+void feed_stc_output(Bytes input) {
+  devices::Devices all(1);
+  read_stc_output({reinterpret_cast<const char*>(input.data()), input.size()}, all[0]);
+  const std::string text =
+      summary_text(all, "") + query_text(all, {}) + prometheus_text(all) + temperature_text(all[0]);
+  require(text.find('\x1b') == std::string::npos && Json::accept(devices_json(all, {})));
+}
+
 constexpr Parser kParsers[] = {
     {"elf", feed_elf},
     {"index", feed_index},
@@ -256,6 +275,8 @@ constexpr Parser kParsers[] = {
     {"chrome_trace", feed_chrome_trace},
     {"task_table", feed_task_table},
     {"recording", feed_recording},
+    {"device_samples", feed_device_samples},
+    {"stc_output", feed_stc_output},
     {"python", feed_python},
     {"zlib", feed_zlib},
     {"name", feed_name},

@@ -14,11 +14,12 @@ from pathlib import Path
 
 import pytest
 
+from devices.machines import Machine, trouble
 from fatbin.binaries import bundle, cuda_container, foreign_elf, hip, host, ptx
 from logs.samples import REPORT, core_fault, watchdog
 from stacks.dumps import library, observe
 from stacks.flights import dump, entry
-from support import BUILD, build, call, gcore, running, sonde
+from support import BUILD, ROOT, build, call, gcore, running, sonde
 from timeline.traces import MSPROF, OP_SUMMARY, opencl_program, step, write
 
 
@@ -111,6 +112,18 @@ def recording():
     return [path.read_bytes()[:8192] for path in Path().glob("*/*.trace")]
 
 
+def device_samples():
+    job = "until [ -s sonde.data/*.devices ]; do sleep 0.01; done; sleep 0.1"
+    Machine("nvidia").sonde("run", "--device-interval=0.02", "sh", "-c", job)
+    return list(Path().glob("*/*.devices"))
+
+
+def stc_output():
+    trouble("busy-201")
+    views = [], ["-q", "-i", 0], *(["-g", kind, 0] for kind in ("-v", "--freq", "--temperature"))
+    return ["".join(call(ROOT / "tests/fakes/stc-smi", *view).stdout for view in views).encode()]
+
+
 def python():
     generator = random.Random(1)
     return [struct.pack("<256Q", *(8 * generator.randrange(200) for _ in range(256)))]
@@ -149,6 +162,8 @@ SEEDS = {"zlib": (zlib_stream, 30)} | {
         chrome_trace,
         task_table,
         recording,
+        device_samples,
+        stc_output,
         python,
         unwind_tables,
         name,

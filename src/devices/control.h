@@ -1,0 +1,12 @@
+#pragma once
+
+#include "devices/survey.h"
+
+namespace sonde::devices {
+
+// The steps for all of `operations`, once each has passed its checks. `is_forced` goes on where the
+// device cannot tell whether tasks run. Throws Error.
+std::vector<Step> plan_control(const Survey& survey, const Device& device,
+                               const std::vector<Operation>& operations, bool is_forced);
+
+}  // namespace sonde::devices

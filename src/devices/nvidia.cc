@@ -1,0 +1,174 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "devices/nvml_api.h"
+#include "devices/pci.h"
+
+namespace sonde::devices {
+namespace {
+
+using namespace nvml;
+
+std::string status_text(int status) {
+  if (status == kNoPermission) return "NVML denies permission";
+  if (status == kDriverNotLoaded) return "NVML is there, but its driver is not loaded";
+  if (status == kGpuIsLost) return "it has fallen off the bus";
+  if (status == Library::kAbsent) return "this NVML lacks the call";
+  return fmt::format("NVML returns {}", status);
+}
+
+std::string bus_id_of(const PciInfo& pci) { return bus_id(pci.domain, pci.bus, pci.device, 0); }
+
+// One device's calls. Any of them may be the one that finds it lost.
+class Reader {
+ public:
+  Reader(const Library& nvml, Device& device) : nvml_(nvml), device_(device) {
+    const int status = nvml(nvmlDeviceGetHandleByIndex_v2, device.number, &handle_);
+    if (status != 0) throw Error(status_text(status));
+  }
+
+  Handle handle() const { return handle_; }
+
+  void read_identity() {
+    device_.brand = "NVIDIA";
+    device_.name = text(nvmlDeviceGetName);
+    if (PciInfo pci = {}; ask(nvmlDeviceGetPciInfo_v3, &pci)) {
+      device_.bus_id = bus_id_of(pci);
+      device_.vendor_id = fmt::format("{:04x}", pci.ids & 0xffff);
+      device_.device_id = fmt::format("{:04x}", pci.ids >> 16);
+    }
+  }
+
+  void read_state() {
+    if (Utilization use = {}; ask(nvmlDeviceGetUtilizationRates, &use))
+      device_.utilization = use.gpu;
+    if (!read_memory(nvmlDeviceGetMemoryInfo_v2)) read_memory(nvmlDeviceGetMemoryInfo);
+    device_.temperature = number(nvmlDeviceGetTemperature, kCoreSensor);
+    device_.alert_temperature = number(nvmlDeviceGetTemperatureThreshold, kSlowdownThreshold);
+    device_.power = scaled(number(nvmlDeviceGetPowerUsage), 1e-3);
+    device_.frequency = number(nvmlDeviceGetClockInfo, kSmClock);
+    device_.ecc_uncorrected =
+        number<uint64_t>(nvmlDeviceGetTotalEccErrors, kUncorrected, kSinceDriverLoad);
+  }
+
+  void read_details() {
+    device_.serial = text(nvmlDeviceGetSerial);
+    device_.uuid = text(nvmlDeviceGetUUID);
+    device_.details.emplace_back("VBIOS", text(nvmlDeviceGetVbiosVersion));
+    device_.shutdown_temperature = number(nvmlDeviceGetTemperatureThreshold, kShutdownThreshold);
+    device_.power_limit = scaled(number(nvmlDeviceGetEnforcedPowerLimit), 1e-3);
+    device_.max_frequency = number(nvmlDeviceGetMaxClockInfo, kSmClock);
+    device_.link_width = number(nvmlDeviceGetCurrPcieLinkWidth);
+    device_.max_link_width = number(nvmlDeviceGetMaxPcieLinkWidth);
+    device_.ecc_corrected =
+        number<uint64_t>(nvmlDeviceGetTotalEccErrors, kCorrected, kSinceDriverLoad);
+    add_sensor(device_.temperatures, "GPU core", device_.temperature);
+    add_sensor(device_.clocks, "sm", device_.frequency);
+    add_sensor(device_.clocks, "memory", number(nvmlDeviceGetClockInfo, kMemoryClock));
+    if (read_tasks(nvmlDeviceGetComputeRunningProcesses_v3))
+      read_tasks(nvmlDeviceGetGraphicsRunningProcesses_v3);
+    for (unsigned link = 0; link < kMostLinks; ++link) read_link(link);
+  }
+
+ private:
+  bool ask(auto call, auto... arguments) {
+    const int status = nvml_(call, handle_, arguments...);
+    if (status == kGpuIsLost) throw Error(status_text(status));
+    return status == 0;
+  }
+
+  template <typename Number = unsigned>
+  Reading number(auto call, auto... arguments) {
+    Number value = 0;
+    return ask(call, arguments..., &value) ? Reading(value) : std::nullopt;
+  }
+
+  std::string text(auto call) {
+    char buffer[256] = {};
+    return ask(call, buffer + 0, sizeof buffer - 1) ? buffer : "";
+  }
+
+  template <typename Sizes>
+  bool read_memory(Library::Call<Handle, Sizes*> call) {
+    Sizes memory = {};
+    if (!ask(call, &memory)) return false;
+    device_.memory_used = memory.used;
+    device_.memory_total = memory.total;
+    return true;
+  }
+
+  bool read_tasks(auto call) {
+    std::vector<Process> processes(4096);
+    auto count = static_cast<unsigned>(processes.size());
+    if (!ask(call, &count, processes.data())) return false;
+    processes.resize(std::min<size_t>(count, processes.size()));
+    std::vector<Task>& tasks = device_.tasks ? *device_.tasks : device_.tasks.emplace();
+    for (const Process& process : processes) {
+      if (std::ranges::count(tasks, process.pid, &Task::pid) > 0) continue;
+      tasks.push_back({.pid = process.pid});
+      if (process.memory != UINT64_MAX) tasks.back().memory = process.memory;
+    }
+    return true;
+  }
+
+  void read_link(unsigned link) {
+    if (number<int>(nvmlDeviceGetNvLinkState, link).value_or(0) == 0) return;
+    if (number<int>(nvmlDeviceGetNvLinkRemoteDeviceType, link) == kRemoteIsSwitch) {
+      device_.links.emplace_back();
+    } else if (PciInfo pci = {}; ask(nvmlDeviceGetNvLinkRemotePciInfo_v2, link, &pci)) {
+      device_.links.push_back({.peer = bus_id_of(pci)});
+    }
+  }
+
+  const Library& nvml_;
+  Device& device_;
+  Handle handle_ = nullptr;
+};
+
+class Nvidia : public Backend {
+ public:
+  std::vector<int64_t> open() override {
+    nvml_.load({"libnvidia-ml.so.1"});
+    unsigned count = 0;
+    int status = nvml_(nvmlInit_v2);
+    if (status == 0) status = nvml_(nvmlDeviceGetCount_v2, &count);
+    if (status != 0) throw Error(status_text(status));
+    if (char version[96] = {}; nvml_(nvmlSystemGetDriverVersion, version, sizeof version - 1) == 0)
+      driver_ = version;
+    std::vector<int64_t> numbers;
+    for (unsigned i = 0; i < count; ++i) numbers.push_back(i);
+    return numbers;
+  }
+
+  void read(Device& device, Depth depth) override {
+    device.driver = driver_;
+    Reader reader(nvml_, device);
+    reader.read_identity();
+    reader.read_state();
+    if (depth == Depth::full) reader.read_details();
+  }
+
+  std::vector<Step> plan(const Device& device, const Operation& operation) override {
+    if (operation.kind == Operation::Kind::reset)
+      return {tool_step({"nvidia-smi", "--gpu-reset", "-i", std::to_string(device.number)})};
+    if (operation.kind != Operation::Kind::frequency || !operation.text.empty()) return {};
+    if (!device.max_frequency) fail("NVML does not tell this device's highest frequency");
+    check_range("--freq", operation.value, 1, static_cast<int64_t>(*device.max_frequency));
+    return {{fmt::format("call nvmlDeviceSetGpuLockedClocks({0}, {0})", operation.value),
+             [this, copy = device, mhz = operation.value]() mutable {
+               const int status =
+                   nvml_(nvmlDeviceSetGpuLockedClocks, Reader(nvml_, copy).handle(), mhz, mhz);
+               if (status != 0) fail("cannot set the frequency: {}", status_text(status));
+             }}};
+  }
+
+ private:
+  Library nvml_;
+  std::string driver_;
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> make_nvidia_backend() { return std::make_shared<Nvidia>(); }
+
+}  // namespace sonde::devices

@@ -1,0 +1,16 @@
+// A node's device samples: a CSV file with a row for each device and time. An empty cell is
+// unknown.
+#pragma once
+
+#include <string_view>
+
+namespace sonde::record {
+
+constexpr std::string_view kDevicesSuffix = ".devices";
+
+// Each column after "health" is a number, with its unit in its name.
+constexpr std::string_view kDevicesHeader =
+    "time_ns,host,device,name,health,utilization [%],memory used [MiB],memory total [MiB],"
+    "temperature [C],alert temperature [C],power [W],frequency [MHz],uncorrected ECC errors\n";
+
+}  // namespace sonde::record

@@ -1,0 +1,26 @@
+#include "devices/samples.h"
+
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace sonde::devices {
+namespace {
+
+TEST(Samples, StayBoundedAndKeepTheFirstAndTheNewest) {
+  constexpr size_t kLimit = 4000;
+  const std::string path = fmt::format("{}{}.devices", testing::TempDir(), getpid());
+  for (int i = 0; i < 1000; ++i)
+    append_samples(path, {{.index = 0, .ecc_uncorrected = i}, {.index = 1}}, kLimit);
+  Input input(path);
+  const std::vector<Symptom> symptoms = find_symptoms(input);
+  EXPECT_LE(read_file(path, SIZE_MAX).size(), kLimit);
+  unlink(path.c_str());
+  ASSERT_EQ(symptoms.size(), 1);
+  EXPECT_TRUE(symptoms[0].text.ends_with("had 999 uncorrected ECC errors during the run."));
+}
+
+}  // namespace
+}  // namespace sonde::devices

@@ -1,0 +1,61 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from devices.machines import Machine, trouble
+from support import sonde
+
+# It waits for sampling to be under way, and then does as it is told.
+JOB = 'until [ "$(cat sonde.data/*.devices 2>/dev/null | wc -l)" -gt 20 ]; do sleep 0.02; done; '
+
+
+def run(then, status):
+    machine = Machine("nvidia")
+    result = machine.sonde("run", "--device-interval=0.02", "sh", "-c", JOB + then, status=status)
+    return result.stderr, json.loads(sonde("report", "--json").stdout)
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"), [("lost", "was lost"), ("ecc", "had 2 uncorrected ECC errors")]
+)
+def test_a_device_that_fails_at_the_last_moment_is_the_cause(fault, words):
+    text, report = run(f"touch {fault}-2; exit 1", 1)
+    assert report["summary"].startswith("Device 2 (NVIDIA A100) on ") and words in report["summary"]
+    assert report["summary"] in text and "out of service" in report["next_steps"][0]
+
+
+def test_lesser_symptoms_are_evidence():
+    trouble("full-0", "hot-1", "idle-3", "ecc-2")
+    report = run("exit 1", 1)[1]
+    found = [line.split(" ", 6)[1::5] for line in report["evidence"] if line.startswith("Device")]
+    assert found == [
+        ["0", "had its memory nearly full: 40900 of 40960 MiB."],
+        ["1", "reached 91 C."],
+        ["3", "was idle while 3 others were busy."],
+    ]
+
+
+def test_a_device_that_was_gone_before_is_no_cause():
+    trouble("lost-1")
+    report = run("exit 1", 1)[1]
+    assert "Device" not in report["summary"] and "lost before the run" in report["evidence"][-1]
+
+
+def test_samples_are_counter_tracks():
+    text, report = run("true", 0)
+    assert text == "" and (report["outcome"], report["evidence"]) == ("ok", [])
+    events = json.loads(sonde("trace", "dump").stdout)["traceEvents"]
+    counters = [event for event in events if event["ph"] == "C" and "utilization" in event["name"]]
+    assert {value for event in counters for value in event["args"].values()} == {90, 91, 92, 93}
+
+
+def test_a_hanging_library_does_not_hold_the_job():
+    trouble("hang-0")
+    assert Machine("nvidia").sonde("run", "echo", "done").stdout == "done\n"
+
+
+def test_no_devices_and_no_interval_leave_no_file():
+    Machine().sonde("run", "sleep", 0.2)
+    sonde("run", "--device-interval=0", "sleep", 0.2)
+    assert not list(Path().glob("sonde.data*/*.devices"))
