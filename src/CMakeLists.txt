@@ -35,7 +35,8 @@ sonde_layer(fatbin SOURCES amdgpu.cc analyses.cc ascend.cc bitcode.cc contents.c
             llvm_containers.cc llvm_decoder.cc model.cc targets.cc USES symbols)
 sonde_layer(logs SOURCES diagnosis.cc line.cc report.cc rules.cc scanner.cc USES symbols
             LINKS PkgConfig::re2)
-sonde_layer(trace SOURCES builder.cc chrome_events.cc chrome_reader.cc device_samples.cc distribution.cc
+sonde_layer(trace SOURCES builder.cc chrome_events.cc chrome_reader.cc core_tables.cc
+            counter_findings.cc counter_names.cc counters.cc detail.cc detail_text.cc device_samples.cc distribution.cc
             draft.cc dump.cc json_cursor.cc model.cc query.cc recording.cc stacker.cc store.cc
             store_format.cc store_writer.cc summary.cc summary_text.cc task_table.cc timeline.cc
             utilization.cc USES record symbols LINKS PkgConfig::re2 PkgConfig::sqlite)
@@ -59,10 +60,15 @@ sonde_bundle(app.ts serve/server.cc SONDE_VIEWER_SCRIPT)
 set_property(SOURCE serve/server.cc APPEND PROPERTY COMPILE_DEFINITIONS
              SONDE_VIEWER="${PROJECT_SOURCE_DIR}/viewer/src")
 sonde_layer(cli SOURCES addr2line.cc analyze.cc command.cc index.cc profile.cc report_options.cc
-            doctor.cc explain.cc logs.cc objdump.cc report.cc run.cc smi.cc smi_changes.cc stacks.cc
+            doctor.cc explain.cc gdb.cc logs.cc objdump.cc report.cc run.cc smi.cc smi_changes.cc stacks.cc
             topo.cc trace.cc view.cc USES fatbin launch serve)
 set_source_files_properties(cli/main.cc cli/smi.cc PROPERTIES
                             COMPILE_DEFINITIONS SONDE_VERSION="${PROJECT_VERSION}")
 
 add_executable(sonde cli/main.cc)
 target_link_libraries(sonde PRIVATE sonde_cli CLI11::CLI11)
+
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/gdb/*.py)
+foreach(script IN LISTS scripts)
+  configure_file(${PROJECT_SOURCE_DIR}/${script} ${PROJECT_BINARY_DIR}/share/sonde/${script} COPYONLY)
+endforeach()

@@ -34,6 +34,9 @@ endif()
 
 if(TARGET sonde_cupti)
   add_library(fake_cupti SHARED fakes/cupti.cc)
+  if(EXISTS ${CUPTI_INCLUDE}/cupti_range_profiler.h)
+    target_sources(fake_cupti PRIVATE fakes/cupti_profiler.cc)
+  endif()
   target_include_directories(fake_cupti SYSTEM PRIVATE ${CUPTI_INCLUDE} ${CUDA_INCLUDE})
 endif()
 

@@ -31,8 +31,8 @@ sonde_event* sonde_copy_begin(sonde_event* call, sonde_direction direction, int6
                               int device, int stream);
 void sonde_work_end(sonde_event* work, int has_failed);
 
-/* Before its sonde_work_end: one core's share of a kernel. `counters` is a JSON object of numbers,
- * or NULL. The times are CLOCK_MONOTONIC's. */
+/* Before its sonde_work_end: one core's share of a kernel. `counters` is a JSON object, whose keys
+ * docs/counters.md lists, or NULL. Core -1 stands for all. The times are CLOCK_MONOTONIC's. */
 void sonde_core_ran(sonde_event* kernel, int core, int64_t start_ns, int64_t end_ns,
                     const char* counters);
 

@@ -25,7 +25,7 @@ target_link_options(sonde_agent PRIVATE -static-libgcc
                     LINKER:--as-needed,-z,defs,-z,now,-z,initfirst,-z,nodelete,--build-id
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
-# Loaded by OpenCL's loader, by NVTX, by libsonde and by CUDA's driver.
+# Loaded by OpenCL's loader, by NVTX, by libsonde, by QEMU and by CUDA's driver.
 function(sonde_tracing_library name)
   list(TRANSFORM ARGN PREPEND tracing/)
   add_library(${name} SHARED ${ARGN})
@@ -38,12 +38,15 @@ endfunction()
 if(NOT SONDE_AGENT_ONLY)
   sonde_tracing_library(sonde_tracer api.cc nvtx.cc opencl.cc opencl_queues.cc ring.cc)
   target_include_directories(sonde_tracer PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  sonde_tracing_library(sonde_qemu qemu_plugin.cc)
+  # QEMU itself has the functions that its plugins call.
+  target_link_options(sonde_qemu PRIVATE LINKER:-z,undefs)
   find_path(CUPTI_INCLUDE cupti.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda
             PATH_SUFFIXES include extras/CUPTI/include)
   find_path(CUDA_INCLUDE cuda.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
 endif()
 if(CUPTI_INCLUDE AND CUDA_INCLUDE)
-  sonde_tracing_library(sonde_cupti cupti.cc)
+  sonde_tracing_library(sonde_cupti cupti.cc cupti_counters.cc)
   target_include_directories(sonde_cupti SYSTEM PRIVATE ${CUPTI_INCLUDE} ${CUDA_INCLUDE})
   target_link_libraries(sonde_cupti PRIVATE sonde_tracer)
   # The toolkit's own libcupti is the last resort.

@@ -13,6 +13,16 @@
 #include "base/text.h"
 
 namespace sonde {
+namespace {
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
 
 std::string find_program(const std::string& command) {
   if (command.find('/') != std::string::npos) return command;
@@ -35,10 +45,12 @@ Pipe::Pipe() {
   in = Descriptor(ends[1]);
 }
 
+void become_program(std::vector<std::string> command) {
+  execvp(command[0].c_str(), pointers_to(command).data());
+}
+
 pid_t start_program(std::vector<std::string> command, const std::array<int, 3>& streams) {
-  std::vector<char*> arguments;
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = pointers_to(command);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (int fd = 0; fd < 3; ++fd) {

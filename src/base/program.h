@@ -27,6 +27,9 @@ constexpr int kNoStream = -1;
 // With these as its stdin, stdout and stderr. `command[0]` is a path. Throws Error.
 pid_t start_program(std::vector<std::string> command, const std::array<int, 3>& streams);
 
+// Replaces this process. It returns only on failure, with errno set.
+void become_program(std::vector<std::string> command);
+
 // What it prints. `command[0]` is a path. Throws Error if it cannot start, does not succeed, or
 // takes longer than `patience`, in which case it is killed.
 std::string output_of(const std::vector<std::string>& command,

@@ -44,6 +44,8 @@ class Command {
   // What follows "--" is `program`, and no operand.
   bool takes_program = false;
   std::vector<std::string> program;
+  // Options that it does not know are operands, for the program that it starts.
+  bool passes_options_on = false;
 };
 
 // --symbol_path and --sysroot, for every command that resolves addresses.
@@ -72,6 +74,7 @@ Command& addr2line_command();
 Command& analyze_command();
 Command& doctor_command();
 Command& explain_command();
+Command& gdb_command();
 Command& index_command();
 Command& logs_command();
 Command& objdump_command();
@@ -81,6 +84,7 @@ Command& run_command();
 Command& smi_command();
 Command& stacks_command();
 Command& topo_command();
+Command& trace_detail_command();
 Command& trace_dump_command();
 Command& trace_query_command();
 Command& trace_record_command();

@@ -15,8 +15,8 @@ std::vector<Command*> all_commands() {
   return {&run_command(),           &report_command(),     &analyze_command(),
           &stacks_command(),        &profile_command(),    &logs_command(),
           &explain_command(),       &doctor_command(),     &trace_record_command(),
-          &trace_summary_command(), &trace_dump_command(), &trace_query_command(),
-          &view_command(),          &objdump_command(),    &addr2line_command(),
+          &trace_summary_command(), &trace_detail_command(), &trace_dump_command(), &trace_query_command(),
+          &view_command(),          &gdb_command(), &objdump_command(),    &addr2line_command(),
           &index_command(),         &smi_command(),        &topo_command()};
 }
 
@@ -74,9 +74,25 @@ void declare(CLI::App& parser, const Option& option) {
       option.target);
 }
 
+// Leaves only the command's own options in `words`. Nothing after GDB's --args is one.
+Words take_foreign(const Command& command, Words& words) {
+  Words own;
+  Words foreign;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const std::string name = word->substr(0, word->find('='));
+    const bool is_over = std::ranges::count(foreign, "--args") + std::ranges::count(foreign, "-args") > 0;
+    const bool is_own = !is_over && std::ranges::count(command.options, name, &Option::names) > 0;
+    (is_own || (!is_over && *word == "--help") ? own : foreign).push_back(*word);
+    if (is_own && name == *word && word + 1 != words.end()) own.push_back(*++word);
+  }
+  words = std::move(own);
+  return foreign;
+}
+
 // False if help was asked for and shown. Operands are collected here because the parser would
 // take one such as "[a,b]" for a list.
-bool parse(Command& command, const Words& words) {
+bool parse(Command& command, Words words) {
+  const Words foreign = command.passes_options_on ? take_foreign(command, words) : Words();
   CLI::App parser(command.summary, "sonde " + command.name);
   parser.allow_extras()->prefix_command(command.wraps_program);
   parser.footer("Operands:\n  " + command.operands_help);
@@ -101,6 +117,7 @@ bool parse(Command& command, const Words& words) {
   if (mark != words.end() && !mark_is_the_programs) ++mark;
   Words& rest = command.takes_program ? command.program : command.operands;
   rest.insert(rest.end(), mark, words.end());
+  rest.insert(rest.end(), foreign.begin(), foreign.end());
   return true;
 }
 

@@ -31,6 +31,7 @@ class Run : public Command {
         {"--clock", &clock_, "NAME",
          "With --profile: task-clock, monotonic or cpu-timer (default: the best)"},
         {"--trace", &trace, "", "Record API calls, kernels, copies and ranges"},
+        {"--counters", &job_.has_counters, "", "With --trace: replay CUDA kernels to read their counters"},
         {"--no-cpu-time", &no_cpu_time_, "", "With --trace: do not read the thread's CPU clock"},
         {"--max-size", &megabytes_, "MB",
          "With --trace: each process keeps its newest events within this (default: 256)"},
@@ -62,8 +63,8 @@ class Run : public Command {
   void choose_recording() {
     if (!profile_ && (rate_ || wall_ || !clock_.empty()))
       throw UsageError("--rate, --wall and --clock need --profile");
-    if (!trace && (no_cpu_time_ || megabytes_))
-      throw UsageError("--no-cpu-time and --max-size need --trace");
+    if (!trace && (no_cpu_time_ || megabytes_ || job_.has_counters))
+      throw UsageError("--counters, --no-cpu-time and --max-size need --trace");
     if (!profile_ && !trace && (delay_ || duration_ || !ranks_.empty()))
       throw UsageError("--delay, --duration and --ranks need --profile or --trace");
     if (delay_ != 0) check_seconds("--delay", delay_);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/trace_command.h"
+#include "trace/detail.h"
 #include "trace/dump.h"
 #include "trace/query.h"
 #include "trace/summary.h"
@@ -38,6 +39,31 @@ class Summary : public TraceCommand {
   bool json_ = false;
   bool everything_ = false;
   std::string before_;
+};
+
+class Detail : public TraceCommand {
+ public:
+  Detail()
+      : TraceCommand("detail", "Show each kernel's counters by core, and what bounds it",
+                     {{"--sub-module", &choice_.modules, "LIST",
+                       "Of DEFAULT, VME, MTE, MME, PAL, MCU, MEMORY and MEMORY-COL; or ALL"},
+                      {"--kernel", &choice_.kernel, "REGEX", "Only these kernels"},
+                      {"--all", &choice_.has_every_launch, "", "Show every launch, however many"},
+                      {"--json", &json_, "", "Print one JSON object"}}) {}
+
+  int run() override {
+    check(choice_);
+    trace::Timeline timeline(paths());
+    const trace::Store& store = load(timeline);
+    if (!json_) print_warnings(store.catalog().warnings);
+    const std::string result = detail(store, selection, choice_);
+    print_result(json_ ? result : trace::detail_text(result, Style::for_stream(STDOUT_FILENO)));
+    return kDone;
+  }
+
+ private:
+  trace::DetailOptions choice_;
+  bool json_ = false;
 };
 
 class Dump : public TraceCommand {
@@ -106,6 +132,7 @@ class Query : public TraceCommand {
 }  // namespace
 
 Command& trace_summary_command() { return the<Summary>(); }
+Command& trace_detail_command() { return the<Detail>(); }
 Command& trace_dump_command() { return the<Dump>(); }
 Command& trace_query_command() { return the<Query>(); }
 

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/program.h"
 #include "base/terminal.h"
 #include "stacks/live/process_table.h"
 
@@ -18,13 +19,9 @@ namespace sonde::launch {
 namespace {
 
 // No other thread exists at the fork, so the child may allocate.
-[[noreturn]] void become(std::vector<std::string> command, const Environment& variables) {
+[[noreturn]] void become(const std::vector<std::string>& command, const Environment& variables) {
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  execvp(arguments[0], arguments.data());
+  become_program(command);
   const int cause = errno;
   print_note(fmt::format("{}: cannot start: {}", command[0], std::strerror(cause)));
   _exit(cause == ENOENT ? 127 : 126);

@@ -43,6 +43,7 @@ Environment job_environment(const JobOptions& options, const std::string& folder
   }
   if (const auto& trace = options.trace) {
     variables.merge(tracer_environment());
+    if (options.has_counters) variables[record::kCountersVariable] = "1";
     variables[record::kTraceVariable] = fmt::format(
         "{} {:d} {} {}{}", trace->limit, trace->cpu_time, trace->start_ns, trace->end_ns, ranks);
   }

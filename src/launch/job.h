@@ -23,6 +23,7 @@ struct JobOptions {
   double device_interval_s = 1;  // 0 for no samples.
   std::optional<record::ProfileSettings> profile;
   std::optional<record::TraceSettings> trace;
+  bool has_counters = false;
   std::vector<std::pair<int64_t, int64_t>> ranks;  // Those to record; empty for all.
 };
 

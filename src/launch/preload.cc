@@ -59,6 +59,7 @@ Environment tracer_environment() {
   const std::string layers = environment("OPENCL_LAYERS");
   Environment variables = {
       {"SONDE_TRACE_LIBRARY", tracer},
+      {"SONDE_QEMU_PLUGIN", own_file("lib/libsonde_qemu.so")},
       {"NVTX_INJECTION64_PATH", tracer},
       {"OPENCL_LAYERS",
        layers.find(tracer) == std::string::npos ? joined(layers, tracer) : layers}};

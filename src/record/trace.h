@@ -13,6 +13,7 @@ namespace sonde::record {
 constexpr std::string_view kTraceSuffix = ".trace";
 constexpr std::string_view kTextsSuffix = ".texts";
 constexpr const char* kTraceVariable = "SONDE_TRACE";
+constexpr const char* kCountersVariable = "SONDE_COUNTERS";
 
 // In kTraceVariable: these numbers, and then the ranks as for a profile.
 struct TraceSettings {

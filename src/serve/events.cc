@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "serve/viewport.h"
+#include "trace/detail.h"
 
 namespace sonde::serve {
 namespace {
@@ -62,6 +63,7 @@ Json event_json(const Store& store, std::optional<uint64_t> found) {
        {"bytes", value_if(Kind::copy)},
        {"value", kind == Kind::counter ? Json(std::bit_cast<double>(store.value(i))) : Json()},
        {"args", args_json(store, i)},
+       {"counters", Json::parse(trace::counter_series(store, i))},
        {"linked", others}});
   return json;
 }

@@ -1,16 +1,21 @@
 # The libraries that programs link. All of the C++ that they need, its runtime included, is
 # prelinked into one object in which only the API is global. So a C or Fortran program needs no
 # other library, and a C++ program's own symbols clash with nothing.
-add_library(sonde_api OBJECT fmt.cc heap.cc profile_api.cc report_api.cc stacks_api.cc)
+add_library(sonde_api OBJECT device_api.cc fmt.cc heap.cc profile_api.cc report_api.cc stacks_api.cc)
 sonde_expose(sonde_api swlu)
 sonde_expose(sonde_api agent)
 target_include_directories(sonde_api PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(sonde_api PRIVATE sonde_profile)
 
-file(STRINGS ${PROJECT_SOURCE_DIR}/include/sonde/sonde.h declarations REGEX "^[a-z].* sonde_[a-z_]+\\(")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/sonde/sonde.h)
-list(FILTER declarations EXCLUDE REGEX "^typedef")
-list(TRANSFORM declarations REPLACE "^[^(]* (sonde_[a-z_]+)\\(.*" "\\1" OUTPUT_VARIABLE api)
+set(api sonde_launches sonde_debugger_answer sonde_debugger_asked sonde_debugger_told)
+foreach(header sonde.h device.h)
+  set(header ${PROJECT_SOURCE_DIR}/include/sonde/${header})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+  file(STRINGS ${header} declarations REGEX "^[a-z].* sonde_[a-z_]+\\(")
+  list(FILTER declarations EXCLUDE REGEX "^typedef")
+  list(TRANSFORM declarations REPLACE "^[^(]* (sonde_[a-z_]+)\\(.*" "\\1")
+  list(APPEND api ${declarations})
+endforeach()
 list(TRANSFORM api PREPEND "-Wl,-u," OUTPUT_VARIABLE roots)
 list(TRANSFORM api PREPEND "--keep-global-symbol=" OUTPUT_VARIABLE kept)
 
@@ -54,7 +59,7 @@ if(MPI_C_FOUND)
   target_link_libraries(libswlu_mpi PRIVATE MPI::MPI_C)
 endif()
 
-foreach(file sonde/sonde.h sonde/trace.h swlu.h swlu.f90)
+foreach(file sonde/device.h sonde/sonde.h sonde/trace.h swlu.h swlu.f90)
   configure_file(${PROJECT_SOURCE_DIR}/include/${file} ${PROJECT_BINARY_DIR}/include/${file} COPYONLY)
 endforeach()
 foreach(file swlu_mpi.c swlu_team.h)

@@ -145,7 +145,8 @@ class Recording::Adder {
     const auto key = std::tuple(is_on_device ? int64_t{raw.device} : -1, number, sort);
     if (const auto known = tracks_.find(key); known != tracks_.end()) return known->second;
     const uint32_t track = builder_.add_track(
-        {process_of(std::get<0>(key)), std::to_string(number), fmt::format("{} {}", sort, number)});
+        {process_of(std::get<0>(key)), std::to_string(number),
+         kind == Kind::core && number < 0 ? "all cores" : fmt::format("{} {}", sort, number)});
     builder_.tracks[track].offset = std::clamp(header_.epoch_ns, -kLatest, kLatest);
     return tracks_[key] = track;
   }

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "trace/detail.h"
 #include "trace/distribution.h"
 #include "trace/utilization.h"
 
@@ -212,11 +213,14 @@ std::string summarize(const Store& store, const Selection& selection) {
                   {"duration_ns", catalog.end - catalog.start}};
   std::vector<Utilization> devices;
   Json latency;
-  parallel_for(3, [&](size_t task) {
+  std::string engines;
+  parallel_for(4, [&](size_t task) {
     if (task == 0) latency = launch_latency(store, selection);
     if (task == 1) add_tables(store, selection, summary);
     if (task == 2) devices = measure_devices(store, selection);
+    if (task == 3) engines = engine_totals(store, selection);
   });
+  summary["engines"] = Json::parse(engines);
   add_devices(store, devices, summary);
   summary["launch_latency"] = latency;
   summary["straggler"] = straggler(catalog, devices);

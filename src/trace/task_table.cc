@@ -21,7 +21,7 @@ std::string args_of(const CsvReader& table, const std::vector<std::optional<size
 
 }  // namespace
 
-void read_task_table(Input& input, const Source& source, Builder& builder) {
+void read_task_table(Input& input, const Source& source, Builder& builder, Kind kind) {
   const std::vector<std::string_view> start_names = {"Task Start Time(us)", "Start Time(us)"};
   CsvReader table(input, start_names);
   const auto start = table.column(start_names);
@@ -45,7 +45,8 @@ void read_task_table(Input& input, const Source& source, Builder& builder) {
     const std::string id(table.cell(device).empty() ? "0" : table.number(device));
     if (!processes.contains(id))
       processes[id] =
-          builder.add_process({std::to_string(source.number), id, "NPU " + id, source.rank});
+          builder.add_process({std::to_string(source.number), id,
+ "NPU " + id + (kind == Kind::core ? " counters" : ""), source.rank});
     const std::pair key(processes[id], table.number(stream));
     if (!tracks.contains(key))
       tracks[key] =
@@ -54,7 +55,7 @@ void read_task_table(Input& input, const Source& source, Builder& builder) {
                 {.start = *time,
                  .duration = *length,
                  .args = builder.add_args(args_of(table, {start, duration, name})),
-                 .label = builder.label(table.cell(name), table.cell(type), Kind::kernel)});
+                 .label = builder.label(table.cell(name), table.cell(type), kind)});
   }
   if (input.is_damaged())
     builder.warnings.add(table.place() + ": cut off; the rows before are used");

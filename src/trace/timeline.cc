@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "record/devices.h"
+#include "trace/core_tables.h"
 #include "trace/recording.h"
 
 namespace sonde::trace {
@@ -17,6 +18,10 @@ namespace fs = std::filesystem;
 
 // Older stores make way beyond this.
 constexpr uint64_t kCacheBytes = uint64_t{32} << 30;
+
+constexpr const char* kTables =
+    "(?i)(op_summary|kernel_details|OpBasicInfo|PipeUtilization|Memory(_\\d+)?\\.|"
+    R"(ResourceConflictRatio).*csv(\.gz)?)";
 
 bool matches(std::string_view path, const char* pattern) {
   return RE2::FullMatch(std::string(base_name(path)), RE2(pattern, RE2::Latin1));
@@ -50,18 +55,10 @@ std::string writable_cache() {
 std::vector<std::string> find_traces(const std::string& path, Warnings& warnings) {
   if (!is_directory(path)) return {path};
   std::vector<std::string> files;
-  std::vector<std::string> tables;
-  std::set<std::string> with_json;
   for (const std::string& name : list_files(path, warnings, ".")) {
     if (name.ends_with(record::kTraceSuffix) || name.ends_with(record::kDevicesSuffix) ||
-        is_json(name))
+        is_json(name) || matches(name, kTables))
       files.push_back(join_path(path, name));
-    if (matches(name, R"((?i)(trace_view|msprof_\d+)\.json.*)"))
-      with_json.insert(directory_of(name));
-    if (matches(name, R"((?i)(op_summary|kernel_details).*\.csv(\.gz)?)")) tables.push_back(name);
-  }
-  for (const std::string& name : tables) {
-    if (!with_json.contains(directory_of(name))) files.push_back(join_path(path, name));
   }
   return files;
 }
@@ -122,6 +119,11 @@ void Timeline::build(const std::string& path, const std::function<void(double)>&
                                                     static_cast<double>(bytes_ + 1)));
   };
   size_t traces = 0;
+  CoreTables cores;
+  std::set<std::string> with_json;
+  for (const std::string& file : files_) {
+    if (matches(file, R"((?i)(trace_view|msprof_\d+)\.json.*)")) with_json.insert(directory_of(file));
+  }
   for (const std::string& file : files_) {
     const Source source{static_cast<uint64_t>(&file - files_.data()), rank_in_path(file)};
     try {
@@ -138,8 +140,11 @@ void Timeline::build(const std::string& path, const std::function<void(double)>&
         Recording(file).add_to(builder, source);
       } else if (file.ends_with(record::kDevicesSuffix)) {
         read_device_samples(input, source, builder);
+      } else if (CoreTables::fits(input)) {
+        cores.read(input, source, builder.warnings);
       } else {
-        read_task_table(input, source, builder);
+        read_task_table(input, source, builder,
+                        with_json.contains(directory_of(file)) ? Kind::core : Kind::kernel);
       }
       ++traces;
     } catch (const Error& error) {
@@ -147,6 +152,7 @@ void Timeline::build(const std::string& path, const std::function<void(double)>&
       builder.warnings.add(error.what());
     }
   }
+  cores.add_to(builder);
   const std::vector<std::string> problems = builder.warnings.list();
   if (traces == 0) fail("{}", problems.empty() ? paths_[0] + ": no trace is there" : problems[0]);
   builder.finish(path, period_, [&](double share) {

@@ -5,7 +5,7 @@
 
 namespace sonde::trace {
 
-// The traces at or below a path. Of msprof's, the CSV counts only if there is no JSON beside it.
+// The traces at or below a path.
 std::vector<std::string> find_traces(const std::string& path, Warnings& warnings);
 
 class Timeline {

@@ -77,6 +77,8 @@ void sonde_work_end(sonde_event* work, int has_failed) {
 void sonde_core_ran(sonde_event* kernel, int core, int64_t start_ns, int64_t end_ns,
                     const char* counters) {
   if (kernel == nullptr) return;
+  // They find each other by the call, so a kernel without one stands for its own.
+  if (own(kernel)->call == 0) own(kernel)->call = own(kernel)->id;
   Event share = *own(kernel);
   share.start_ns = start_ns;
   share.end_ns = end_ns;

@@ -1,7 +1,5 @@
 // What CUDA's driver loads through CUDA_INJECTION64_PATH. Calls come from CUPTI's callbacks, as
 // they are made. The times of kernels and copies come later, in its buffers of activity records.
-#include <cupti.h>
-#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -11,25 +9,11 @@
 #include <cstdlib>
 
 #include "agent/files.h"
-#include "agent/tracing/ring.h"
+#include "agent/tracing/cupti_library.h"
 #include "record/format.h"
 
 namespace sonde::tracing {
 namespace {
-
-void* library = nullptr;
-
-template <typename Function, typename... Arguments>
-CUptiResult call(std::atomic<void*>& found, const char* name, Arguments... arguments) {
-  if (found == nullptr) found = dlsym(library, name);
-  if (found == nullptr) return CUPTI_ERROR_NOT_SUPPORTED;
-  return reinterpret_cast<Function*>(found.load())(arguments...);
-}
-#define CUPTI(name, ...)                                    \
-  [&] {                                                     \
-    static std::atomic<void*> found;                        \
-    return call<decltype(name)>(found, #name, __VA_ARGS__); \
-  }()
 
 // By CUPTI's correlation id.
 struct Launch {
@@ -43,6 +27,7 @@ std::array<Launch, size_t{1} << 17> launches;
 pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 std::atomic<int> captures;  // A launch that is captured into a graph does not run.
 int owner = 0;
+bool has_counters = false;
 
 // The runtime calls the driver, and only the outermost call is recorded.
 thread_local int depth = 0;
@@ -50,12 +35,6 @@ thread_local Event* current = nullptr;
 
 bool has(std::string_view name, std::string_view part) {
   return name.find(part) != std::string_view::npos;
-}
-
-uint32_t device_of(CUcontext context) {
-  uint32_t device = 0;
-  CUPTI(cuptiGetDeviceId, context, &device);
-  return device % record::kMostDevices;
 }
 
 void remember(const CUpti_CallbackData& data) {
@@ -105,18 +84,23 @@ void leave(const CUpti_CallbackData& data) {
   current = nullptr;
 }
 
-void on_call(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/,
+void on_call(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId /*id*/,
              const void* info) {
   const auto& data = *static_cast<const CUpti_CallbackData*>(info);
+  const std::string_view name = data.functionName;
+  // Only in the driver's call is there sure to be a context.
+  const bool is_counted = has_counters && domain == CUPTI_CB_DOMAIN_DRIVER_API &&
+                          has(name, "Launch") && has(name, "Kernel");
   if (data.callbackSite == CUPTI_API_EXIT) {
+    if (is_counted && current != nullptr) stop_counting(data, *current);
     if (depth == 1) leave(data);
     if (depth > 0) --depth;
     return;
   }
   if (++depth == 1) current = begin_call(text_id(data.functionName));
-  const std::string_view name = data.functionName;
   if (current != nullptr && (has(name, "Launch") || has(name, "Memcpy") || has(name, "Memset")))
     remember(data);
+  if (is_counted && current != nullptr && captures == 0) start_counting(data);
 }
 
 template <typename Record>
@@ -233,9 +217,10 @@ void* flush_often(void* /*unused*/) {
 // Returns what went wrong.
 const char* start() {
   for (const char* name : {"libcupti.so.13", "libcupti.so.12", "libcupti.so"}) {
-    if (library == nullptr) library = dlopen(name, RTLD_NOW);
+    if (cupti_library == nullptr) cupti_library = dlopen(name, RTLD_NOW);
   }
-  if (library == nullptr) return "CUDA is not traced: put libcupti's folder on LD_LIBRARY_PATH";
+  if (cupti_library == nullptr) return "CUDA is not traced: put libcupti's folder on LD_LIBRARY_PATH";
+  has_counters = getenv(record::kCountersVariable) != nullptr;
   CUpti_SubscriberHandle subscriber = nullptr;
   if (CUPTI(cuptiSubscribe, &subscriber, on_call, nullptr) != CUPTI_SUCCESS)
     return "CUDA is not traced: another tool is using CUPTI, or it does not fit the driver";
@@ -262,7 +247,7 @@ const char* start() {
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
-  const char* problem = is_traced() && library == nullptr ? start() : nullptr;
+  const char* problem = is_traced() && cupti_library == nullptr ? start() : nullptr;
   if (problem != nullptr && header() != nullptr) header()->problem = text_id(problem);
   return 1;
 }

@@ -1,0 +1,1 @@
+"""Makes one GDB session of a host program and the device cores that it launches kernels on."""

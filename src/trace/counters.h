@@ -1,0 +1,39 @@
+// What a kernel's cores did, in terms that are the same for every vendor.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "trace/selection.h"
+
+namespace sonde::trace {
+
+// A key is "quantity.unit", such as "mte.cycles". docs/counters.md lists them.
+struct Reading {
+  double value = 0;
+  std::string source;
+};
+
+struct CoreCounters {
+  std::string name;
+  std::string kind;  // Only cores of one kind are compared.
+  std::map<std::string, Reading, std::less<>> readings;
+
+  const Reading* find(std::string_view quantity, std::string_view unit) const;
+};
+
+// The counters of a kernel's launch, or of one core's share; empty if it has none.
+std::vector<CoreCounters> counters_of(const Store& store, uint64_t event);
+
+// Calls `visit` once for each launch that may have counters.
+void for_each_measured(const Store& store, const Selection& selection,
+                       const std::function<void(uint64_t event)>& visit);
+
+// What a core's work is measured in, the best first.
+constexpr std::string_view kWorkUnits[] = {"cycles", "ns", "instructions"};
+
+// The first of `units` in which some core has the quantity; empty if there is none.
+std::string_view unit_of(const std::vector<CoreCounters>& cores, std::string_view quantity,
+                         std::span<const std::string_view> units = kWorkUnits);
+
+}  // namespace sonde::trace
