@@ -57,7 +57,9 @@ class Device:
         if image == self.image:
             return
         self.image = image
-        with tempfile.NamedTemporaryFile(suffix=".elf", dir=self._folder.name, delete=False) as file:
+        with tempfile.NamedTemporaryFile(
+            suffix=".elf", dir=self._folder.name, delete=False
+        ) as file:
             file.write(image)
         with selected(self.inferior), gdb.with_parameter("confirm", False):
             quietly(f'file "{file.name}"')
@@ -80,7 +82,9 @@ class Device:
         names = hooks.CORE_DONE, hooks.DEVICE_DONE, hooks.CORE_FAULT
         self.marks = {at: name for name in names if (at := address_of(name)) is not None}
         self._watching = {
-            name: silent_breakpoint(at) for at, name in self.marks.items() if name != hooks.CORE_DONE
+            name: silent_breakpoint(at)
+            for at, name in self.marks.items()
+            if name != hooks.CORE_DONE
         }
 
     def overlook(self, mark: str) -> None:

@@ -82,6 +82,11 @@ class Session:
             self._set_hooks()
 
     def _on_exit(self, _: object) -> None:
+        # GDB ends the host only while that is selected.
+        self._leave_device()
+        if self.host and is_alive(self.host) and not self.host.was_attached:
+            with gdb.with_parameter("confirm", False):
+                quietly("kill")
         if self.device:
             self.device.release()
             self.device.remove_files()
@@ -145,7 +150,9 @@ class Session:
     def _connect(self) -> bool:
         """To a launch that is under way, if there is a new one."""
         host = gdb.selected_inferior()
-        launch = next((one for one in hooks.launches() if (host.pid, one.serial) not in self._seen), None)
+        launch = next(
+            (one for one in hooks.launches() if (host.pid, one.serial) not in self._seen), None
+        )
         if launch is None:
             return False
         self._seen.add((host.pid, launch.serial))

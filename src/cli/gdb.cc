@@ -24,12 +24,16 @@ class Gdb : public Command {
       throw UsageError("--cores-per-cluster takes a positive number, and needs --remote");
     // GDB runs these after it has loaded the program or attached, and before the user's own.
     std::vector<std::string> command = {
-        find_debugger(), "-q",
-        "-ix",           own_file("share/sonde/gdb/start.py"),
-        "-iex",          "set prompt (sonde-gdb) ",
-        "-ex",           remote_.empty() ? "sonde-hook"
-                                         : fmt::format("sonde remote {} {}",
-                                                       cores_per_cluster_.value_or(8), remote_)};
+        find_debugger(),
+        "-q",
+        "-ix",
+        own_file("share/sonde/gdb/start.py"),
+        "-iex",
+        "set prompt (sonde-gdb) ",
+        "-ex",
+        remote_.empty()
+            ? "sonde-hook"
+            : fmt::format("sonde remote {} {}", cores_per_cluster_.value_or(8), remote_)};
     command.insert(command.end(), operands.begin(), operands.end());
     setenv("SONDE_PROGRAM", own_file("bin/sonde").c_str(), 1);
     become_program(command);
@@ -41,8 +45,7 @@ class Gdb : public Command {
     std::string path = find_program(debugger_.empty() ? "gdb-multiarch" : debugger_);
     // Outside Debian, plain GDB often knows every machine.
     if (path.empty() && debugger_.empty()) path = find_program("gdb");
-    if (path.empty())
-      fail("{} is not installed", debugger_.empty() ? "gdb-multiarch" : debugger_);
+    if (path.empty()) fail("{} is not installed", debugger_.empty() ? "gdb-multiarch" : debugger_);
     return path;
   }
 

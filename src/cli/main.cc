@@ -12,12 +12,13 @@ namespace {
 using Words = std::vector<std::string>;
 
 std::vector<Command*> all_commands() {
-  return {&run_command(),           &report_command(),     &analyze_command(),
-          &stacks_command(),        &profile_command(),    &logs_command(),
-          &explain_command(),       &doctor_command(),     &trace_record_command(),
-          &trace_summary_command(), &trace_detail_command(), &trace_dump_command(), &trace_query_command(),
-          &view_command(),          &gdb_command(), &objdump_command(),    &addr2line_command(),
-          &index_command(),         &smi_command(),        &topo_command()};
+  return {&run_command(),           &report_command(),       &analyze_command(),
+          &stacks_command(),        &profile_command(),      &logs_command(),
+          &explain_command(),       &doctor_command(),       &trace_record_command(),
+          &trace_summary_command(), &trace_detail_command(), &trace_dump_command(),
+          &trace_query_command(),   &view_command(),         &gdb_command(),
+          &objdump_command(),       &addr2line_command(),    &index_command(),
+          &smi_command(),           &topo_command()};
 }
 
 // Of the commands that start with `group`.
@@ -80,7 +81,8 @@ Words take_foreign(const Command& command, Words& words) {
   Words foreign;
   for (auto word = words.begin(); word != words.end(); ++word) {
     const std::string name = word->substr(0, word->find('='));
-    const bool is_over = std::ranges::count(foreign, "--args") + std::ranges::count(foreign, "-args") > 0;
+    const bool is_over =
+        std::ranges::count(foreign, "--args") + std::ranges::count(foreign, "-args") > 0;
     const bool is_own = !is_over && std::ranges::count(command.options, name, &Option::names) > 0;
     (is_own || (!is_over && *word == "--help") ? own : foreign).push_back(*word);
     if (is_own && name == *word && word + 1 != words.end()) own.push_back(*++word);

@@ -13,12 +13,10 @@ struct Engine {
   std::string_view name;
   std::string_view work;
 };
-constexpr Engine kEngines[] = {{"mme", "MME", "matrix arithmetic"},
-                               {"vme_cu", "VME-CU", "vector arithmetic"},
-                               {"vme_vec", "VME-VEC", "vector arithmetic"},
-                               {"mte", "MTE", "moving data"},
-                               {"dma", "DMA", "the device's memory"},
-                               {"mcu", "MCU", "scalar work"}};
+constexpr Engine kEngines[] = {
+    {"mme", "MME", "matrix arithmetic"},         {"vme_cu", "VME-CU", "vector arithmetic"},
+    {"vme_vec", "VME-VEC", "vector arithmetic"}, {"mte", "MTE", "moving data"},
+    {"dma", "DMA", "the device's memory"},       {"mcu", "MCU", "scalar work"}};
 
 using Ranking = std::multimap<double, const Engine*, std::greater<>>;
 
@@ -67,7 +65,8 @@ Bound find_bound(const std::vector<CoreCounters>& cores) {
   if (share < kLeastBoundingPercent)
     return {"", fmt::format("Waiting: the busiest engine, {}, works for only {:.0f}% of the time.",
                             top->name, share)};
-  std::string text = fmt::format("{} ({}), busy for {:.0f}% of the time", top->work, top->name, share);
+  std::string text =
+      fmt::format("{} ({}), busy for {:.0f}% of the time", top->work, top->name, share);
   text[0] = static_cast<char>(std::toupper(text[0]));
   if (const auto next = std::next(ranking.begin()); next != ranking.end())
     text += fmt::format("; next is {} with {:.0f}%", next->second->name, next->first);
@@ -78,7 +77,8 @@ Unevenness find_unevenness(const std::vector<CoreCounters>& cores) {
   const std::string_view unit = unit_of(cores, "core");
   std::map<std::string_view, std::multimap<double, std::string_view>> kinds;
   for (const CoreCounters& core : cores) {
-    if (const Reading* work = core.find("core", unit)) kinds[core.kind].emplace(work->value, core.name);
+    if (const Reading* work = core.find("core", unit))
+      kinds[core.kind].emplace(work->value, core.name);
   }
   Unevenness worst{{}, "", "Not known: the source has no figures for single cores."};
   for (const auto& [kind, works] : kinds) {
@@ -90,7 +90,8 @@ Unevenness find_unevenness(const std::vector<CoreCounters>& cores) {
     const std::string_view measure = unit == "ns" ? "time" : unit;
     worst = {ratio, std::string(busiest),
              ratio < kLeastUnevenRatio
-                 ? fmt::format("Even: no core's {} exceed the mean by 5%.", unit == "ns" ? "times" : unit)
+                 ? fmt::format("Even: no core's {} exceed the mean by 5%.",
+                               unit == "ns" ? "times" : unit)
                  : fmt::format("Uneven: {} has {:.2f}x the mean {}, and {} has {:.2f}x. An even "
                                "split would save {:.0f}%.",
                                busiest, ratio, measure, works.begin()->second,

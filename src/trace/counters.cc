@@ -64,8 +64,10 @@ void add_rows(const Members& members, const std::string& name, std::vector<CoreC
     const std::optional<double> value = parse_number(text);
     if (!value || *value < 0) continue;
     const auto [kind, meanings] = meanings_of(key);
-    for (const Meaning& meaning : meanings) take(found[name.empty() ? kind : ""], meaning, *value, key);
-    if (is_neutral(key)) found[""].readings[key] = {*value, source.empty() ? "the runtime" : source};
+    for (const Meaning& meaning : meanings)
+      take(found[name.empty() ? kind : ""], meaning, *value, key);
+    if (is_neutral(key))
+      found[""].readings[key] = {*value, source.empty() ? "the runtime" : source};
   }
   for (auto& [kind, core] : found) {
     // msprof gives zeros for the kind of core that a kernel does not use.
@@ -82,7 +84,8 @@ void add_rows(const Store& store, uint64_t event, std::vector<CoreCounters>& row
   const Members members = members_of(store, event);
   std::string name = text_of(members, "core");
   const std::optional<int64_t> number = parse_integer(store.track(event).tid);
-  if (name.empty() && store.label(event).kind == Kind::core && store.link(event) != 0 && number >= 0)
+  if (name.empty() && store.label(event).kind == Kind::core && store.link(event) != 0 &&
+      number >= 0)
     name = fmt::format("NPC_{:02}", *number);
   add_rows(members, name, rows);
 }
@@ -90,7 +93,8 @@ void add_rows(const Store& store, uint64_t event, std::vector<CoreCounters>& row
 std::vector<uint64_t> linked_of_kind(const Store& store, uint64_t event, Kind kind) {
   std::vector<uint64_t> found;
   for (const Link& link : store.linked(event)) {
-    if (link.event < store.size() && store.label(link.event).kind == kind) found.push_back(link.event);
+    if (link.event < store.size() && store.label(link.event).kind == kind)
+      found.push_back(link.event);
   }
   std::ranges::sort(found);
   return found;

@@ -38,38 +38,60 @@ std::vector<Layout> make_layouts() {
   const Units events = {"count", "percent"};
   const Column dcache = {"DCACHE MISS", "dcache_miss", events};
   const Column icache = {"ICACHE MISS", "icache_miss", events};
-  return {
-      {"DEFAULT",
-       {{"MCU-{}", "mcu", work}, {"MTE", "mte", work}, {"MME", "mme", work},
-        {"VME-CU", "vme_cu", work}, {"VME-VEC", "vme_vec", work}, dcache, icache,
-        {"TOTAL", "core", {"ns", "cycles", "instructions"}, true}}},
-      {"VME",
-       {{"VME-CU", "vme_cu", time}, {"VME-CU INST", "vme_cu", count}, {"VME-VEC", "vme_vec", time},
-        {"VME-VEC INST", "vme_vec", count}, {"VME", "vme", share}, {"VME-MME", "vme_mme", share},
-        {"VME-MTE", "mte_vme", share}, {"VME-MME-MTE", "all_engines", share}}},
-      {"MTE",
-       {{"MTE", "mte", time}, {"MTE INST", "mte", count}, {"MTE", "mte", share},
-        {"MTE-MME", "mte_mme", share}, {"MTE-VME", "mte_vme", share},
-        {"MTE-MME-VME", "all_engines", share}}},
-      {"MME",
-       {{"MME", "mme", time}, {"MME INST", "mme", count}, {"MME", "mme", share},
-        {"MME-VME", "vme_mme", share}, {"MME-MTE", "mte_mme", share},
-        {"MME-VME-MTE", "all_engines", share}}},
-      {"PAL",
-       {{"PAL(ALL)", "all_engines", share}, {"PAL(MTE/MME)", "mte_mme", share},
-        {"PAL(MTE/VME)", "mte_vme", share}, {"PAL(VME/MME)", "vme_mme", share}}},
-      {"MCU", {{"MCU INST", "mcu", count}, {"MCU {}", "mcu", time}, dcache, icache}},
-      {"MEMORY",
-       {{"C0 (DDR -> LLB)", "dma_in", bytes}, {"C1 (LLB -> DDR)", "dma_out", bytes},
-        {"LLB TRAFFIC", "llb", bytes, true}, {"LLB MISS", "llb_miss", events, true}},
-       false},
-      {"MEMORY",
-       {{"ICMOV", "icmov", bytes}, {"PLD", "pld", bytes}, {"L1 -> LLB", "store", bytes},
-        {"LLB -> L1", "load", bytes}}},
-      {"MEMORY-COL", {{"LLB COLLISION", "llb_collision", {"count"}}}, false},
-      {"MEMORY-COL",
-       {{"L1 COLLISION", "l1_collision", events}, {"IM COLLISION", "im_collision", events},
-        {"VME BLOCKED", "vector_blocked", share, true}}}};
+  return {{"DEFAULT",
+           {{"MCU-{}", "mcu", work},
+            {"MTE", "mte", work},
+            {"MME", "mme", work},
+            {"VME-CU", "vme_cu", work},
+            {"VME-VEC", "vme_vec", work},
+            dcache,
+            icache,
+            {"TOTAL", "core", {"ns", "cycles", "instructions"}, true}}},
+          {"VME",
+           {{"VME-CU", "vme_cu", time},
+            {"VME-CU INST", "vme_cu", count},
+            {"VME-VEC", "vme_vec", time},
+            {"VME-VEC INST", "vme_vec", count},
+            {"VME", "vme", share},
+            {"VME-MME", "vme_mme", share},
+            {"VME-MTE", "mte_vme", share},
+            {"VME-MME-MTE", "all_engines", share}}},
+          {"MTE",
+           {{"MTE", "mte", time},
+            {"MTE INST", "mte", count},
+            {"MTE", "mte", share},
+            {"MTE-MME", "mte_mme", share},
+            {"MTE-VME", "mte_vme", share},
+            {"MTE-MME-VME", "all_engines", share}}},
+          {"MME",
+           {{"MME", "mme", time},
+            {"MME INST", "mme", count},
+            {"MME", "mme", share},
+            {"MME-VME", "vme_mme", share},
+            {"MME-MTE", "mte_mme", share},
+            {"MME-VME-MTE", "all_engines", share}}},
+          {"PAL",
+           {{"PAL(ALL)", "all_engines", share},
+            {"PAL(MTE/MME)", "mte_mme", share},
+            {"PAL(MTE/VME)", "mte_vme", share},
+            {"PAL(VME/MME)", "vme_mme", share}}},
+          {"MCU", {{"MCU INST", "mcu", count}, {"MCU {}", "mcu", time}, dcache, icache}},
+          {"MEMORY",
+           {{"C0 (DDR -> LLB)", "dma_in", bytes},
+            {"C1 (LLB -> DDR)", "dma_out", bytes},
+            {"LLB TRAFFIC", "llb", bytes, true},
+            {"LLB MISS", "llb_miss", events, true}},
+           false},
+          {"MEMORY",
+           {{"ICMOV", "icmov", bytes},
+            {"PLD", "pld", bytes},
+            {"L1 -> LLB", "store", bytes},
+            {"LLB -> L1", "load", bytes}}},
+          {"MEMORY-COL", {{"LLB COLLISION", "llb_collision", {"count"}}}, false},
+          {"MEMORY-COL",
+           {{"L1 COLLISION", "l1_collision", events},
+            {"IM COLLISION", "im_collision", events},
+            {"VME BLOCKED", "vector_blocked", share, true}}}};
 }
 
 std::vector<const Layout*> choose_layouts(const std::string& modules) {
@@ -82,8 +104,10 @@ std::vector<const Layout*> choose_layouts(const std::string& modules) {
         chosen.push_back(&layout);
     }
     if (chosen.size() == before)
-      throw UsageError(fmt::format("--sub-module takes DEFAULT, VME, MTE, MME, PAL, MCU, MEMORY, "
-                                   "MEMORY-COL or ALL, not \"{}\"", name));
+      throw UsageError(
+          fmt::format("--sub-module takes DEFAULT, VME, MTE, MME, PAL, MCU, MEMORY, "
+                      "MEMORY-COL or ALL, not \"{}\"",
+                      name));
   }
   return chosen;
 }
@@ -102,7 +126,8 @@ CoreCounters sum_of(const Cores& cores) {
   CoreCounters sum{"all"};
   for (const CoreCounters& core : cores) {
     for (const auto& [key, reading] : core.readings)
-      sum.readings.try_emplace(key, Reading{0, reading.source}).first->second.value += reading.value;
+      sum.readings.try_emplace(key, Reading{0, reading.source}).first->second.value +=
+          reading.value;
   }
   return sum;
 }
@@ -118,7 +143,8 @@ Json table_json(const Layout& layout, const Cores& all) {
     Json values;
     for (const CoreCounters& core : cores) {
       values.push_back(value_json(core, column.quantity, unit));
-      if (const Reading* reading = core.find(column.quantity, unit)) sources.insert(reading->source);
+      if (const Reading* reading = core.find(column.quantity, unit))
+        sources.insert(reading->source);
     }
     const char* word = unit == "ns" ? "TIME" : unit == "instructions" ? "INST" : "CYCLE";
     table["columns"].push_back({{"name", fmt::format(fmt::runtime(column.heading), word)},
@@ -183,16 +209,18 @@ std::string detail(const Store& store, const Selection& selection, const DetailO
       launches.push_back(i);
   });
   if (launches.empty())
-    fail("no {}kernel has counters; they come from msprof's CSVs, from a runtime's hooks, or on "
-         "CUDA from sonde trace record --counters",
-         options.kernel.empty() ? "" : "such ");
+    fail(
+        "no {}kernel has counters; they come from msprof's CSVs, from a runtime's hooks, or on "
+        "CUDA from sonde trace record --counters",
+        options.kernel.empty() ? "" : "such ");
   std::ranges::stable_sort(launches, {}, [&](uint64_t i) { return store.start(i); });
   const size_t count = launches.size();
   if (count > kMostLaunches && !options.has_every_launch) launches = costliest(store, launches);
   Json kernels;
   for (const uint64_t i : launches)
     kernels.push_back(launch_json(store, i, counters_of(store, i), layouts));
-  return dump({{"launches", count}, {"kernels", kernels}, {"warnings", store.catalog().warnings}}) + '\n';
+  return dump({{"launches", count}, {"kernels", kernels}, {"warnings", store.catalog().warnings}}) +
+         '\n';
 }
 
 std::string engine_totals(const Store& store, const Selection& selection) {
@@ -236,7 +264,8 @@ std::string counter_series(const Store& store, uint64_t event) {
   const Cores cores = counters_of(store, event);
   std::set<std::pair<std::string, std::string>> shown;
   Json series = Json::array();
-  for (const Layout* layout : cores.empty() ? std::vector<const Layout*>() : choose_layouts("all")) {
+  for (const Layout* layout :
+       cores.empty() ? std::vector<const Layout*>() : choose_layouts("all")) {
     const Json table = table_json(*layout, cores);
     for (const Json& column : table["columns"]) {
       std::string name = column["name"];

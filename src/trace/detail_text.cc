@@ -38,7 +38,8 @@ std::string table_text(const Json& json, const Json& duration, const Style& styl
     table.columns.push_back(column["name"]);
     table.rows[0].push_back(Cell::figure(unit.is_null() ? "-" : unit == "ns" ? "us" : unit));
     for (size_t row = 0; row < column["values"].size(); ++row)
-      table.rows[row + 1].push_back(Cell::figure(value_text(column["values"][row], unit, duration)));
+      table.rows[row + 1].push_back(
+          Cell::figure(value_text(column["values"][row], unit, duration)));
   }
   return table.text(style) + sources_text(json["columns"], style);
 }
@@ -50,19 +51,22 @@ std::string detail_text(const std::string& detail, const Style& style) {
   std::string text;
   for (const Json& launch : all["kernels"]) {
     const Json& duration = launch["duration_ns"];
-    const std::string tid = launch["tid"].is_null() ? "" : " tid:" + launch["tid"].get<std::string>();
+    const std::string tid =
+        launch["tid"].is_null() ? "" : " tid:" + launch["tid"].get<std::string>();
     text += text.empty() ? "" : "\n";
-    text += style.strong(fmt::format(
-                "{}: ({}{}) duration: {}", launch["name"].get<std::string>(),
-                launch["device"].get<std::string>(), tid,
-                duration.is_null() ? "N/A" : duration_text(duration))) + '\n';
+    text += style.strong(fmt::format("{}: ({}{}) duration: {}", launch["name"].get<std::string>(),
+                                     launch["device"].get<std::string>(), tid,
+                                     duration.is_null() ? "N/A" : duration_text(duration))) +
+            '\n';
     for (const Json& table : launch["tables"]) text += table_text(table, duration, style);
     text += "Bound: " + printable(launch["bound"]["text"].get<std::string>()) + '\n';
     text += "Cores: " + printable(launch["unevenness"]["text"].get<std::string>()) + '\n';
   }
   if (all["launches"] > all["kernels"].size())
-    text += fmt::format("\nOf {} launches, these are the longest of the costliest kernels; --all "
-                        "shows each.\n", all["launches"].get<int64_t>());
+    text += fmt::format(
+        "\nOf {} launches, these are the longest of the costliest kernels; --all "
+        "shows each.\n",
+        all["launches"].get<int64_t>());
   return text;
 }
 

@@ -17,9 +17,10 @@ struct Source {
 bool read_chrome_trace(Input& input, const Source& source, Builder& builder,
                        size_t batch = size_t{4} << 20);
 
-// msprof's op_summary and torch_npu's kernel_details. Where another file has the same kernels, these
-// are added as Kind::core, for their counters alone.
-void read_task_table(Input& input, const Source& source, Builder& builder, Kind kind = Kind::kernel);
+// msprof's op_summary and torch_npu's kernel_details. Where another file has the same kernels,
+// these are added as Kind::core, for their counters alone.
+void read_task_table(Input& input, const Source& source, Builder& builder,
+                     Kind kind = Kind::kernel);
 
 // A node's device samples (record/devices.h), as counters.
 void read_device_samples(Input& input, const Source& source, Builder& builder);

@@ -9,7 +9,8 @@ namespace {
 Cell cell_of(std::string_view key, const Json& value, size_t widest) {
   if (value.is_string()) return shortened(value.get<std::string>(), widest);
   if (value.is_null())
-    return key == "host" || key == "direction" || key == "unit" ? Cell(std::string()) : Cell::figure("N/A");
+    return key == "host" || key == "direction" || key == "unit" ? Cell(std::string())
+                                                                : Cell::figure("N/A");
   if (key.ends_with("_ns")) return Cell::figure(duration_text(value));
   return value.is_number_float() ? Cell::figure(fmt::format("{:.3f}", value.get<double>()))
                                  : Cell(value.get<int64_t>());
@@ -58,7 +59,8 @@ std::string summary_text(const std::string& summary, const Style& style, size_t 
   add("Runtime API", all["apis"],
       {"total_ns", "avg_ns", "p99_ns", "cpu_ns", "avg_cpu_ns", "calls", "name"});
   add("Kernels", all["kernels"], timed);
-  add("Kernels' engines", all["engines"], {"total_ns", "mcu", "mte", "mme", "vme_cu", "vme_vec", "unit", "name"});
+  add("Kernels' engines", all["engines"],
+      {"total_ns", "mcu", "mte", "mme", "vme_cu", "vme_vec", "unit", "name"});
   Json movers = all["engines"];
   std::erase_if(movers.get_ref<Json::array_t&>(), [](const Json& row) {
     return row["dma_in_bytes"].is_null() && row["dma_out_bytes"].is_null();

@@ -46,16 +46,15 @@ void read_task_table(Input& input, const Source& source, Builder& builder, Kind 
     if (!processes.contains(id))
       processes[id] =
           builder.add_process({std::to_string(source.number), id,
- "NPU " + id + (kind == Kind::core ? " counters" : ""), source.rank});
+                               "NPU " + id + (kind == Kind::core ? " counters" : ""), source.rank});
     const std::pair key(processes[id], table.number(stream));
     if (!tracks.contains(key))
       tracks[key] =
           builder.add_track({key.first, key.second, std::string(trim("stream " + key.second))});
-    builder.add(tracks[key],
-                {.start = *time,
-                 .duration = *length,
-                 .args = builder.add_args(args_of(table, {start, duration, name})),
-                 .label = builder.label(table.cell(name), table.cell(type), kind)});
+    builder.add(tracks[key], {.start = *time,
+                              .duration = *length,
+                              .args = builder.add_args(args_of(table, {start, duration, name})),
+                              .label = builder.label(table.cell(name), table.cell(type), kind)});
   }
   if (input.is_damaged())
     builder.warnings.add(table.place() + ": cut off; the rows before are used");

@@ -122,7 +122,8 @@ void Timeline::build(const std::string& path, const std::function<void(double)>&
   CoreTables cores;
   std::set<std::string> with_json;
   for (const std::string& file : files_) {
-    if (matches(file, R"((?i)(trace_view|msprof_\d+)\.json.*)")) with_json.insert(directory_of(file));
+    if (matches(file, R"((?i)(trace_view|msprof_\d+)\.json.*)"))
+      with_json.insert(directory_of(file));
   }
   for (const std::string& file : files_) {
     const Source source{static_cast<uint64_t>(&file - files_.data()), rank_in_path(file)};

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from debugger.sessions import Gdb, batch, cores, devices_of, example
-from support import ROOT, call, running, sonde, wait_until
+from support import ROOT, running, sonde, wait_until
 
 KERNEL = (ROOT / "examples/npu/matmul_kernel.c").read_text().splitlines()
 STORE = next(i for i, line in enumerate(KERNEL, 1) if "vse32" in line)
@@ -96,7 +96,13 @@ def test_only_cores_that_meet_the_condition_gather():
 
 
 def test_vector_registers_variables_and_watchpoints():
-    commands = [f"tb matmul_kernel.c:{STORE} if $mhartid == 0", "r", "p $vl", "watch -l out[0]", "c"]
+    commands = [
+        f"tb matmul_kernel.c:{STORE} if $mhartid == 0",
+        "r",
+        "p $vl",
+        "watch -l out[0]",
+        "c",
+    ]
     text = batch(*commands, "x/i $pc - 4", "p $v8.w", "d", "c", program=("matmul", 4))
     first = sum(k % 7 * (k * 4 % 5) for k in range(4))
     assert "$1 = 4" in text and f"Old value = 0\nNew value = {first}\n" in text
@@ -115,7 +121,9 @@ def test_the_host_steps_over_a_launch():
 
 def test_a_trap_stops_at_its_line():
     text = batch("r", "p out", "c", program=("matmul", 1, "--fault"))
-    assert re.search(rf"trapped.*\n.* core 0\]\n#1 .*multiply_row .*matmul_kernel.c:{STORE}\n", text)
+    assert re.search(
+        rf"trapped.*\n.* core 0\]\n#1 .*multiply_row .*matmul_kernel.c:{STORE}\n", text
+    )
     assert "$1 = (float *) 0x0" in text and "exited with code 01" in text
 
 
@@ -155,7 +163,9 @@ def test_any_stub():
 
 def test_a_plain_program_and_gdbs_options():
     example("hello")
-    text = sonde("gdb", "-nx", "-batch", "-ex", "r", "--args", "/bin/echo", "--remote", "--help").stdout
+    text = sonde(
+        "gdb", "-nx", "-batch", "-ex", "r", "--args", "/bin/echo", "--remote", "--help"
+    ).stdout
     assert "--remote --help\n" in text and "exited normally" in text
     assert "not installed" in sonde("gdb", "--gdb=no-such-gdb", status=1).stderr
     assert "--remote" in sonde("gdb", "--help").stdout

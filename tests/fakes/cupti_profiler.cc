@@ -28,15 +28,19 @@ CUptiResult real(const char* name, Parameters* parameters) {
 
 }  // namespace
 
-#define FORWARD(name) \
-  CUptiResult cuptiProfilerHost##name(CUpti_Profiler_Host_##name##_Params* pParams) { return real(__func__, pParams); }
+#define FORWARD(name)                                                                 \
+  CUptiResult cuptiProfilerHost##name(CUpti_Profiler_Host_##name##_Params* pParams) { \
+    return real(__func__, pParams);                                                   \
+  }
 FORWARD(Initialize)
 FORWARD(ConfigAddMetrics)
 FORWARD(GetConfigImageSize)
 FORWARD(GetConfigImage)
 
-#define STEP(name, from, to) \
-  CUptiResult cuptiRangeProfiler##name(CUpti_RangeProfiler_##name##_Params*) { return advance(from, to); }
+#define STEP(name, from, to)                                                   \
+  CUptiResult cuptiRangeProfiler##name(CUpti_RangeProfiler_##name##_Params*) { \
+    return advance(from, to);                                                  \
+  }
 STEP(GetCounterDataSize, kEnabled, kEnabled)
 STEP(Start, kConfigured, kStarted)
 STEP(Stop, kStarted, kStopped)

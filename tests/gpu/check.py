@@ -33,6 +33,18 @@ def check_launches_copies_and_ranges():
     assert summary["ranges"][0]["name"] == "step" and not summary["warnings"], summary
 
 
+def check_counters():
+    assert sonde("trace", "record", "--counters", JOB) == "1024\n"
+    warnings = report("trace", "summary")["warnings"]
+    if any("administrators" in line for line in warnings):
+        return print("not run:", *warnings)
+    detail = report("trace", "detail", "--sub-module=MCU")
+    assert detail["launches"] == 10, detail
+    instructions, cycles = detail["kernels"][0]["tables"][0]["columns"][:2]
+    # Eight warps of a few instructions each.
+    assert 8 * 4 <= instructions["values"][0] <= 8 * 40 and cycles["values"][0] > 0, detail
+
+
 def check_a_hung_kernel_is_named():
     sonde("trace", "record", "--stall=8", "--kill", JOB, "hang", status=124)
     evidence = report("report")["evidence"]

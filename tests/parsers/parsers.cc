@@ -28,6 +28,8 @@
 #include "stacks/text_report.h"
 #include "stacks/vendor_layout.h"
 #include "symbols/demangle.h"
+#include "trace/core_tables.h"
+#include "trace/detail.h"
 #include "trace/dump.h"
 #include "trace/recording.h"
 #include "trace/summary.h"
@@ -210,6 +212,17 @@ void feed_log(Bytes input) {
   require(!diagnosis_json(diagnosis, {}).empty());
 }
 
+void feed_rules(Bytes input) {
+  const trace::Draft file(std::filesystem::temp_directory_path());
+  file.write(0, input);
+  const logs::Rules rules({file.path()});
+  Warnings warnings;
+  logs::Scanner scanner(rules, {}, warnings);
+  scanner.read_text("input", "ERROR: pump 3 stopped, error code is 507015\n");
+  require(diagnosis_text(diagnose(scanner.finish(), rules), {}, true).find('\x1b') ==
+          std::string::npos);
+}
+
 // Gives `read` the input as a file, and puts the timeline that it makes through every writer.
 void feed_timeline(Bytes input, const std::function<void(Input&, trace::Builder&)>& read) {
   const std::string folder = std::filesystem::temp_directory_path();
@@ -225,6 +238,8 @@ void feed_timeline(Bytes input, const std::function<void(Input&, trace::Builder&
   std::string dumped;
   dump_json(*store, {}, [&](std::string_view part) { dumped += part; });
   require(Json::accept(dumped));
+  if (engine_totals(*store, {}) != "[]")
+    require(trace::detail_text(detail(*store, {}, {"all"}), {}).find('\x1b') == std::string::npos);
 }
 
 // Small batches, so that events straddle them.
@@ -237,6 +252,15 @@ void feed_chrome_trace(Bytes input) {
 void feed_task_table(Bytes input) {
   feed_timeline(
       input, [](Input& source, trace::Builder& builder) { read_task_table(source, {}, builder); });
+}
+
+void feed_core_tables(Bytes input) {
+  feed_timeline(input, [](Input& source, trace::Builder& builder) {
+    Warnings warnings;
+    trace::CoreTables tables;
+    tables.read(source, {}, warnings);
+    tables.add_to(builder);
+  });
 }
 
 void feed_recording(Bytes input) {
@@ -272,8 +296,10 @@ constexpr Parser kParsers[] = {
     {"fatbin", feed_fatbin},
     {"flight", feed_flight},
     {"log", feed_log},
+    {"rules", feed_rules},
     {"chrome_trace", feed_chrome_trace},
     {"task_table", feed_task_table},
+    {"core_tables", feed_core_tables},
     {"recording", feed_recording},
     {"device_samples", feed_device_samples},
     {"stc_output", feed_stc_output},

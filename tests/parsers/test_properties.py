@@ -20,7 +20,7 @@ from logs.samples import REPORT, core_fault, watchdog
 from stacks.dumps import library, observe
 from stacks.flights import dump, entry
 from support import BUILD, ROOT, build, call, gcore, running, sonde
-from timeline.traces import MSPROF, OP_SUMMARY, opencl_program, step, write
+from timeline.traces import CORE_TABLES, MSPROF, OP_SUMMARY, opencl_program, step, write
 
 
 def elf():
@@ -99,12 +99,20 @@ def log():
     return [text.encode() for text in (core_fault(), watchdog(), REPORT)]
 
 
+def rules():
+    return [b"# Ours\nF1||hardware|root|It stopped, and all is hot|Call us|pump (\\d+) stopped\n"]
+
+
 def chrome_trace():
     return [MSPROF.encode(), Path(write("t.json", step(), baseTimeNanoseconds=5))]
 
 
 def task_table():
     return [OP_SUMMARY.encode() + OP_SUMMARY.split("\n", 1)[1].encode() * 3]
+
+
+def core_tables():
+    return [text.encode() for text in CORE_TABLES.values()]
 
 
 def recording():
@@ -147,7 +155,7 @@ def name():
     return [b"_ZNK8geometry3BoxIlE4areaEv.cold", b"_RNvCs1234_7mycrate3foo", b"__grid_MOD_relax"]
 
 
-SEEDS = {"zlib": (zlib_stream, 30)} | {
+SEEDS = {"zlib": (zlib_stream, 30), "rules": (rules, 60)} | {
     make.__name__: (make, 1000)
     for make in (
         elf,
@@ -161,6 +169,7 @@ SEEDS = {"zlib": (zlib_stream, 30)} | {
         log,
         chrome_trace,
         task_table,
+        core_tables,
         recording,
         device_samples,
         stc_output,

@@ -26,6 +26,12 @@ def test_the_timeline(scene):
     play(scene, "old.json", *["new.json"] * (scene == "comparing"))
 
 
+def test_counters_are_charted_and_compared():
+    for name, load in ("old.json", 4096), ("new.json", 1024):
+        write(name, [event("gemm", 0, 100, **{"load.bytes": load, "mme.percent": 75})])
+    play("counters", "old.json", "new.json")
+
+
 def test_loading_can_be_cancelled():
     os.mkfifo("endless.json")
     with running(

@@ -11,6 +11,15 @@ def summary(*arguments, **options):
     return json.loads(sonde("trace", "summary", "--json", *arguments, **options).stdout)
 
 
+def detail(*arguments):
+    return json.loads(sonde("trace", "detail", "--json", *arguments).stdout)
+
+
+def columns(launch):
+    every = [column for table in launch["tables"] for column in table["columns"]]
+    return {(column["name"], column["unit"]): column["values"] for column in every}
+
+
 def rows(sql, *arguments):
     result = json.loads(sonde("trace", "query", "--json", sql, *arguments).stdout)
     return [tuple(row.values()) for row in result["rows"]]
@@ -76,3 +85,29 @@ Device_id,Stream ID,Op Name,Task Type,Task Start Time(us),Task Duration(us),Shap
 3,2,MatMul,AI_CORE,"1704161511420289.011\t",10.5,"""16,32;32,8""",0.75
 3,4,hcom_allReduce_1,HCCL,1704161511420294.011\t,20.001,N/A,N/A
 '''
+
+CORE_TABLES = {
+    "OpBasicInfo.csv": """\
+Op Name,Op Type,Task Duration(us),Block Dim,Device Id,Pid,Current Freq,Rated Freq,
+Fused,mix,101.0,2,3,77,1800,1800,
+""",
+    "PipeUtilization.csv": """\
+block_id,sub_block_id,aic_time(us),aic_cube_time(us),aic_cube_ratio,aic_mte1_time(us),\
+aic_mte2_time(us),aiv_time(us),aiv_vec_time(us),aiv_vec_ratio,aiv_mte2_time(us),
+0,cube0,100,80,0.8,20,30,NA,NA,NA,NA,
+0,vector0,NA,NA,NA,NA,NA,20,10,0.1,5,
+1,vector0,NA,NA,NA,NA,NA,60,30,0.3,9,
+""",
+    "Memory.csv": """\
+block_id,sub_block_id,read_main_memory_datas(KB),write_main_memory_datas(KB),
+0,cube0,4,1,
+0,vector0,2,0.5,
+1,vector0,1,0.5,
+""",
+    "ResourceConflictRatio.csv": """\
+block_id,sub_block_id,aiv_vec_bank_cflt_ratio,aiv_vec_bankgroup_cflt_ratio,
+0,cube0,NA,NA,
+0,vector0,0.125,0.125,
+1,vector0,0,0,
+""",
+}

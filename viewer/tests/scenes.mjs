@@ -144,6 +144,16 @@ const scenes = {
     await sees(page, ".details section:nth-child(2)", "Start300.000 µs");
   },
 
+  async counters(page) {
+    await search(page, "gemm");
+    await sees(page, ".charts", /MME≤ 75 percent.*≤ 4,096 bytes/);
+    await page.getByLabel("Compare with").selectOption("1");
+    await page.locator(".pane").nth(1).waitFor();
+    await page.mouse.click(...(await point(page, "thread 7", 5e4)));
+    await press(page, "Align");
+    await sees(page, ".details", /4,096 bytes.*1,024 bytes/);
+  },
+
   async settings(page, url) {
     await settle(page);
     await page.getByLabel("Row height").selectOption("32");

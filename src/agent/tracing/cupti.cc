@@ -219,7 +219,8 @@ const char* start() {
   for (const char* name : {"libcupti.so.13", "libcupti.so.12", "libcupti.so"}) {
     if (cupti_library == nullptr) cupti_library = dlopen(name, RTLD_NOW);
   }
-  if (cupti_library == nullptr) return "CUDA is not traced: put libcupti's folder on LD_LIBRARY_PATH";
+  if (cupti_library == nullptr)
+    return "CUDA is not traced: put libcupti's folder on LD_LIBRARY_PATH";
   has_counters = getenv(record::kCountersVariable) != nullptr;
   CUpti_SubscriberHandle subscriber = nullptr;
   if (CUPTI(cuptiSubscribe, &subscriber, on_call, nullptr) != CUPTI_SUCCESS)

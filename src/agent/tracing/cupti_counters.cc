@@ -14,36 +14,36 @@
 #include <span>
 
 // CUPTI's functions take one structure, which starts with its own size.
-#define PARAMETERS(name, ...) name##_Params{.structSize = name##_Params_STRUCT_SIZE, __VA_ARGS__}
+#define PARAMETERS(name, ...) \
+  name##_Params { .structSize = name##_Params_STRUCT_SIZE, __VA_ARGS__ }
 
 namespace sonde::tracing {
 namespace {
 
 // trace/counter_names.cc says what they mean. Those that a chip lacks are left out.
-constexpr std::array kMetrics = {
-    "gpu__time_duration.sum",
-    "sm__cycles_active.sum",
-    "sm__inst_executed.sum",
-    "sm__pipe_tensor_cycles_active.sum",
-    "sm__inst_executed_pipe_tensor.sum",
-    "sm__pipe_fma_cycles_active.sum",
-    "sm__pipe_alu_cycles_active.sum",
-    "sm__inst_executed_pipe_fma.sum",
-    "sm__pipe_tma_cycles_active.sum",
-    "sm__inst_executed_pipe_lsu.sum",
-    "sm__inst_executed_pipe_tma.sum",
-    "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active",
-    "sm__pipe_fma_cycles_active.avg.pct_of_peak_sustained_active",
-    "sm__pipe_alu_cycles_active.avg.pct_of_peak_sustained_active",
-    "sm__inst_executed_pipe_lsu.avg.pct_of_peak_sustained_active",
-    "dram__throughput.avg.pct_of_peak_sustained_elapsed",
-    "dram__bytes_read.sum",
-    "dram__bytes_write.sum",
-    "lts__t_bytes.sum",
-    "l1tex__t_sectors_lookup_miss.sum",
-    "lts__t_sectors_lookup_miss.sum",
-    "sm__icc_requests_lookup_miss.sum",
-    "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"};
+constexpr std::array kMetrics = {"gpu__time_duration.sum",
+                                 "sm__cycles_active.sum",
+                                 "sm__inst_executed.sum",
+                                 "sm__pipe_tensor_cycles_active.sum",
+                                 "sm__inst_executed_pipe_tensor.sum",
+                                 "sm__pipe_fma_cycles_active.sum",
+                                 "sm__pipe_alu_cycles_active.sum",
+                                 "sm__inst_executed_pipe_fma.sum",
+                                 "sm__pipe_tma_cycles_active.sum",
+                                 "sm__inst_executed_pipe_lsu.sum",
+                                 "sm__inst_executed_pipe_tma.sum",
+                                 "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active",
+                                 "sm__pipe_fma_cycles_active.avg.pct_of_peak_sustained_active",
+                                 "sm__pipe_alu_cycles_active.avg.pct_of_peak_sustained_active",
+                                 "sm__inst_executed_pipe_lsu.avg.pct_of_peak_sustained_active",
+                                 "dram__throughput.avg.pct_of_peak_sustained_elapsed",
+                                 "dram__bytes_read.sum",
+                                 "dram__bytes_write.sum",
+                                 "lts__t_bytes.sum",
+                                 "l1tex__t_sectors_lookup_miss.sum",
+                                 "lts__t_sectors_lookup_miss.sum",
+                                 "sm__icc_requests_lookup_miss.sum",
+                                 "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"};
 
 // Made at a device's first launch, and kept.
 struct Plan {
@@ -89,10 +89,9 @@ bool make_host(CUcontext context, Plan& plan) {
     return false;
   if (known.counterAvailabilityImageSize > 0)
     known.pCounterAvailabilityImage = allocate(known.counterAvailabilityImageSize).data();
-  auto host = PARAMETERS(CUpti_Profiler_Host_Initialize,
-                         .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
-                         .pChipName = chip.pChipName,
-                         .pCounterAvailabilityImage = known.pCounterAvailabilityImage);
+  auto host = PARAMETERS(
+      CUpti_Profiler_Host_Initialize, .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
+      .pChipName = chip.pChipName, .pCounterAvailabilityImage = known.pCounterAvailabilityImage);
   if (works(CUPTI(cuptiProfilerGetCounterAvailability, &known)) &&
       works(CUPTI(cuptiProfilerHostInitialize, &host)))
     plan.host = host.pHostObject;
@@ -121,9 +120,9 @@ bool start_profiler(Plan& plan) {
                          .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
   if (!works(CUPTI(cuptiRangeProfilerGetCounterDataSize, &size))) return false;
   if (plan.results.empty()) plan.results = allocate(size.counterDataSize);
-  auto blank = PARAMETERS(CUpti_RangeProfiler_CounterDataImage_Initialize,
-                          .pRangeProfilerObject = profiler, .counterDataSize = plan.results.size(),
-                          .pCounterData = plan.results.data());
+  auto blank =
+      PARAMETERS(CUpti_RangeProfiler_CounterDataImage_Initialize, .pRangeProfilerObject = profiler,
+                 .counterDataSize = plan.results.size(), .pCounterData = plan.results.data());
   auto settings = PARAMETERS(
       CUpti_RangeProfiler_SetConfig, .pRangeProfilerObject = profiler,
       .configSize = plan.configuration.size(), .pConfig = plan.configuration.data(),
@@ -141,14 +140,14 @@ uint32_t read_results(Plan& plan) {
   std::array<double, kMetrics.size()> values = {};
   auto stop = PARAMETERS(CUpti_RangeProfiler_Stop, .pRangeProfilerObject = profiler);
   auto decode = PARAMETERS(CUpti_RangeProfiler_DecodeData, .pRangeProfilerObject = profiler);
-  auto ranges = PARAMETERS(CUpti_RangeProfiler_GetCounterDataInfo,
-                           .pCounterDataImage = plan.results.data(),
-                           .counterDataImageSize = plan.results.size());
-  auto evaluate = PARAMETERS(
-      CUpti_Profiler_Host_EvaluateToGpuValues, .pHostObject = plan.host,
-      .pCounterDataImage = plan.results.data(), .counterDataImageSize = plan.results.size(),
-      .ppMetricNames = plan.metrics.data(), .numMetrics = plan.count,
-      .pMetricValues = values.data());
+  auto ranges =
+      PARAMETERS(CUpti_RangeProfiler_GetCounterDataInfo, .pCounterDataImage = plan.results.data(),
+                 .counterDataImageSize = plan.results.size());
+  auto evaluate =
+      PARAMETERS(CUpti_Profiler_Host_EvaluateToGpuValues, .pHostObject = plan.host,
+                 .pCounterDataImage = plan.results.data(),
+                 .counterDataImageSize = plan.results.size(), .ppMetricNames = plan.metrics.data(),
+                 .numMetrics = plan.count, .pMetricValues = values.data());
   if (!works(CUPTI(cuptiRangeProfilerStop, &stop)) ||
       !works(CUPTI(cuptiRangeProfilerDecodeData, &decode)) ||
       !works(CUPTI(cuptiRangeProfilerGetCounterDataInfo, &ranges)) || ranges.numTotalRanges == 0 ||

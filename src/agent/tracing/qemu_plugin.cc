@@ -1,5 +1,5 @@
-// Counts each RISC-V core's instructions by class, and the bytes that it moves. QEMU has no model of
-// time, so there are no cycles.
+// Counts each RISC-V core's instructions by class, and the bytes that it moves. QEMU has no model
+// of time, so there are no cycles.
 //
 // -plugin libsonde_qemu.so,out=FILE[,from=ADDRESS] leaves out code below ADDRESS. At the end, FILE
 // gets a line for each core with the arguments of sonde_core_ran: "CORE START_NS END_NS COUNTERS".
