@@ -31,7 +31,7 @@ class Core:
 
 
 def current_pc() -> int:
-    return gdb.newest_frame().pc()
+    return int(gdb.newest_frame().pc())
 
 
 class Device:
@@ -101,7 +101,8 @@ class Device:
             with selected(self.inferior):
                 try:
                     quietly(f"set scheduler-locking {self._locking}")
-                    quietly("detach")
+                    # A plain `detach` has a hook, which would turn it on the host.
+                    quietly(f"detach inferiors {self.inferior.num}")
                 except gdb.error:
                     pass  # It has turned itself off before GDB had its answer.
 

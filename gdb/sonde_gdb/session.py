@@ -45,6 +45,7 @@ class Session:
         device = self.connected()
         if command in ("run", "start", "starti", "attach", "kill", "detach"):
             self._leave_device()
+            self._seen.clear()
         elif device:
             # The host waits for the device, and would do so for ever.
             select(device.inferior)
@@ -82,11 +83,6 @@ class Session:
             self._set_hooks()
 
     def _on_exit(self, _: object) -> None:
-        # GDB ends the host only while that is selected.
-        self._leave_device()
-        if self.host and is_alive(self.host) and not self.host.was_attached:
-            with gdb.with_parameter("confirm", False):
-                quietly("kill")
         if self.device:
             self.device.release()
             self.device.remove_files()
@@ -118,7 +114,7 @@ class Session:
         self._has_new_files = False
         if self._told is None:
             self._set_hooks()
-        path = gdb.current_progspace().filename
+        path = gdb.selected_inferior().progspace.filename
         if self._told is None or self.device or not path or path in self._searched:
             return
         self._searched.add(path)
@@ -203,19 +199,21 @@ class Session:
 
     def _resume_host(self) -> None:
         """Goes on with the command that the launch cut short."""
-        goal = self._goal
-        if goal is None or goal[0] != gdb.selected_thread() or not goal[1].is_valid():
-            return gdb.execute("continue")
-        _, frame, command = goal
-        target = frame if command == "finish" else frame.newer()
+        target = None
+        if (goal := self._goal) and goal[0] == gdb.selected_thread() and goal[1].is_valid():
+            _, frame, command = goal
+            target = frame if command == "finish" else frame.newer()
         if target is None:
-            return gdb.execute("continue")
+            gdb.execute("continue")
+            return
         target.select()
-        (gdb.execute if command == "finish" else quietly)("finish")
-        if command != "finish" and gdb.selected_thread() and gdb.selected_frame() == frame:
-            is_mid_line = frame.find_sal().pc != frame.pc() and command != "nexti"
+        if command == "finish":
+            gdb.execute("finish")
+            return
+        quietly("finish")
+        if gdb.selected_thread() and gdb.selected_frame() == frame:
+            is_mid_line = frame.find_sal().pc != int(frame.pc()) and command != "nexti"
             gdb.execute(command if is_mid_line else "frame")
-        return None
 
     def _leave_device(self) -> None:
         if not self.host:

@@ -110,8 +110,8 @@ std::optional<int64_t> find_job_size(std::string_view line) {
 }
 
 void Site::complete(std::string_view line) {
-  static const RE2 kKernel(R"(fault kernel_name=([\w.$]+))", RE2::Latin1);
-  static const RE2 kCore(R"(core id is (\d+))", RE2::Latin1);
+  static const RE2 kKernel(R"((?:fault kernel_name=|trapped in kernel )([\w.$]+))", RE2::Latin1);
+  static const RE2 kCore(R"((?:core id is|device \d+ core) (\d+))", RE2::Latin1);
   static const RE2 kBlock(R"(\b(?:blk:|block: \[)(\d+))", RE2::Latin1);
   static const RE2 kPcs(R"(pc start: ?(0x[0-9a-f]{1,15}), current: ?(0x[0-9a-f]{1,15}))",
                         RE2::Latin1);

@@ -66,6 +66,8 @@ constexpr Meaning kMeanings[] = {
     {"CUPTI", "dram__throughput.avg.pct_of_peak_sustained_elapsed", "dma.percent"},
     {"CUPTI", "dram__bytes_read.sum", "dma_in.bytes"},
     {"CUPTI", "dram__bytes_write.sum", "dma_out.bytes"},
+    {"CUPTI", "dram__bytes_op_read.sum", "dma_in.bytes"},
+    {"CUPTI", "dram__bytes_op_write.sum", "dma_out.bytes"},
     {"CUPTI", "lts__t_bytes.sum", "llb.bytes"},
     {"CUPTI", "l1tex__t_sectors_lookup_miss.sum", "dcache_miss.count"},
     {"CUPTI", "lts__t_sectors_lookup_miss.sum", "llb_miss.count"},

@@ -122,7 +122,7 @@ void Timeline::build(const std::string& path, const std::function<void(double)>&
   CoreTables cores;
   std::set<std::string> with_json;
   for (const std::string& file : files_) {
-    if (matches(file, R"((?i)(trace_view|msprof_\d+)\.json.*)"))
+    if (matches(file, R"((?i)(trace_view|msprof[_\d]*)\.json.*)"))
       with_json.insert(directory_of(file));
   }
   for (const std::string& file : files_) {

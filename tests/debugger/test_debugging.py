@@ -43,6 +43,15 @@ def test_the_manuals_walk_through():
     wait_until(lambda: not device.exists() or ") Z" in (device / "stat").read_text())
 
 
+def test_run_and_kill_while_the_device_is_stopped():
+    with Gdb("-iex", "set confirm off", example("hello")) as gdb:
+        gdb("b 12", "r")
+        for command in "run", "kill":
+            host = Path(f"/proc/{gdb.host()}")
+            gdb(command)
+            assert not host.exists()
+
+
 def test_steps_move_only_the_focused_core():
     with Gdb(example("hello")) as gdb:
         gdb("b greet", "r", "d 1", "sonde focus core 1")
@@ -53,8 +62,8 @@ def test_steps_move_only_the_focused_core():
             assert [old != new for old, new in zip(before, after, strict=True)] == [0, 1, 0, 0]
             assert after[1][5:] == ["SINGLESTEP", "*"]
         assert re.fullmatch(
-            r"cores 0-3\n  _start .*\n  hello at hello.c:12\n  cores 0,2-3\n    greet at hello.c:7\n"
-            r"(  core 1\n.*\n)?",
+            r"cores 0-3\n  _start .*\n  hello at hello.c:12\n"
+            r"  cores 0,2-3\n    greet at hello.c:7\n(  core 1\n.*\n)?",
             gdb("sonde stacks"),
         )
 

@@ -33,6 +33,7 @@ CUptiResult real(const char* name, Parameters* parameters) {
     return real(__func__, pParams);                                                   \
   }
 FORWARD(Initialize)
+FORWARD(GetMetricProperties)
 FORWARD(ConfigAddMetrics)
 FORWARD(GetConfigImageSize)
 FORWARD(GetConfigImage)

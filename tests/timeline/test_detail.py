@@ -79,16 +79,18 @@ def real_cupti(monkeypatch):
     monkeypatch.setenv("REAL_CUPTI", str(toolkit / "lib64/libcupti.so.13"))
 
 
-@pytest.mark.parametrize("chip", ["GA100", "AD102", "GH100", "GB100"])
+@pytest.mark.parametrize("chip", ["GA100", "AD102", "GH100", "GB100", "GB202"])
 def test_cupti_accepts_the_metrics(chip, real_cupti, monkeypatch):
     monkeypatch.setenv("FAKE_CHIP", chip)
     play("whole", "--counters")
     report = detail("--sub-module=ALL")
     values = columns(report["kernels"][0])
     assert values["MCU-CYCLE", "cycles"] == [len("sm__cycles_active.sum")]
-    assert values["C1 (LLB -> DDR)", "bytes"] == [len("dram__bytes_write.sum")]
+    assert values["C1 (LLB -> DDR)", "bytes"] in [
+        [len(f"dram__bytes{op}_write.sum")] for op in ("", "_op")
+    ]
     # Only these chips have the tensor memory accelerator.
-    assert (("MTE", "cycles") in values) == (chip in ("GH100", "GB100"))
+    assert (("MTE", "cycles") in values) == (chip not in ("GA100", "AD102"))
     assert not report["warnings"]
 
 

@@ -39,6 +39,8 @@ constexpr std::array kMetrics = {"gpu__time_duration.sum",
                                  "dram__throughput.avg.pct_of_peak_sustained_elapsed",
                                  "dram__bytes_read.sum",
                                  "dram__bytes_write.sum",
+                                 "dram__bytes_op_read.sum",
+                                 "dram__bytes_op_write.sum",
                                  "lts__t_bytes.sum",
                                  "l1tex__t_sectors_lookup_miss.sum",
                                  "lts__t_sectors_lookup_miss.sum",
@@ -102,7 +104,11 @@ bool choose_metrics(Plan& plan) {
   for (const char* metric : kMetrics) {
     auto one = PARAMETERS(CUpti_Profiler_Host_ConfigAddMetrics, .pHostObject = plan.host,
                           .ppMetricNames = &metric, .numMetrics = 1);
-    if (CUPTI(cuptiProfilerHostConfigAddMetrics, &one) == CUPTI_SUCCESS)
+    // After one metric that the chip lacks, CUPTI would refuse all further ones.
+    auto known = PARAMETERS(CUpti_Profiler_Host_GetMetricProperties, .pHostObject = plan.host,
+                            .pMetricName = metric);
+    if (CUPTI(cuptiProfilerHostGetMetricProperties, &known) == CUPTI_SUCCESS &&
+        CUPTI(cuptiProfilerHostConfigAddMetrics, &one) == CUPTI_SUCCESS)
       plan.metrics[plan.count++] = metric;
   }
   auto size = PARAMETERS(CUpti_Profiler_Host_GetConfigImageSize, .pHostObject = plan.host);
