@@ -6,10 +6,11 @@ Names are compared mangled, since the two demanglers spell some types differentl
 import re
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import harness
-from harness import SONDE, installed, output
+from harness import SONDE, Row, installed, output
 
 COUNT = 100_000
 
@@ -40,7 +41,7 @@ def difference(ours: Chain, peer: Chain) -> str:
     return "another file or line"
 
 
-def check(binary: Path) -> None:
+def check(binary: Path) -> Row:
     addresses = harness.random_addresses(binary, COUNT)
     asked = harness.address_lines(addresses)
     llvm = ["llvm-symbolizer-19", "--output-style=GNU", "--no-demangle"]
@@ -53,23 +54,21 @@ def check(binary: Path) -> None:
         if our_chain != peer_chain:
             classes[difference(our_chain, peer_chain)].append((address, our_chain, peer_chain))
     agreed = COUNT - sum(map(len, classes.values()))
-    print(f"{binary.name}: {agreed / COUNT:.3%} agree; the index {'agrees' if same else 'DIFFERS'}")
     for name, cases in classes.items():
-        print(f"  {len(cases)}: {name}")
-        for address, our_chain, peer_chain in cases[:3]:
-            print(f"    {address:#x}\n      sonde {our_chain}\n      LLVM  {peer_chain}")
+        address, our_chain, peer_chain = cases[0]
+        example = f"{address:#x}: sonde {our_chain}, LLVM {peer_chain}"
+        print(f"{binary.name}: {len(cases)} times {name}, as at {example}", file=sys.stderr)
+    if not same:
+        sys.exit(f"{binary.name}: the index gives other answers")
+    what = f"Equal answers in {binary.name}"
+    return Row(what, f"{agreed:,}", f"{COUNT:,}", agreed / COUNT, 0.999)
 
 
-def main() -> None:
-    binaries = [Path(name) for name in sys.argv[1:]] or [
+def rows() -> Iterator[Row]:
+    for binary in (
         installed("usr/bin/python3.11d"),
         installed("usr/lib/*/debug/libstdc++.so.6"),
         harness.libjvm(),
-    ]
-    for binary in binaries:
+    ):
         with harness.scratch():
-            check(binary)
-
-
-if __name__ == "__main__":
-    main()
+            yield check(binary)

@@ -134,9 +134,3 @@ def random_addresses(binary: Path, count: int) -> list[int]:
 
 def address_lines(addresses: list[int]) -> str:
     return "".join(f"{address:#x}\n" for address in addresses)
-
-
-def report(rows: Iterator[Row]) -> None:
-    print("| Measure | sonde | Peer | Ratio | Target |\n|---|---|---|---|---|")
-    for row in rows:
-        print(row, flush=True)

@@ -43,7 +43,3 @@ def rows() -> Iterator[Row]:
         write_log(log, 1, 2 * 10**8)
         megabytes = max(ours.megabytes, run_once(commands[0]).megabytes)
         yield harness.within("Memory, also if all are errors", megabytes, 200, "MB")
-
-
-if __name__ == "__main__":
-    harness.report(rows())

@@ -36,6 +36,9 @@ def agreement(library: Path) -> Row:
 
 
 def rows() -> Iterator[Row]:
+    if not CUDA.exists() or not CUOBJDUMP.exists():
+        print("objdump is skipped: it needs CUDA and scripts/install-extras", file=sys.stderr)
+        return
     library = CUDA / "libcublasLt.so"
     commands: list[harness.Command] = [
         [SONDE, "objdump", library],
@@ -49,10 +52,3 @@ def rows() -> Iterator[Row]:
     yield smaller("The same: memory", ours, theirs, 0.1)
     for name in "libcurand.so", "libcublas.so", "libcublasLt.so":
         yield agreement(CUDA / name)
-
-
-if __name__ == "__main__":
-    if not CUDA.exists() or not CUOBJDUMP.exists():
-        print("objdump is skipped: it needs the CUDA toolkit and scripts/install-extras")
-        sys.exit()
-    harness.report(rows())

@@ -117,7 +117,3 @@ def rows() -> Iterator[Row]:
         yield from lammps(
             ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "4"], "LAMMPS on 4 ranks"
         )
-
-
-if __name__ == "__main__":
-    harness.report(rows())

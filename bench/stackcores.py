@@ -51,7 +51,3 @@ def measure(binary: Path, base: int, bias: int) -> Row:
 def rows() -> Iterator[Row]:
     yield measure(harness.installed("usr/bin/python3.11d"), 0x400000, 0)
     yield measure(harness.libjvm(), 0x7F0000000000, 0x7F0000000000)
-
-
-if __name__ == "__main__":
-    harness.report(rows())

@@ -109,7 +109,3 @@ def rows() -> Iterator[Row]:
         elfutils: Command = ["eu-stack", "-i", "-s", "-e", program, "--core", core]
         yield from against_peers("Core", [SONDE, "analyze", core], elfutils, [*GDB, program, core])
         yield from merging(folder)
-
-
-if __name__ == "__main__":
-    harness.report(rows())

@@ -35,7 +35,3 @@ def rows() -> Iterator[Row]:
         )
         yield faster("Indexing", ours, peer, 3)
         yield from lookups(folder, "indexed", {50: 50, 100_000: 15})
-
-
-if __name__ == "__main__":
-    harness.report(rows())

@@ -68,7 +68,3 @@ def rows() -> Iterator[Row]:
         yield slower("50 million events, against 5 million", large, small, 12)
         for what, cost in ("5", small), ("50", large):
             yield harness.within(f"Memory at {what} million", cost.megabytes, 512, "MB")
-
-
-if __name__ == "__main__":
-    harness.report(rows())

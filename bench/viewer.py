@@ -57,7 +57,3 @@ def rows() -> Iterator[Row]:
             yield within("The browser's heap", heap, 200, "MB")
         for what, small, large in zip(("First picture", "A viewport"), *results, strict=True):
             yield slower(f"{what} of 50 million, against 5", large, small, 2)
-
-
-if __name__ == "__main__":
-    harness.report(rows())

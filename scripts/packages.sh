@@ -2,16 +2,19 @@
 # The Debian 12 packages that the scripts install, and the function that installs them.
 # shellcheck disable=SC2034
 
-BUILD_PACKAGES=(cmake esbuild g++ ninja-build pkg-config libcli11-dev libcpp-httplib-dev
-  libdeflate-dev libfmt-dev
-  libiberty-dev liblz4-dev liblzma-dev libopenmpi-dev libprotozero-dev libre2-dev libzstd-dev
-  libhwloc-dev libsqlite3-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev)
+LIBRARY_PACKAGES=(libcli11-dev libcpp-httplib-dev libdeflate-dev libfmt-dev libhwloc-dev
+  libiberty-dev liblz4-dev liblzma-dev libprotozero-dev libre2-dev libsqlite3-dev libzstd-dev
+  nlohmann-json3-dev opencl-c-headers zlib1g-dev)
+
+BUILD_PACKAGES=(cmake esbuild g++ ninja-build pkg-config libopenmpi-dev "${LIBRARY_PACKAGES[@]}")
+
+PACKAGING_PACKAGES=(dpkg-dev file)
 
 TEST_PACKAGES=(libgtest-dev python3-pytest python3-pytest-xdist gdb gdb-multiarch clang-19 lld-19
   llvm-19 gfortran rustc dwz xz-utils libdebuginfod1 libc6-dbg libopenmpi-dev openmpi-bin
   openjdk-17-jdk-headless qemu-user graphviz mpich libmpich-dev chromium clang-tools-19
   librocrand1 zstd pocl-opencl-icd ocl-icd-opencl-dev clpeak clblast-tests clfft-client
-  openssh-client openssh-server qemu-system-misc)
+  openssh-client openssh-server qemu-system-misc man-db zsh "${PACKAGING_PACKAGES[@]}")
 if [[ $(uname -m) != aarch64 ]]; then
   TEST_PACKAGES+=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross)
 fi

@@ -36,10 +36,11 @@ sonde_layer(fatbin SOURCES amdgpu.cc analyses.cc ascend.cc bitcode.cc contents.c
 sonde_layer(logs SOURCES diagnosis.cc line.cc report.cc rules.cc scanner.cc USES symbols
             LINKS PkgConfig::re2)
 sonde_layer(trace SOURCES builder.cc chrome_events.cc chrome_reader.cc core_tables.cc
-            counter_findings.cc counter_names.cc counters.cc detail.cc detail_text.cc device_samples.cc distribution.cc
-            draft.cc dump.cc json_cursor.cc model.cc query.cc recording.cc stacker.cc store.cc
-            store_format.cc store_writer.cc summary.cc summary_text.cc task_table.cc timeline.cc
-            utilization.cc USES record symbols LINKS PkgConfig::re2 PkgConfig::sqlite)
+            counter_findings.cc counter_names.cc counters.cc detail.cc detail_text.cc
+            device_samples.cc distribution.cc draft.cc dump.cc json_cursor.cc model.cc query.cc
+            recording.cc stacker.cc store.cc store_format.cc store_writer.cc summary.cc
+            summary_text.cc task_table.cc timeline.cc utilization.cc
+            USES record symbols LINKS PkgConfig::re2 PkgConfig::sqlite)
 sonde_layer(devices SOURCES amd.cc ascend.cc backend.cc control.cc exports.cc hwloc_reader.cc
             monitor.cc nvidia.cc pci.cc samples.cc stc.cc survey.cc topology.cc topology_views.cc
             views.cc USES record LINKS PkgConfig::hwloc PkgConfig::re2 ${CMAKE_DL_LIBS})
@@ -60,13 +61,17 @@ sonde_bundle(app.ts serve/server.cc SONDE_VIEWER_SCRIPT)
 set_property(SOURCE serve/server.cc APPEND PROPERTY COMPILE_DEFINITIONS
              SONDE_VIEWER="${PROJECT_SOURCE_DIR}/viewer/src")
 sonde_layer(cli SOURCES addr2line.cc analyze.cc command.cc index.cc profile.cc report_options.cc
-            doctor.cc explain.cc gdb.cc logs.cc objdump.cc report.cc run.cc smi.cc smi_changes.cc stacks.cc
-            topo.cc trace.cc view.cc USES fatbin launch serve)
-set_source_files_properties(cli/main.cc cli/smi.cc PROPERTIES
+            doctor.cc explain.cc gdb.cc logs.cc manual.cc objdump.cc reference.cc report.cc run.cc
+            smi.cc smi_changes.cc stacks.cc topo.cc trace.cc view.cc USES fatbin launch serve)
+set_source_files_properties(cli/main.cc cli/reference.cc cli/smi.cc PROPERTIES
                             COMPILE_DEFINITIONS SONDE_VERSION="${PROJECT_VERSION}")
 
 add_executable(sonde cli/main.cc)
 target_link_libraries(sonde PRIVATE sonde_cli CLI11::CLI11)
+# The tarball has its libraries there. The older kind of path also serves their own dependencies.
+set_target_properties(sonde PROPERTIES INSTALL_RPATH $ORIGIN/../lib/sonde)
+target_link_options(sonde PRIVATE LINKER:--disable-new-dtags,--gc-sections)
+add_custom_command(TARGET sonde POST_BUILD COMMAND sonde manual ${PROJECT_BINARY_DIR}/share)
 
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/gdb/*.py)
 foreach(script IN LISTS scripts)

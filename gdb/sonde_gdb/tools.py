@@ -11,7 +11,7 @@ import gdb
 def quietly(command: str) -> str:
     """What a command would have printed."""
     with gdb.with_parameter("suppress-cli-notifications", True):
-        return gdb.execute(command, to_string=True)
+        return gdb.execute(command, to_string=True) or ""
 
 
 def select(inferior: gdb.Inferior) -> None:

@@ -35,16 +35,21 @@ function(sonde_tracing_library name)
                       LINKER:--as-needed,--gc-sections,-z,defs,-z,nodelete,--build-id)
 endfunction()
 
-if(NOT SONDE_AGENT_ONLY)
-  sonde_tracing_library(sonde_tracer api.cc nvtx.cc opencl.cc opencl_queues.cc ring.cc)
-  target_include_directories(sonde_tracer PRIVATE ${PROJECT_SOURCE_DIR}/include)
-  sonde_tracing_library(sonde_qemu qemu_plugin.cc)
-  # QEMU itself has the functions that its plugins call.
-  target_link_options(sonde_qemu PRIVATE LINKER:-z,undefs)
-  find_path(CUPTI_INCLUDE cupti.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda
-            PATH_SUFFIXES include extras/CUPTI/include)
-  find_path(CUDA_INCLUDE cuda.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
-endif()
+sonde_tracing_library(sonde_qemu qemu_plugin.cc)
+# QEMU itself has the functions that its plugins call.
+target_link_options(sonde_qemu PRIVATE LINKER:-z,undefs)
+
+sonde_tracing_library(sonde_tracer api.cc nvtx.cc opencl.cc opencl_queues.cc ring.cc)
+# OpenCL's headers suit any machine and any glibc, unlike those beside them.
+find_path(OPENCL_INCLUDE CL/cl_layer.h PATHS /usr/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/opencl)
+file(CREATE_LINK ${OPENCL_INCLUDE}/CL ${PROJECT_BINARY_DIR}/opencl/CL SYMBOLIC)
+target_include_directories(sonde_tracer PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(sonde_tracer SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/opencl)
+
+find_path(CUPTI_INCLUDE cupti.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda
+          PATH_SUFFIXES include extras/CUPTI/include)
+find_path(CUDA_INCLUDE cuda.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
 if(CUPTI_INCLUDE AND CUDA_INCLUDE)
   sonde_tracing_library(sonde_cupti cupti.cc cupti_counters.cc)
   target_include_directories(sonde_cupti SYSTEM PRIVATE ${CUPTI_INCLUDE} ${CUDA_INCLUDE})

@@ -70,6 +70,9 @@ Command& the() {
   return *command;
 }
 
+// In the order of the help text.
+std::vector<Command*> all_commands();
+
 Command& addr2line_command();
 Command& analyze_command();
 Command& doctor_command();
@@ -77,6 +80,7 @@ Command& explain_command();
 Command& gdb_command();
 Command& index_command();
 Command& logs_command();
+Command& manual_command();
 Command& objdump_command();
 Command& profile_command();
 Command& report_command();

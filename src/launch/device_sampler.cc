@@ -40,7 +40,7 @@ DeviceSampler::DeviceSampler(const std::string& folder, double interval_s) {
     const Descriptor theirs(ends[1]);
     const std::string path = fmt::format("{}/{}node{}", real_path(folder),
                                          record::host_prefix(host_name()), record::kDevicesSuffix);
-    pid_ = start_program({real_path("/proc/self/exe"), "smi", "--sample-into", path, "--interval",
+    pid_ = start_program({own_file("bin/sonde"), "smi", "--sample-into", path, "--interval",
                           fmt::format("{}", interval_s)},
                          {theirs.get(), theirs.get(), kNoStream});
   } catch (const Error& error) {

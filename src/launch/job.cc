@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/program.h"
 #include "base/system.h"
 #include "base/terminal.h"
 #include "base/text.h"
@@ -248,6 +249,11 @@ int run_job(const JobOptions& options) {
   auto output =
       options.stall_s || options.log ? std::make_unique<OutputWatch>(options.progress) : nullptr;
   const std::string folder = prepare_run_folder(options.folder);
+  if (folder.empty()) {
+    output.reset();
+    become_program(options.command);
+    fail_errno(options.command[0], "start");
+  }
   if (const std::string why = why_agent_cannot_load(options.command[0]); !why.empty()) {
     print_warning(why + ", so the agent cannot load and a crash in it will not be recorded");
   }

@@ -6,10 +6,15 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <csignal>
+
 #include "base/error.h"
+#include "base/program.h"
 
 namespace sonde::launch {
 namespace {
@@ -72,11 +77,38 @@ OutputWatch::OutputWatch(const std::string& pattern) : stop_(eventfd(0, EFD_CLOE
   } else {
     channels_.emplace_back(STDERR_FILENO);
   }
+  appoint_heir();
+}
+
+// If sonde is killed, this process relays in its place. The job would otherwise die of SIGPIPE.
+void OutputWatch::appoint_heir() {
+  Pipe lifeline;
+  heir_ = fork();
+  if (heir_ > 0) to_heir_ = std::move(lifeline.in);
+  if (heir_ != 0) return;
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, nullptr);
+  lifeline.in = Descriptor();
+  close(STDIN_FILENO);
+  for (Channel& channel : channels_) channel.theirs = Descriptor();
+  for (uint8_t number = 0; read(lifeline.out.get(), &number, 1) == 1;) close_channel(number);
+  relay();
+  _exit(0);
+}
+
+// This lets the job see that its reader has gone.
+void OutputWatch::close_channel(size_t number) {
+  channels_[number].ours = Descriptor();
+  if (to_heir_) write_all(to_heir_.get(), std::string(1, static_cast<char>(number)));
 }
 
 OutputWatch::~OutputWatch() {
   eventfd_write(stop_.get(), 1);
   if (thread_.joinable()) thread_.join();
+  for (size_t i = 0; i < channels_.size(); ++i) close_channel(i);
+  to_heir_ = Descriptor();
+  if (heir_ > 0) waitpid(heir_, nullptr, 0);
 }
 
 void OutputWatch::redirect() const {
@@ -92,16 +124,17 @@ void OutputWatch::start(const std::string& copy) {
 }
 
 void OutputWatch::relay() {
+  const auto is_open = [](const Channel& channel) { return static_cast<bool>(channel.ours); };
   // A daemon that the job leaves behind may write for ever.
-  for (int rounds_after_stop = 0; rounds_after_stop < 256;) {
+  for (int rounds_after_stop = 0;
+       rounds_after_stop < 256 && std::ranges::any_of(channels_, is_open);) {
     std::vector<pollfd> watched = {{stop_.get(), POLLIN, 0}};
     for (const Channel& channel : channels_) watched.push_back({channel.ours.get(), POLLIN, 0});
     const int ready = poll(watched.data(), watched.size(), -1);
     if (watched[0].revents != 0 && ready == 1) return;
     if (watched[0].revents != 0) ++rounds_after_stop;
     for (size_t i = 0; i < channels_.size(); ++i) {
-      // Closing our end lets the job see that its reader has gone.
-      if (watched[i + 1].revents != 0 && !pass_on(channels_[i])) channels_[i].ours = Descriptor();
+      if (watched[i + 1].revents != 0 && !pass_on(channels_[i])) close_channel(i);
     }
   }
 }

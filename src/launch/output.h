@@ -41,6 +41,8 @@ class OutputWatch {
     std::string line;  // What has come since the last line end.
   };
 
+  void appoint_heir();
+  void close_channel(size_t number);
   void relay();
   bool pass_on(Channel& channel);
   void look_at(Channel& channel, std::string_view text);
@@ -50,6 +52,8 @@ class OutputWatch {
   std::atomic<uint64_t> progress_ = 0;
   Descriptor copy_;
   Descriptor stop_;
+  pid_t heir_ = -1;
+  Descriptor to_heir_;  // Takes the number of each channel that is closed.
   std::thread thread_;
 };
 

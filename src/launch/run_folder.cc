@@ -116,20 +116,19 @@ void create(const std::string& folder) {
   if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST)
     fail_errno(folder, "create the run folder");
   Peers::prepare(folder);
-  write_atomically(folder + kMarker, marker_text(), 0600);
+  try {
+    write_atomically(folder + kMarker, marker_text(), 0600);
+  } catch (const Error&) {
+    // Without its marker, the next run would take it for the user's.
+    std::error_code ignored;
+    for (const auto& file : fs::directory_iterator(folder, ignored)) fs::remove(file, ignored);
+    throw;
+  }
   claim_rank(folder);
 }
 
-}  // namespace
-
-bool is_run_folder(const std::string& path) { return is_regular_file(path + kMarker); }
-
-std::string presence_file(const std::string& folder) {
-  const int32_t rank = own_rank().number;
-  return fmt::format("{}/{}{}", folder, kPresencePrefix, rank < 0 ? "none" : std::to_string(rank));
-}
-
-std::string prepare_run_folder(const std::string& path) {
+// Empty if the path is taken by something else.
+std::string take(const std::string& path) {
   std::string folder = path;
   while (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
   if (try_join(folder)) return folder;
@@ -146,10 +145,42 @@ std::string prepare_run_folder(const std::string& path) {
       move_aside(folder, outcome);
     }
   } else if (fs::exists(folder, error) && (!is_directory(folder) || !fs::is_empty(folder, error))) {
-    fail("{}: it exists and is no run folder; name a new or empty folder with -o", folder);
+    return {};
   }
   create(folder);
   return folder;
+}
+
+std::string take_temporary(const std::string& why) {
+  std::error_code error;
+  std::string folder = fs::temp_directory_path(error) / "sonde.data.XXXXXX";
+  try {
+    if (error || mkdtemp(folder.data()) == nullptr) fail_errno(folder, "create");
+    create(folder);
+    print_warning(fmt::format("{}; the run folder is {} instead", why, folder));
+    return folder;
+  } catch (const Error&) {
+    print_warning(why + "; TMPDIR has no room either, so the job runs without sonde");
+    return {};
+  }
+}
+
+}  // namespace
+
+bool is_run_folder(const std::string& path) { return is_regular_file(path + kMarker); }
+
+std::string presence_file(const std::string& folder) {
+  const int32_t rank = own_rank().number;
+  return fmt::format("{}/{}{}", folder, kPresencePrefix, rank < 0 ? "none" : std::to_string(rank));
+}
+
+std::string prepare_run_folder(const std::string& path) {
+  try {
+    if (std::string folder = take(path); !folder.empty()) return folder;
+  } catch (const Error& error) {
+    return take_temporary(error.what());
+  }
+  fail("{}: it exists and is no run folder; name a new or empty folder with -o", path);
 }
 
 JobFile::JobFile(const std::string& folder, const std::vector<std::string>& command)

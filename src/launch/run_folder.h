@@ -18,7 +18,8 @@ std::string presence_file(const std::string& folder);
 
 // Joins the folder if another rank of the same job has made it. Otherwise moves an earlier run
 // aside: a good one to "<path>.old", a failed one to a dated name. Returns the path to use, which
-// differs from `path` if a job that is still running has that. Throws Error.
+// differs from `path` if a job that is still running has that or it cannot be written, and is empty
+// if there is no room anywhere. Throws Error if `path` holds something else.
 std::string prepare_run_folder(const std::string& path);
 
 // This `sonde run`'s own file in the folder.

@@ -16,7 +16,7 @@ void Recorder::start(bool trace, bool profile) {
   if (command_.empty()) fail("no command was given; start with sonde view -- COMMAND");
   if (child_ != 0) fail("it is still running");
   const std::string folder = "sonde.data" + timestamp(".%Y%m%d-%H%M%S.");
-  std::vector<std::string> words = {real_path("/proc/self/exe"), "run", "--log", "-o", folder};
+  std::vector<std::string> words = {own_file("bin/sonde"), "run", "--log", "-o", folder};
   if (trace) words.emplace_back("--trace");
   if (profile) words.emplace_back("--profile");
   words.emplace_back("--");

@@ -1,7 +1,8 @@
 # The libraries that programs link. All of the C++ that they need, its runtime included, is
 # prelinked into one object in which only the API is global. So a C or Fortran program needs no
 # other library, and a C++ program's own symbols clash with nothing.
-add_library(sonde_api OBJECT device_api.cc fmt.cc heap.cc profile_api.cc report_api.cc stacks_api.cc)
+add_library(sonde_api OBJECT device_api.cc fmt.cc heap.cc old_glibc.c profile_api.cc
+            report_api.cc stacks_api.cc)
 sonde_expose(sonde_api swlu)
 sonde_expose(sonde_api agent)
 target_include_directories(sonde_api PRIVATE ${PROJECT_SOURCE_DIR}/include)
@@ -38,6 +39,8 @@ add_custom_command(
           ${roots} ${wrapped} ${objects} ${archives} -Wl,-Bstatic -liberty -ldeflate -llz4 -llzma -lzstd -lz -lstdc++
   # Unique symbols can be made local only by way of weak.
   COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z* whole.o
+  # Only dropped code calls libm, but its names would still make some links fail.
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --strip-symbol=fe?etround whole.o
   COMMAND ${CMAKE_OBJCOPY} ${kept} whole.o sonde.o)
 
 function(sonde_library name)

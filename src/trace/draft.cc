@@ -5,9 +5,13 @@
 
 namespace sonde::trace {
 
+NoRoom::NoRoom(const std::string& folder)
+    : std::runtime_error(
+          fmt::format("{}: cannot write the timeline: {}", folder, std::strerror(errno))) {}
+
 Draft::Draft(const std::string& folder)
     : path_(folder + "/draft-XXXXXX"), file_(mkostemp(path_.data(), O_CLOEXEC)) {
-  if (!file_) fail_errno(folder, "write the timeline");
+  if (!file_) throw NoRoom(folder);
 }
 
 Draft::~Draft() { unlink(); }
@@ -15,7 +19,7 @@ Draft::~Draft() { unlink(); }
 void Draft::write(uint64_t offset, Bytes bytes) const {
   for (ssize_t count = 0; !bytes.empty(); bytes = bytes.subspan(count), offset += count) {
     count = pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (count <= 0) fail_errno(directory_of(path_), "write the timeline");
+    if (count <= 0) throw NoRoom(directory_of(path_));
   }
 }
 

@@ -5,6 +5,11 @@
 
 namespace sonde::trace {
 
+// No Error, since it is not the fault of the input that is being read.
+struct NoRoom : std::runtime_error {
+  explicit NoRoom(const std::string& folder);  // From errno.
+};
+
 class Draft {
  public:
   explicit Draft(const std::string& folder);

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include "base/program.h"
 #include "base/text.h"
 #include "record/devices.h"
 #include "trace/core_tables.h"
@@ -85,7 +86,7 @@ Timeline::Timeline(const std::vector<std::string>& paths, Period period)
                          status.st_ctim.tv_nsec, read_head(file, 4096));
   }
   struct stat program = {};
-  stat("/proc/self/exe", &program);
+  stat(own_file("bin/sonde").c_str(), &program);
   stamp += std::to_string(program.st_mtim.tv_sec);
   if (!is_stream && !writable_cache().empty())
     stem_ = fmt::format("{}-{:016x}", cache_prefix(paths), std::hash<std::string>()(stamp));
@@ -169,8 +170,14 @@ const Store& Timeline::store(const std::function<void(double)>& on_progress) {
   if (!stem_.empty()) tidy_cache();
   // It is removed as soon as it is mapped.
   std::optional<Draft> passing;
-  if (stem_.empty()) path = passing.emplace(fs::temp_directory_path()).path();
-  build(path, on_progress);
+  try {
+    if (stem_.empty()) path = passing.emplace(fs::temp_directory_path()).path();
+    build(path, on_progress);
+  } catch (const NoRoom& error) {
+    if (stem_.empty()) fail("{}; XDG_CACHE_HOME chooses another place", error.what());
+    stem_.clear();
+    return store(on_progress);
+  }
   store_ = Store::open(map_file(path));
   if (!store_) fail("{}: the store is damaged", path);
   return *store_;
@@ -181,7 +188,11 @@ std::string Timeline::cached(std::string_view name, const std::function<std::str
   if (auto known = stem_.empty() ? std::nullopt : try_read_file(path); known && !known->empty())
     return std::move(*known);
   std::string made = make();
-  if (!stem_.empty()) write_atomically(path, made, 0600);
+  try {
+    if (!stem_.empty()) write_atomically(path, made, 0600);
+  } catch (const Error&) {
+    stem_.clear();
+  }
   return made;
 }
 

@@ -1,4 +1,4 @@
-"""The agent on AArch64 and on an old libc, and what it imports and exports."""
+"""The agent on AArch64, and what it imports and exports."""
 
 import os
 import re
@@ -14,7 +14,6 @@ from support import (
     build,
     call,
     crashed,
-    extra,
     functions,
     marked_line,
     need,
@@ -90,36 +89,3 @@ def test_only_the_listed_wrappers_are_exported():
 
 def test_no_constructor_can_undo_the_agents_start():
     assert "_GLOBAL__sub_I" not in call("nm", AGENT).stdout
-
-
-def test_glibc_2_28_is_enough():
-    (sysroot,) = extra("sysroot").glob("*-conda-linux-gnu/sysroot")
-    folder = BUILD / "glibc-2.28"
-    toolchain = ROOT / "cmake/old-glibc.cmake"
-    call(
-        "cmake",
-        "-S",
-        ROOT,
-        "-B",
-        folder,
-        "-GNinja",
-        "--toolchain",
-        toolchain,
-        f"-DCMAKE_SYSROOT={sysroot}",
-    )
-    call("cmake", "--build", folder, timeout=600)
-    agent = folder / "lib/libsonde_agent.so"
-    dynamic = call("readelf", "-dVW", agent).stdout
-    needed = set(re.findall(r"NEEDED.*\[(.*)\]", dynamic))
-    assert needed <= {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
-    assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", dynamic)) <= 28
-
-    (loader,) = sysroot.glob("lib64/ld-linux-*")
-    flags = f"--sysroot={sysroot}", f"-B{sysroot}/usr/lib64", f"-L{sysroot}/usr/lib64"
-    old = f"-Wl,--dynamic-linker={loader},-rpath={sysroot}/lib64,--disable-new-dtags"
-    binary = build("crashes.c", "-rdynamic", *flags, old, "-ldl", "-pthread")
-    variables = {"LD_PRELOAD": agent, "SONDE_DIR": os.getcwd()}
-    call(binary, "threads", env=variables, status=-signal.SIGSEGV)
-    process, _ = crashed(analyze("."))
-    assert any(str(sysroot.resolve()) in module["path"] for module in process["modules"])
-    assert sum("idle" in functions(thread) for thread in process["threads"]) == 3

@@ -125,7 +125,7 @@ def test_the_rank_that_aborts_is_named():
 
 
 def test_sigterm_to_all_at_once_as_from_a_scheduler():
-    script = "echo ready; exec sleep 600"
+    script = "echo ready; read line"
     with running(SONDE, "run", "sh", "-c", script, env={"PMI_RANK": 0}) as process:
         os.killpg(process.pid, signal.SIGTERM)
         assert process.wait(60) == 143
