@@ -113,7 +113,20 @@ bool parse(Command& command, Words words) {
   return true;
 }
 
-int dispatch(const Words& words) {
+[[noreturn]] void refuse(const std::string& name) {
+  std::string guesses;
+  for (const Command* command : all_commands()) {
+    if (name.size() > 2 && command->name.find(name) != std::string::npos)
+      guesses += (guesses.empty() ? "; try sonde " : " or sonde ") + command->name;
+  }
+  throw UsageError("unknown command " + name + guesses);
+}
+
+int dispatch(Words words) {
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
   if (words.empty()) {
     std::cerr << overview();
     return kWrongUsage;
@@ -133,7 +146,7 @@ int dispatch(const Words& words) {
     return parse(*command, {words.begin() + (is_group ? 2 : 1), words.end()}) ? command->run()
                                                                               : kDone;
   }
-  throw UsageError("unknown command " + name);
+  refuse(name);
 }
 
 }  // namespace

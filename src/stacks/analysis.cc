@@ -34,10 +34,7 @@ std::string why_crashed(const Process& process, bool is_first) {
   std::string why = is_first ? "crashed first" : "crashed";
   if (process.signal) why += " with " + signal_name(process.signal->number);
   const Thread* thread = process.crashed_thread();
-  if (thread != nullptr && !thread->frames.empty() &&
-      !thread->frames[0].levels->front().function.empty()) {
-    why += " in " + thread->frames[0].levels->front().function;
-  }
+  if (thread != nullptr && !thread->frames.empty()) why += " in " + place_of(process, *thread);
   return why;
 }
 

@@ -71,4 +71,10 @@ std::vector<Mapping> parse_mappings(std::string_view text) {
   return mappings;
 }
 
+bool Level::is_library() const {
+  const auto has = [this](std::string_view part) { return file.find(part) != std::string::npos; };
+  return file.starts_with("/usr/include/") || file.starts_with("/usr/lib/") ||
+         has("/include/c++/") || has("/lib/python3") || has("/torch/distributed/");
+}
+
 }  // namespace sonde::stacks

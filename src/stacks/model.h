@@ -54,6 +54,9 @@ struct Level {
   uint32_t column = 0;
   uint32_t discriminator = 0;
   std::string_view language;
+
+  // Whether it is in a system header or an installed package, and so not the user's own.
+  bool is_library() const;
 };
 
 // Innermost first: each level but the last was inlined into the next.

@@ -180,11 +180,7 @@ std::string source_text(const Process& process, const Thread& thread, const Text
       const Level& first = frame.levels->front();
       if (frame.is_given && !(first.language == "python" && first.file.ends_with(".py"))) continue;
       for (const Level& level : *frame.levels) {
-        const bool is_system = level.file.starts_with("/usr/include/") ||
-                               level.file.starts_with("/usr/lib/") ||
-                               level.file.find("/lib/python3") != std::string::npos ||
-                               level.file.find("/include/c++/") != std::string::npos;
-        if (level.line == 0 || is_system != system_too) continue;
+        if (level.line == 0 || level.is_library() != system_too) continue;
         std::string text = level_source(
             frame.module >= 0 ? &process.modules[frame.module] : nullptr, level, options);
         if (!text.empty()) return text;

@@ -104,8 +104,8 @@ class Judge {
     if (thread == nullptr) return;
     if (const std::string why = explain_signal(process, *thread); !why.empty())
       verdict_.evidence.push_back(why);
-    if (!thread->frames.empty())
-      verdict_.evidence.push_back(fmt::format("It was in {}.", place_of(process, *thread)));
+    if (const std::string place = python_place_of(process, *thread); !place.empty())
+      verdict_.evidence.push_back(fmt::format("Python was in {}.", place));
   }
 
   void add_stacks() {

@@ -102,3 +102,9 @@ def test_links_and_paths_exist(page):
     assert [
         path for path in links + [ROOT / path for path in paths] if not os.path.exists(path)
     ] == []
+
+
+def test_help_and_a_near_miss():
+    assert sonde("help").stdout == sonde("--help").stdout
+    assert sonde("help", "trace", "dump").stdout == sonde("trace", "dump", "--help").stdout
+    assert "try sonde trace summary" in sonde("summary", status=2).stderr

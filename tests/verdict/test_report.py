@@ -101,3 +101,12 @@ def test_doctor_names_each_fault_with_its_remedy():
     }
     assert problems == {"ASCEND_HOME_PATH", "operator kernels", "CUDA_VISIBLE_DEVICES"}
     assert {"ptrace", "perf events", "core dumps"} < {check["name"] for check in checks}
+
+
+def test_a_crash_is_placed_in_the_users_own_code():
+    sonde("run", build("crashes.c", "-rdynamic"), "aborts", status=134)
+    summary = json.loads(sonde("report", "--json").stdout)["summary"]
+    assert "with SIGABRT in abort, called from aborts at crashes.c:" in summary
+    Path("train.py").write_text("import ctypes\nctypes.string_at(0)\n")
+    sonde("run", "/usr/bin/python3", "train.py", status=139)
+    assert "Python was in <module> at train.py:2." in sonde("report").stdout

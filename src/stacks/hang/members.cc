@@ -52,19 +52,13 @@ std::string site_text(const Process& process, const Frame& frame, const Level& l
                          : fmt::format("{} at {}:{}", name, base_name(level.file), level.line);
 }
 
-bool is_library_level(const Level& level) {
-  return level.file.starts_with("/usr/include/") ||
-         level.file.find("/include/c++/") != std::string::npos ||
-         level.file.find("/torch/distributed/") != std::string::npos;
-}
-
 // Goes outwards from `first` to the first level with a line of the user's own.
 std::string caller_text(const Process& process, const Thread& thread, size_t first) {
   constexpr size_t kFarthest = 48;
   for (size_t i = first; i < std::min(thread.frames.size(), first + kFarthest); ++i) {
     const Frame& frame = thread.frames[i];
     for (const Level& level : *frame.levels) {
-      if (level.line != 0 && !is_library_level(level) && !is_system_frame(process, frame)) {
+      if (level.line != 0 && !level.is_library() && !is_system_frame(process, frame)) {
         return site_text(process, frame, level);
       }
     }
@@ -165,6 +159,12 @@ std::string place_of(const Process& process, const Thread& thread) {
   if (own == 0) return caller;
   const Frame& callee = thread.frames[own - 1];
   return called_from(function_text(process, callee, callee.levels->back()), caller);
+}
+
+std::string python_place_of(const Process& process, const Thread& thread) {
+  const auto first = std::ranges::find_if(
+      thread.frames, [](const Frame& frame) { return frame.levels->front().language == "python"; });
+  return caller_text(process, thread, first - thread.frames.begin());
 }
 
 std::vector<Member> find_members(const std::vector<Process>& processes) {

@@ -31,5 +31,7 @@ std::vector<Member> find_members(const std::vector<Process>& processes);
 // "sleep, called from fail at job.c:26": the innermost of the program's own frames, and what it
 // has called.
 std::string place_of(const Process& process, const Thread& thread);
+// The same among its Python frames; empty if it has none.
+std::string python_place_of(const Process& process, const Thread& thread);
 
 }  // namespace sonde::stacks
