@@ -69,7 +69,7 @@ set_source_files_properties(cli/main.cc cli/reference.cc cli/smi.cc PROPERTIES
 add_executable(sonde cli/main.cc)
 target_link_libraries(sonde PRIVATE sonde_cli CLI11::CLI11)
 # The tarball has its libraries there. The older kind of path also serves their own dependencies.
-set_target_properties(sonde PROPERTIES INSTALL_RPATH $ORIGIN/../lib/sonde)
+set_target_properties(sonde PROPERTIES INSTALL_RPATH $ORIGIN/../lib/sonde BUILD_WITH_INSTALL_RPATH ON)
 target_link_options(sonde PRIVATE LINKER:--disable-new-dtags,--gc-sections)
 add_custom_command(TARGET sonde POST_BUILD COMMAND sonde manual ${PROJECT_BINARY_DIR}/share)
 

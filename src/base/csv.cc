@@ -7,8 +7,6 @@
 
 namespace sonde {
 
-namespace {
-
 std::string letters_of(std::string_view name) {
   std::string letters;
   for (const unsigned char c : name) {
@@ -16,8 +14,6 @@ std::string letters_of(std::string_view name) {
   }
   return letters;
 }
-
-}  // namespace
 
 CsvReader::CsvReader(Input& input, const std::vector<std::string_view>& known) : input_(input) {
   constexpr size_t kMostTitleLines = 50;

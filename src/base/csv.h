@@ -8,12 +8,14 @@
 
 namespace sonde {
 
+// The letters and digits of a column's name, in lower case. Only these tell columns apart.
+std::string letters_of(std::string_view name);
+
 // Reads a table by the names of its columns. Titles above the header and blank rows are passed
 // over, and the separator is a comma, a semicolon or a tab.
 class CsvReader {
  public:
-  // The header is the first row that has one of `known`, by its letters and digits alone. Throws
-  // Error.
+  // The header is the first row that has one of `known`. Throws Error.
   CsvReader(Input& input, const std::vector<std::string_view>& known);
 
   const std::vector<std::string>& header() const { return header_; }

@@ -85,6 +85,16 @@ std::vector<std::string_view> split_lines(std::string_view text) {
   return lines;
 }
 
+std::string with_plain_blanks(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const bool is_blank = take_prefix(text, kNoBreakSpace);
+    plain += is_blank ? ' ' : text[0];
+    text.remove_prefix(is_blank ? 0 : 1);
+  }
+  return plain;
+}
+
 std::optional<uint64_t> parse_hex(std::string_view text) {
   take_prefix(text, "0x");
   uint64_t value = 0;

@@ -29,6 +29,10 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 // Lines without their LF, CRLF or CR, and without a UTF-8 byte-order mark.
 std::vector<std::string_view> split_lines(std::string_view text);
 
+// Text copied from a web page has no-break spaces for blanks.
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+std::string with_plain_blanks(std::string_view text);
+
 // The whole text must be the number. Hex may start with 0x.
 std::optional<uint64_t> parse_hex(std::string_view text);
 std::optional<int64_t> parse_integer(std::string_view text);

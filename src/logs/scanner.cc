@@ -167,8 +167,10 @@ bool Scanner::read_ordinary_record(std::string_view line) {
 
 void Scanner::read_line(std::string_view line) {
   if (read_ordinary_record(line)) return;
-  if (line.find('\x1b') == std::string_view::npos) return read_console_line(line);
-  read_console_line(without_colours(line));
+  if (line.find('\x1b') == std::string_view::npos &&
+      line.find(kNoBreakSpace) == std::string_view::npos)
+    return read_console_line(line);
+  read_console_line(with_plain_blanks(without_colours(line)));
 }
 
 // The vendor's advice is full of words such as "timeout", and goes on over indented lines.

@@ -76,6 +76,8 @@ std::optional<int64_t> take_frame_number(std::string_view& line) {
 }
 
 TextDump parse_text_dump(const std::string& path, Blob content, Warnings& warnings) {
+  if (as_text(content.bytes).find(kNoBreakSpace) != std::string_view::npos)
+    content = Blob::of(with_plain_blanks(as_text(content.bytes)));
   TextDump dump{.content = std::move(content)};
   const std::string_view text = as_text(dump.content.bytes);
   if (path.ends_with(".bin") && text.find('\0') != std::string_view::npos) refuse(path, text);

@@ -48,6 +48,11 @@ void read_args(JsonCursor& cursor, ChromeEvent& event) {
   event.args = {first, cursor.at()};
 }
 
+void set_duration(ChromeEvent& event, std::optional<int64_t> duration) {
+  event.duration = duration.value_or(0);
+  if (!duration && event.state == State::done) event.state = State::untimed;
+}
+
 // The last four are those of `sonde trace dump`.
 void read_member(JsonCursor& cursor, std::string_view key, ChromeEvent& event) {
   if (key == "args") return read_args(cursor, event);
@@ -57,7 +62,7 @@ void read_member(JsonCursor& cursor, std::string_view key, ChromeEvent& event) {
   else if (key == "ts")
     event.time = parse_microseconds(text);
   else if (key == "dur")
-    event.duration = parse_microseconds(text).value_or(0);
+    set_duration(event, parse_microseconds(text));
   else if (key == "pid")
     event.pid = text;
   else if (key == "tid")

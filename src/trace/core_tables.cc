@@ -26,7 +26,7 @@ std::string args_of(const std::string& core, std::string_view kind,
 int64_t time_of(const std::map<std::string, std::string>& cells) {
   int64_t longest = 0;
   for (const auto& [name, number] : cells) {
-    if (equals_ignoring_case(name, "aic_time(us)") || equals_ignoring_case(name, "aiv_time(us)"))
+    if (letters_of(name) == "aictimeus" || letters_of(name) == "aivtimeus")
       longest = std::max(longest, parse_microseconds(number).value_or(0));
   }
   return longest;

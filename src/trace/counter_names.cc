@@ -1,7 +1,9 @@
 #include "trace/counter_names.h"
 
 #include <algorithm>
+#include <map>
 
+#include "base/csv.h"
 #include "base/text.h"
 
 namespace sonde::trace {
@@ -76,7 +78,7 @@ constexpr Meaning kMeanings[] = {
 };
 
 constexpr std::pair<std::string_view, std::string_view> kCorePrefixes[] = {
-    {"aic_", "cube"}, {"aicore_", "cube"}, {"aiv_", "vector"}};
+    {"aicore", "cube"}, {"aic", "cube"}, {"aiv", "vector"}};
 
 constexpr std::string_view kUnits[] = {".cycles", ".ns",    ".instructions",
                                        ".bytes",  ".count", ".percent"};
@@ -84,14 +86,20 @@ constexpr std::string_view kUnits[] = {".cycles", ".ns",    ".instructions",
 }  // namespace
 
 Meanings meanings_of(std::string_view name) {
+  static const auto by_letters = [] {
+    std::map<std::string, decltype(Meanings::all), std::less<>> map;
+    for (const Meaning& meaning : kMeanings) map[letters_of(meaning.name)].push_back(meaning);
+    return map;
+  }();
+  const std::string letters = letters_of(name);
+  std::string_view rest = letters;
   Meanings meanings;
   for (const auto& [prefix, kind] : kCorePrefixes) {
-    if (take_prefix(name, prefix)) meanings.core_kind = kind;
+    if (take_prefix(rest, prefix)) meanings.core_kind = kind;
   }
+  if (const auto found = by_letters.find(rest); found != by_letters.end())
+    meanings.all = found->second;
   // Older releases of msprof have one kind of core, and a prefix only on its time.
-  std::ranges::copy_if(kMeanings, std::back_inserter(meanings.all), [&](const Meaning& meaning) {
-    return equals_ignoring_case(meaning.name, name);
-  });
   if (meanings.core_kind.empty() && !meanings.all.empty() && meanings.all[0].source == "msprof")
     meanings.core_kind = "cube";
   return meanings;

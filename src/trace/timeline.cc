@@ -138,6 +138,8 @@ void Timeline::build(const std::string& path, const std::function<void(double)>&
           fail("{}: this JSON has no traceEvents", file);
         continue;
       }
+      if (input.window().empty()) fail("{}: the file is empty", file);
+      if (is_json(file)) fail("{}:1: JSON begins with {{ or [, and this does not", file);
       if (file.ends_with(record::kTraceSuffix)) {
         Recording(file).add_to(builder, source);
       } else if (file.ends_with(record::kDevicesSuffix)) {

@@ -24,6 +24,7 @@ def prefixed(prefix):
         lambda text: b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode(),
         lambda text: gzip.compress(text.encode()),
         lambda text: text.rstrip().encode(),
+        lambda text: text.replace(" ", "\u00a0").encode(),
         prefixed("web | \x1b[36m(RayWorkerWrapper pid=9)\x1b[0m "),
         prefixed(" 40%|\u2588\u2588  | 4/10\r 50%|\u2588\u2588\u2588 | 5/10 [00:01<00:01]"),
     ],

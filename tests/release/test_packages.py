@@ -91,6 +91,11 @@ def test_completion(line, choices):
     assert call("zsh", "-fc", script, file, *words).stdout == choices + "\n"
 
 
+def test_no_library_is_loaded_from_the_current_folder():
+    Path("libz.so.1").write_text("not a library")
+    assert sonde("--version").stdout.startswith("sonde ")
+
+
 def test_the_packages():
     """One test, since making them takes a while."""
     need("dpkg-shlibdeps", "file")

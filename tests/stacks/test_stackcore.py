@@ -56,6 +56,7 @@ def test_every_dialect(dialect):
     [
         lambda text: text.replace("\n", "\r\n"),
         lambda text: "\ufeff" + text,
+        lambda text: text.replace(" ", "\u00a0"),
         lambda text: "Crash of the nightly run\n\n" + text.replace("\n", "\n\n"),
         lambda text: re.sub(r"(?m)^(#\d+) (\S+) (\S+) ", r"\1\t\2\t\3\t", text),
         lambda text: re.sub(r"\[stack\]|Thread|crash \w+|0x\w+", lambda m: m[0].upper(), text),

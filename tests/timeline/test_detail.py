@@ -40,6 +40,7 @@ def test_msprofs_tables_for_each_core():
     "change, encoding",
     [
         (lambda text: text.replace("\n", "\r\n\r\n"), "utf-8-sig"),
+        (lambda text: text.replace("aic_", "Aic ").replace("(us)", "（us）"), "utf-8"),
         (lambda text: "My results\n" + text.replace(",", ";"), "utf-8"),
         (lambda text: text.replace(",", "\t").replace("aiv_", "AIV_"), "utf-8"),
     ],

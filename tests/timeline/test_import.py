@@ -189,3 +189,14 @@ def test_the_cache_follows_its_source_and_may_be_damaged_or_absent():
     os.truncate(store, 100)
     assert rows("select count(*) from events", "t.json") == [(3,)]
     assert summary("t.json", env={"XDG_CACHE_HOME": "/dev/null"})["events"] == 3
+
+
+def test_a_duration_that_is_no_number_is_unknown():
+    report = summary(write("t.json", [event("k", 0, 2), event("k", 5, None), event("k", 9, "n/a")]))
+    assert table(report, "kernels", "calls", "untimed", "min_ns") == {"k": (3, 2, 2000)}
+
+
+def test_what_is_no_trace_says_why():
+    for content, why in ("", "is empty"), ("```json\n[]", "JSON begins with"):
+        Path("t.json").write_text(content)
+        assert why in sonde("trace", "summary", "t.json", status=1).stderr
