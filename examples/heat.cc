@@ -1,6 +1,7 @@
 // A heat solver with a bug: the last strip has no neighbour below it, and relax() reads one anyway.
+#include <pthread.h>
+
 #include <cstdio>
-#include <latch>
 #include <thread>
 #include <vector>
 
@@ -23,14 +24,15 @@ int main() {
   std::vector<Strip> strips(kStrips, Strip{nullptr, 1024, std::vector<double>(1024, 20.0)});
   for (int i = 0; i + 1 < kStrips; ++i) strips[i].below = &strips[i + 1];
 
-  std::latch done(kStrips);
-  std::vector<std::jthread> workers;
+  pthread_barrier_t done;
+  pthread_barrier_init(&done, nullptr, kStrips);
+  std::vector<std::thread> workers;
   for (Strip& strip : strips) {
     workers.emplace_back([&] {
       relax(strip);
-      done.arrive_and_wait();
+      pthread_barrier_wait(&done);
     });
   }
-  done.wait();
+  for (std::thread& worker : workers) worker.join();
   std::printf("%f\n", strips[0].cells[0]);
 }

@@ -36,8 +36,8 @@ sonde_layer(fatbin SOURCES amdgpu.cc analyses.cc ascend.cc bitcode.cc contents.c
 sonde_layer(logs SOURCES diagnosis.cc line.cc report.cc rules.cc scanner.cc USES symbols
             LINKS PkgConfig::re2)
 sonde_layer(trace SOURCES builder.cc chrome_events.cc chrome_reader.cc core_tables.cc
-            counter_findings.cc counter_names.cc counters.cc detail.cc detail_text.cc
-            device_samples.cc distribution.cc draft.cc dump.cc json_cursor.cc model.cc query.cc
+            counter_findings.cc counter_names.cc counters.cc detail.cc detail_layouts.cc
+            detail_text.cc device_samples.cc distribution.cc draft.cc dump.cc json_cursor.cc model.cc query.cc
             recording.cc stacker.cc store.cc store_format.cc store_writer.cc summary.cc
             summary_text.cc task_table.cc timeline.cc utilization.cc
             USES record symbols LINKS PkgConfig::re2 PkgConfig::sqlite)
@@ -47,7 +47,7 @@ sonde_layer(devices SOURCES amd.cc ascend.cc backend.cc control.cc exports.cc hw
 file(GLOB rules ${CMAKE_CURRENT_SOURCE_DIR}/logs/rules/*)
 set_source_files_properties(logs/rules.cc PROPERTIES OBJECT_DEPENDS "${rules}"
                             COMPILE_DEFINITIONS SONDE_RULES="${CMAKE_CURRENT_SOURCE_DIR}/logs/rules")
-sonde_layer(verdict SOURCES verdict.cc writers.cc USES devices logs stacks trace)
+sonde_layer(verdict SOURCES evidence.cc verdict.cc writers.cc USES devices logs stacks trace)
 sonde_bundle(flame_page.ts profile/json_report.cc SONDE_FLAME_SCRIPT)
 # A program that links these does not link a sanitizer's runtime.
 if(NOT SONDE_SANITIZE)

@@ -36,4 +36,16 @@ std::optional<int64_t> take_launcher_labels(std::string_view& line) {
   return rank;
 }
 
+std::optional<int64_t> rank_in_path(std::string_view path) {
+  for (size_t at = path.size(); at-- > 0;) {
+    std::string_view rest = path.substr(at);
+    if (!take_prefix(rest, "rank")) continue;
+    if (rest.starts_with('-') || rest.starts_with('_')) rest.remove_prefix(1);
+    if (const auto rank = parse_integer(
+            rest.substr(0, std::min<size_t>(rest.find_first_not_of("0123456789"), 7))))
+      return rank;
+  }
+  return std::nullopt;
+}
+
 }  // namespace sonde

@@ -11,4 +11,7 @@ namespace sonde {
 // "3: " (Slurm), "[rank3]:" and "[default3]:" (PyTorch).
 std::optional<int64_t> take_launcher_labels(std::string_view& line);
 
+// The last "rank7", "RANK_7" or "rank-7" in a path.
+std::optional<int64_t> rank_in_path(std::string_view path);
+
 }  // namespace sonde

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -91,6 +92,18 @@ std::string output_of(const std::vector<std::string>& command,
   }
   if (status != 0) fail("{} failed", command[0]);
   return read_file(fmt::format("/proc/self/fd/{}", output.get()), kLargestOutput);
+}
+
+bool succeeds_in_child(const std::function<bool()>& attempt) {
+  const pid_t child = fork();
+  if (child == 0) {
+    prctl(PR_SET_DUMPABLE, 0);
+    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+    alarm(20);
+    _exit(attempt() ? 0 : 1);
+  }
+  int status = -1;
+  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
 }  // namespace sonde

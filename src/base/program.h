@@ -3,6 +3,7 @@
 
 #include <array>
 #include <chrono>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -34,5 +35,8 @@ void become_program(std::vector<std::string> command);
 // takes longer than `patience`, in which case it is killed.
 std::string output_of(const std::vector<std::string>& command,
                       std::optional<std::chrono::duration<double>> patience = {});
+
+// Tries in a silent child process what may abort or hang in another's library.
+bool succeeds_in_child(const std::function<bool()>& attempt);
 
 }  // namespace sonde

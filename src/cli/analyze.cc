@@ -21,7 +21,7 @@ class Analyze : public Command {
         {{"-r", &batch_.mode, "MODE", "Write files as asys does: stackcore, coretrace or coredump"},
          {"--file", &batch_.file, "FILE", "With -r: one dump"},
          {"--path", &batch_.folder, "DIR", "With -r: a tree of dumps"},
-         {"--output", &batch_.output, "DIR", "With -r: where asys_output_<timestamp> is made"},
+         {"-o,--output", &batch_.output, "DIR", "With -r: where asys_output_<timestamp> is made"},
          {"--full_paths,--full-paths", &batch_.full_paths, "", "With -r: keep source directories"},
          {"--exe_file,--exe-file", &core_.executable, "FILE",
           "The program of a core dump, if it has moved"},

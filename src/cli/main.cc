@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -128,7 +129,7 @@ int dispatch(Words words) {
     words.emplace_back("--help");
   }
   if (words.empty()) {
-    std::cerr << overview();
+    write_all(STDERR_FILENO, overview());
     return kWrongUsage;
   }
   if (words[0] == "--help" || words[0] == "-h" || words[0] == "--version") {

@@ -1,6 +1,4 @@
 #include <hwloc.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/program.h"
 #include "base/text.h"
 #include "devices/pci.h"
 #include "devices/topology.h"
@@ -198,21 +197,14 @@ Topology parse(const std::string& path, const std::string& xml) {
 
 // hwloc trusts its XML, and aborts on some damage, so a child tries it first.
 bool survives(const std::string& xml) {
-  const pid_t child = fork();
-  if (child == 0) {
-    const rlimit none = {0, 0};
-    setrlimit(RLIMIT_CORE, &none);
-    close(STDERR_FILENO);
-    alarm(20);
+  return succeeds_in_child([&] {
     try {
       parse("", xml);
     } catch (const Error&) {
-      _exit(0);
+      return true;  // The parent will say what is wrong.
     }
-    _exit(0);
-  }
-  int status = -1;
-  return waitpid(child, &status, 0) == child && status == 0;
+    return true;
+  });
 }
 
 }  // namespace

@@ -1,15 +1,13 @@
 #include "fatbin/llvm_decoder.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <map>
 #include <mutex>
 
+#include "base/program.h"
 #include "base/text.h"
 #include "fatbin/device_elf.h"
 
@@ -91,15 +89,7 @@ void* create(const Target& target) {
 
 // The library aborts on a processor that it cannot decode, so a child tries first.
 bool is_known(const Target& target) {
-  const pid_t child = fork();
-  if (child == 0) {
-    prctl(PR_SET_DUMPABLE, 0);
-    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
-    alarm(20);
-    _exit(create(target) != nullptr ? 0 : 1);
-  }
-  int status = -1;
-  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+  return succeeds_in_child([&] { return create(target) != nullptr; });
 }
 
 }  // namespace

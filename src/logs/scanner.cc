@@ -58,14 +58,11 @@ bool is_binary(std::string_view head) {
 }  // namespace
 
 void Scanner::begin_file(const std::string& path) {
-  static const RE2 kRank(R"(.*(?i:rank)[-_]?(\d{1,7}))", RE2::Latin1);
   scan_.files.push_back(path);
   line_number_ = 1;
   is_in_chosen_record_ = true;
   ranks_in_advice_.clear();
-  int64_t rank = 0;
-  file_rank_ = RE2::PartialMatch(std::string(base_name(path)), kRank, &rank) ? std::optional(rank)
-                                                                             : std::nullopt;
+  file_rank_ = rank_in_path(base_name(path));
   if (file_rank_) scan_.ranks.insert(*file_rank_);
 }
 
@@ -154,7 +151,9 @@ bool Scanner::read_ordinary_record(std::string_view line) {
     return is_in_chosen_record_ = true;
   }
   PlogHead head;
-  if (!parse_plog_head(line, head) || head.level == Level::error) return false;
+  if (start.find(kNoBreakSpace) != std::string_view::npos || !parse_plog_head(line, head) ||
+      head.level == Level::error)
+    return false;
   if (enter_record(head) && filter_.pids.empty() && !filter_.since_ns && !filter_.until_ns)
     known = {std::string(start), &counter_of(head)};
   if (may_name_rank && !scan_.processes.contains({scan_.files.size() - 1, head.pid})) {

@@ -7,110 +7,14 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "trace/counter_findings.h"
+#include "trace/detail_layouts.h"
 
 namespace sonde::trace {
 namespace {
 
 using Cores = std::vector<CoreCounters>;
-using Units = std::vector<std::string_view>;
 
 constexpr size_t kMostLaunches = 20;
-
-struct Column {
-  std::string_view heading;  // "{}" stands for the word for its unit.
-  std::string_view quantity;
-  Units units;
-  bool is_optional = false;  // Not in the manual, so it is shown only if it is measured.
-};
-
-struct Layout {
-  std::string_view module;
-  std::vector<Column> columns;
-  bool is_per_core = true;
-};
-
-std::vector<Layout> make_layouts() {
-  const Units work(std::begin(kWorkUnits), std::end(kWorkUnits));
-  const Units time = {"cycles", "ns"};
-  const Units count = {"instructions"};
-  const Units share = {"percent"};
-  const Units bytes = {"bytes"};
-  const Units events = {"count", "percent"};
-  const Column dcache = {"DCACHE MISS", "dcache_miss", events};
-  const Column icache = {"ICACHE MISS", "icache_miss", events};
-  return {{"DEFAULT",
-           {{"MCU-{}", "mcu", work},
-            {"MTE", "mte", work},
-            {"MME", "mme", work},
-            {"VME-CU", "vme_cu", work},
-            {"VME-VEC", "vme_vec", work},
-            dcache,
-            icache,
-            {"TOTAL", "core", {"ns", "cycles", "instructions"}, true}}},
-          {"VME",
-           {{"VME-CU", "vme_cu", time},
-            {"VME-CU INST", "vme_cu", count},
-            {"VME-VEC", "vme_vec", time},
-            {"VME-VEC INST", "vme_vec", count},
-            {"VME", "vme", share},
-            {"VME-MME", "vme_mme", share},
-            {"VME-MTE", "mte_vme", share},
-            {"VME-MME-MTE", "all_engines", share}}},
-          {"MTE",
-           {{"MTE", "mte", time},
-            {"MTE INST", "mte", count},
-            {"MTE", "mte", share},
-            {"MTE-MME", "mte_mme", share},
-            {"MTE-VME", "mte_vme", share},
-            {"MTE-MME-VME", "all_engines", share}}},
-          {"MME",
-           {{"MME", "mme", time},
-            {"MME INST", "mme", count},
-            {"MME", "mme", share},
-            {"MME-VME", "vme_mme", share},
-            {"MME-MTE", "mte_mme", share},
-            {"MME-VME-MTE", "all_engines", share}}},
-          {"PAL",
-           {{"PAL(ALL)", "all_engines", share},
-            {"PAL(MTE/MME)", "mte_mme", share},
-            {"PAL(MTE/VME)", "mte_vme", share},
-            {"PAL(VME/MME)", "vme_mme", share}}},
-          {"MCU", {{"MCU INST", "mcu", count}, {"MCU {}", "mcu", time}, dcache, icache}},
-          {"MEMORY",
-           {{"C0 (DDR -> LLB)", "dma_in", bytes},
-            {"C1 (LLB -> DDR)", "dma_out", bytes},
-            {"LLB TRAFFIC", "llb", bytes, true},
-            {"LLB MISS", "llb_miss", events, true}},
-           false},
-          {"MEMORY",
-           {{"ICMOV", "icmov", bytes},
-            {"PLD", "pld", bytes},
-            {"L1 -> LLB", "store", bytes},
-            {"LLB -> L1", "load", bytes}}},
-          {"MEMORY-COL", {{"LLB COLLISION", "llb_collision", {"count"}}}, false},
-          {"MEMORY-COL",
-           {{"L1 COLLISION", "l1_collision", events},
-            {"IM COLLISION", "im_collision", events},
-            {"VME BLOCKED", "vector_blocked", share, true}}}};
-}
-
-std::vector<const Layout*> choose_layouts(const std::string& modules) {
-  static const std::vector<Layout> layouts = make_layouts();
-  std::vector<const Layout*> chosen;
-  for (const std::string_view name : split(modules, ',')) {
-    const size_t before = chosen.size();
-    for (const Layout& layout : layouts) {
-      if (equals_ignoring_case(trim(name), layout.module) || equals_ignoring_case(name, "all"))
-        chosen.push_back(&layout);
-    }
-    if (chosen.size() == before)
-      throw UsageError(
-          fmt::format("--sub-module takes DEFAULT, VME, MTE, MME, PAL, MCU, MEMORY, "
-                      "MEMORY-COL or ALL, not \"{}\"",
-                      name));
-  }
-  return chosen;
-}
 
 // Only shares have fractions.
 Json number(double value, std::string_view unit) {
@@ -132,11 +36,11 @@ CoreCounters sum_of(const Cores& cores) {
   return sum;
 }
 
-Json table_json(const Layout& layout, const Cores& all) {
+Json table_json(const DetailLayout& layout, const Cores& all) {
   const Cores cores = layout.is_per_core ? all : Cores{sum_of(all)};
   Json table = {{"module", layout.module}, {"of", layout.is_per_core ? "NPC-CORE" : "SYSDMA-ID"}};
   for (const CoreCounters& core : cores) table["rows"].push_back(core.name);
-  for (const Column& column : layout.columns) {
+  for (const DetailColumn& column : layout.columns) {
     const std::string_view unit = unit_of(cores, column.quantity, column.units);
     if (unit.empty() && column.is_optional) continue;
     std::set<std::string> sources;
@@ -156,12 +60,12 @@ Json table_json(const Layout& layout, const Cores& all) {
 }
 
 Json launch_json(const Store& store, uint64_t event, const Cores& cores,
-                 const std::vector<const Layout*>& layouts) {
+                 const std::vector<const DetailLayout*>& layouts) {
   const std::optional<uint64_t> call = store.launcher(store.linked(event));
   const Bound bound = find_bound(cores);
   const Unevenness unevenness = find_unevenness(cores);
   Json tables;
-  for (const Layout* layout : layouts) tables.push_back(table_json(*layout, cores));
+  for (const DetailLayout* layout : layouts) tables.push_back(table_json(*layout, cores));
   return {{"name", store.label(event).name},
           {"device", store.catalog().processes[store.track(event).process].title()},
           {"tid", call ? Json(store.track(*call).tid) : Json()},
@@ -201,7 +105,7 @@ void check(const DetailOptions& options) {
 }
 
 std::string detail(const Store& store, const Selection& selection, const DetailOptions& options) {
-  const std::vector<const Layout*> layouts = choose_layouts(options.modules);
+  const std::vector<const DetailLayout*> layouts = choose_layouts(options.modules);
   const RE2 pattern(options.kernel, RE2::Quiet);
   std::vector<uint64_t> launches;
   for_each_measured(store, selection, [&](uint64_t i) {
@@ -264,8 +168,8 @@ std::string counter_series(const Store& store, uint64_t event) {
   const Cores cores = counters_of(store, event);
   std::set<std::pair<std::string, std::string>> shown;
   Json series = Json::array();
-  for (const Layout* layout :
-       cores.empty() ? std::vector<const Layout*>() : choose_layouts("all")) {
+  for (const DetailLayout* layout :
+       cores.empty() ? std::vector<const DetailLayout*>() : choose_layouts("all")) {
     const Json table = table_json(*layout, cores);
     for (const Json& column : table["columns"]) {
       std::string name = column["name"];

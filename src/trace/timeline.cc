@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include "base/launcher_label.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "record/devices.h"
@@ -30,17 +31,28 @@ bool matches(std::string_view path, const char* pattern) {
 
 bool is_json(std::string_view path) { return matches(path, R"((?i).*\.json(\.gz)?)"); }
 
-std::optional<int64_t> rank_in_path(const std::string& path) {
-  int64_t rank = 0;
-  return RE2::PartialMatch(path, RE2(R"(.*(?i:rank)[-_]?(\d{1,7}))", RE2::Latin1), &rank)
-             ? std::optional(rank)
-             : std::nullopt;
-}
-
 bool looks_like_json(Input& input) {
   input.extend(4096);
   const std::string_view head = trim(input.window());
   return head.starts_with('{') || head.starts_with('[');
+}
+
+// Chooses the reader. False if the file is JSON but no trace.
+bool read_any(Input& input, const Source& source, Builder& builder, CoreTables& cores, Kind tasks) {
+  const std::string& file = input.path();
+  if (looks_like_json(input)) return read_chrome_trace(input, source, builder);
+  if (input.window().empty()) fail("{}: the file is empty", file);
+  if (is_json(file)) fail("{}:1: JSON begins with {{ or [, and this does not", file);
+  if (file.ends_with(record::kTraceSuffix)) {
+    Recording(file).add_to(builder, source);
+  } else if (file.ends_with(record::kDevicesSuffix)) {
+    read_device_samples(input, source, builder);
+  } else if (CoreTables::fits(input)) {
+    cores.read(input, source, builder.warnings);
+  } else {
+    read_task_table(input, source, builder, tasks);
+  }
+  return true;
 }
 
 std::string writable_cache() {
@@ -131,26 +143,11 @@ void Timeline::build(const std::string& path, const std::function<void(double)>&
     try {
       Input input(file);
       input.on_progress = advance;
-      if (looks_like_json(input)) {
-        if (read_chrome_trace(input, source, builder))
-          ++traces;
-        else if (std::ranges::count(paths_, file) > 0)
-          fail("{}: this JSON has no traceEvents", file);
-        continue;
-      }
-      if (input.window().empty()) fail("{}: the file is empty", file);
-      if (is_json(file)) fail("{}:1: JSON begins with {{ or [, and this does not", file);
-      if (file.ends_with(record::kTraceSuffix)) {
-        Recording(file).add_to(builder, source);
-      } else if (file.ends_with(record::kDevicesSuffix)) {
-        read_device_samples(input, source, builder);
-      } else if (CoreTables::fits(input)) {
-        cores.read(input, source, builder.warnings);
-      } else {
-        read_task_table(input, source, builder,
-                        with_json.contains(directory_of(file)) ? Kind::core : Kind::kernel);
-      }
-      ++traces;
+      const Kind tasks = with_json.contains(directory_of(file)) ? Kind::core : Kind::kernel;
+      if (read_any(input, source, builder, cores, tasks))
+        ++traces;
+      else if (std::ranges::count(paths_, file) > 0)
+        fail("{}: this JSON has no traceEvents", file);
     } catch (const Error& error) {
       if (files_.size() == 1) throw;
       builder.warnings.add(error.what());
