@@ -35,7 +35,8 @@ set(objects $<TARGET_OBJECTS:sonde_api> $<TARGET_OBJECTS:sonde_sampler> $<TARGET
 add_custom_command(
   OUTPUT sonde.o VERBATIM COMMAND_EXPAND_LISTS
   DEPENDS sonde_api sonde_sampler sonde_own_stack ${objects} ${layers}
-  COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -o whole.o -Wl,--force-group-allocation,--gc-sections,-S
+  COMMAND ${CMAKE_CXX_COMPILER} $<$<BOOL:${CMAKE_SYSROOT}>:--sysroot=${CMAKE_SYSROOT}>
+          -r -nostdlib -o whole.o -Wl,--force-group-allocation,--gc-sections,-S
           ${roots} ${wrapped} ${objects} ${archives} -Wl,-Bstatic -liberty -ldeflate -llz4 -llzma -lzstd -lz -lstdc++
   # Unique symbols can be made local only by way of weak.
   COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z* whole.o

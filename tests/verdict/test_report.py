@@ -25,7 +25,7 @@ def test_one_of_eight_ranks_crashes():
     verdict = report()
     assert (verdict["outcome"], verdict["rank"]) == ("crash", 5)
     assert verdict["host"] == call("uname", "-n").stdout.strip()
-    assert f"mpi_job.c:{marked_line('mpi_job.c', 'crash')}" in " ".join(verdict["evidence"])
+    assert f"mpi_job.c:{marked_line('mpi_job.c', 'crash')}" in verdict["summary"]
 
 
 def test_a_rank_logs_a_device_error_and_stalls():
