@@ -14,6 +14,9 @@ def own_folder(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    # A sanitized sonde would pass its own limit on to the job.
+    for name in "ASAN_OPTIONS", "TSAN_OPTIONS":
+        monkeypatch.setenv(name, "disable_coredump=0")
     if os.geteuid() == 0:
         monkeypatch.setenv("OMPI_ALLOW_RUN_AS_ROOT", "1")
         monkeypatch.setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")

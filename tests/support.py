@@ -144,7 +144,8 @@ def stacks(*arguments, before=(), **options):
 
 def no_ptrace():
     """Put before a command, this denies it ptrace as a container's seccomp filter does."""
-    return [build("no_ptrace.c")]
+    # LeakSanitizer needs ptrace.
+    return ["env", "LSAN_OPTIONS=detect_leaks=0", build("no_ptrace.c")]
 
 
 def with_agent():

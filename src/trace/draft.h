@@ -38,7 +38,7 @@ class Appender {
 
   void append(Bytes bytes) {
     if (bytes.size() > kBuffer - size_) return append_slowly(bytes);
-    std::memcpy(&(*buffer_)[size_], bytes.data(), bytes.size());
+    std::memcpy(buffer_->data() + size_, bytes.data(), bytes.size());
     size_ += bytes.size();
   }
   void flush();

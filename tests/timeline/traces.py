@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from support import BUILD, build, sonde
+from support import BUILD, ROOT, build, sonde
 
 
 def summary(*arguments, **options):
@@ -59,7 +59,10 @@ def step():
 def opencl_program():
     # Compiled kernels are kept between tests.
     os.environ["POCL_CACHE_DIR"] = str(BUILD / "pocl")
-    return build("launches.c", f"-I{BUILD}/include", f"-L{BUILD}/lib", "-lsonde", "-lOpenCL")
+    # A build with sanitizers has no static libraries.
+    library = BUILD / "lib/libsonde.a"
+    api = library if library.exists() else ROOT / "src/swlu/trace_api.c"
+    return build("launches.c", f"-I{ROOT}/include", api, "-lOpenCL")
 
 
 MSPROF = """[
