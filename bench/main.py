@@ -1,5 +1,6 @@
 """Runs the named benchmarks, or all of them, and prints one table."""
 
+import multiprocessing
 import sys
 
 import agreement
@@ -27,10 +28,21 @@ BENCHMARKS = {
     )
 }
 
+
+def print_rows(name: str) -> None:
+    for row in BENCHMARKS[name].rows():
+        print(f"| {name} {row}", flush=True)
+
+
 names = sys.argv[1:] or list(BENCHMARKS)
 if unknown := set(names) - set(BENCHMARKS):
     sys.exit(f"no benchmark {unknown.pop()}; there are {', '.join(BENCHMARKS)}")
-print("| Benchmark | Measure | sonde | Peer | Ratio | Target |\n|---|---|---|---|---|---|")
+print("| Benchmark | Measure | sonde | Peer | Ratio | Target |\n" + "|---" * 6 + "|", flush=True)
+has_failed = False
 for name in names:
-    for row in BENCHMARKS[name].rows():
-        print(f"| {name} {row}", flush=True)
+    # A child's peak memory starts at its parent's, so each benchmark gets a fresh one.
+    process = multiprocessing.get_context("fork").Process(target=print_rows, args=[name])
+    process.start()
+    process.join()
+    has_failed |= process.exitcode != 0
+sys.exit(has_failed)

@@ -16,7 +16,7 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     # A sanitized sonde would pass its own limit on to the job.
     for name in "ASAN_OPTIONS", "TSAN_OPTIONS":
-        monkeypatch.setenv(name, "disable_coredump=0")
+        monkeypatch.setenv(name, "disable_coredump=0:halt_on_error=1")
     if os.geteuid() == 0:
         monkeypatch.setenv("OMPI_ALLOW_RUN_AS_ROOT", "1")
         monkeypatch.setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")

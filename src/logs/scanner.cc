@@ -46,6 +46,16 @@ bool has_rank_field(std::string_view line) {
   return false;
 }
 
+// For texts of 8 bytes or more. Calling memcmp for each line cost a tenth of the time.
+bool is_same(std::string_view a, std::string_view b) {
+  const auto differ_at = [&](size_t at) { return std::memcmp(&a[at], &b[at], 8) != 0; };
+  if (a.size() != b.size() || differ_at(a.size() - 8)) return false;
+  for (size_t at = 0; at + 8 < a.size(); at += 8) {
+    if (differ_at(at)) return false;
+  }
+  return true;
+}
+
 bool is_binary(std::string_view head) {
   head = head.substr(0, 4096);
   return head.starts_with(
@@ -145,8 +155,9 @@ bool Scanner::read_ordinary_record(std::string_view line) {
   const std::string_view start = line.substr(0, line.substr(0, 48).find('('));
   if (start.size() < 8 || start.size() == line.size()) return false;
   Counted& known = counted_[(start.size() * 61 + start[1] * 17 + start.back()) % counted_.size()];
-  const bool may_name_rank = start.ends_with(" HCCL") && has_rank_field(line);
-  if (known.start == start && !may_name_rank) {
+  const bool may_name_rank =
+      start.back() == 'L' && start.ends_with(" HCCL") && has_rank_field(line);
+  if (is_same(start, known.start) && !may_name_rank) {
     ++*known.counter;
     return is_in_chosen_record_ = true;
   }
