@@ -155,7 +155,7 @@ def name():
     return [b"_ZNK8geometry3BoxIlE4areaEv.cold", b"_RNvCs1234_7mycrate3foo", b"__grid_MOD_relax"]
 
 
-SEEDS = {"zlib": (zlib_stream, 30), "rules": (rules, 60)} | {
+SEEDS = {"zlib": (zlib_stream, 30), "rules": (rules, 60), "core_tables": (core_tables, 200)} | {
     make.__name__: (make, 1000)
     for make in (
         elf,
@@ -169,7 +169,6 @@ SEEDS = {"zlib": (zlib_stream, 30), "rules": (rules, 60)} | {
         log,
         chrome_trace,
         task_table,
-        core_tables,
         recording,
         device_samples,
         stc_output,

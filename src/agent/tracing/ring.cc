@@ -141,7 +141,8 @@ Event* take_slot(TraceHeader& file, uint64_t& id) {
 // The child's events go to a file of its own. Those that it inherits open are its parent's.
 void start_in_child() {
   const size_t size = sizeof(TraceHeader) + settings.limit;
-  // If that fails, the ends of inherited events land in the parent's file, which is the lesser harm.
+  // If that fails, the ends of inherited events land in the parent's file, which is the lesser
+  // harm.
   if (mapped != nullptr) {
     [[maybe_unused]] const void* blank =
         mmap(mapped, size, PROT_READ | PROT_WRITE,
