@@ -19,7 +19,8 @@ if [[ $(uname -m) != aarch64 ]]; then
   TEST_PACKAGES+=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross)
 fi
 
-LINT_PACKAGES=(clang-format-19 clang-tidy-19 mypy python3-typeshed shellcheck git)
+# clang-tidy 22 passes over system headers, which halves its time. A benchmark includes libunwind.
+LINT_PACKAGES=(clang-format-19 clang-tidy-22 libunwind-dev mypy python3-typeshed shellcheck git)
 
 BENCH_PACKAGES=(python3 llvm-19 elfutils gdb python3.11-dbg libstdc++6-12-dbg openjdk-17-dbg
   openmpi-bin lammps lammps-examples libunwind-dev linux-perf ripgrep chromium

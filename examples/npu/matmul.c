@@ -29,8 +29,8 @@ static void check(int n) {
 
 int main(int argc, char** argv) {
   const int is_faulty = strcmp(argv[argc - 1], "--fault") == 0;
-  const int n = argc - is_faulty > 1 ? atoi(argv[1]) : 20;
-  const int launches = argc - is_faulty > 2 ? atoi(argv[2]) : 1;
+  const int n = argc - is_faulty > 1 ? (int)strtol(argv[1], NULL, 10) : 20;
+  const int launches = argc - is_faulty > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
   if (n < 1 || n > kLargest) errx(2, "usage: matmul [SIZE [LAUNCHES]] [--fault]; SIZE is 1 to 512");
   const size_t size = sizeof(float) * n * n;
   const npu_address left = npu_allocate(size);

@@ -73,12 +73,14 @@ static npu_address symbol(const char* name) {
 /* The plugin has written a line for each core. */
 static void pass_on_counters(sonde_event* kernel, int file) {
   FILE* lines = fdopen(file, "r");
-  int core = 0;
-  long long start = 0;
-  long long end = 0;
-  char counters[512];
-  while (fscanf(lines, "%d %lld %lld %511[^\n]", &core, &start, &end, counters) == 4)
-    sonde_core_ran(kernel, core, start, end, counters);
+  for (char line[1024]; fgets(line, sizeof line, lines) != NULL;) {
+    char* rest = line;
+    const int core = (int)strtol(rest, &rest, 10);
+    const long long start = strtoll(rest, &rest, 10);
+    const long long end = strtoll(rest, &rest, 10);
+    rest[strcspn(rest, "\n")] = '\0';
+    sonde_core_ran(kernel, core, start, end, rest + strspn(rest, " "));
+  }
   fclose(lines);
 }
 

@@ -229,7 +229,8 @@ std::optional<Remainder> find_remainder(const ucontext_t& context) {
 }
 
 const ucontext_t& program_context(const ucontext_t& context) {
-  return is_in_wait(context) ? *current_wait->context : context;
+  const ucontext_t* const program = is_in_wait(context) ? current_wait->context : &context;
+  return *program;
 }
 
 void resume_call(ucontext_t& context, const record::CallHint& hint) {

@@ -77,7 +77,7 @@ void wait_while(std::atomic<uint32_t>& word, uint32_t value, int64_t timeout_ns)
 void wake_all(std::atomic<uint32_t>& word);
 
 // The kernel's form of a signal set.
-constexpr uint64_t signal_bit(int signal) { return uint64_t{1} << (signal - 1); }
+constexpr uint64_t signal_bit(int signal) noexcept { return uint64_t{1} << (signal - 1); }
 inline uint64_t& bits_of(sigset_t& set) { return set.__val[0]; }
 inline uint64_t bits_of(const sigset_t& set) { return set.__val[0]; }
 

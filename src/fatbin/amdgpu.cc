@@ -16,7 +16,8 @@ constexpr std::string_view kProcessors =
     "9-generic 10-1-generic "
     "10-3-generic 11-generic 1152 - - 1153 12-generic - - - - - 9-4-generic";
 
-// The library's reader recurses, so the depth is checked as it goes.
+// The library's reader recurses, so the depth is checked as it goes. It calls these by their names.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
 class ShallowBuilder : public nlohmann::detail::json_sax_dom_parser<nlohmann::json> {
  public:
   explicit ShallowBuilder(nlohmann::json& result) : json_sax_dom_parser(result, false) {}
@@ -34,6 +35,7 @@ class ShallowBuilder : public nlohmann::detail::json_sax_dom_parser<nlohmann::js
   static constexpr int kDeepest = 32;
   int depth_ = 0;
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 std::optional<int64_t> number(const nlohmann::json& map, const char* key) {
   const auto found = map.find(key);

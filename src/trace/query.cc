@@ -114,7 +114,7 @@ int filter(sqlite3_vtab_cursor* cursor, int by_id, const char* /*text*/, int /*c
   return scan.settle();
 }
 
-const sqlite3_module kModule = {
+constexpr sqlite3_module kModule = {
     .xConnect =
         [](sqlite3* database, void* events, int, const char* const*, sqlite3_vtab** table, char**) {
           *table = static_cast<Events*>(events);
