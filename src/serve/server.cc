@@ -39,6 +39,20 @@ bool is_own_host(const std::string& host) {
   return name == "127.0.0.1" || name == "localhost";
 }
 
+// The URL has been printed, so a failure is only a warning.
+void open_browser(const std::string& url) try {
+  const std::string opener = find_program("xdg-open");
+  if (opener.empty() || (environment("DISPLAY") + environment("WAYLAND_DISPLAY")).empty()) return;
+  // All users can read a command line, so the token goes by way of a private file.
+  const std::string page = cache_folder("open.html");
+  make_directories(directory_of(page));
+  write_atomically(page, fmt::format("<meta http-equiv=\"refresh\" content=\"0;url={}\">\n", url),
+                   0600);
+  start_program({opener, page}, {kNoStream, STDERR_FILENO, STDERR_FILENO});
+} catch (const Error& error) {
+  print_warning(fmt::format("{}; open the URL yourself", error.what()));
+}
+
 class Server {
  public:
   explicit Server(const ViewOptions& options)
@@ -210,17 +224,7 @@ class Server {
 void announce(int port, std::string_view token, bool opens_browser) {
   const std::string url = fmt::format("http://127.0.0.1:{}/{}/", port, token);
   print_result(url + '\n');
-  fflush(stdout);
-  const std::string opener = find_program("xdg-open");
-  if (!opens_browser || opener.empty() ||
-      (environment("DISPLAY") + environment("WAYLAND_DISPLAY")).empty())
-    return;
-  // All users can read a command line, so the token goes by way of a private file.
-  const std::string page = cache_folder("open.html");
-  make_directories(directory_of(page));
-  write_atomically(page, fmt::format("<meta http-equiv=\"refresh\" content=\"0;url={}\">\n", url),
-                   0600);
-  start_program({opener, page}, {kNoStream, STDERR_FILENO, STDERR_FILENO});
+  if (opens_browser) open_browser(url);
 }
 
 void serve(const ViewOptions& options) {

@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import socket
+import subprocess
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
@@ -116,3 +117,15 @@ def test_through_ssh():
             assert client.ask("tracks")["events"] == 7
         wait_until(lambda: call("pgrep", "-f", f"until-eof.*{here}", status=None).returncode == 1)
         assert "did not start" in sonde("view", *flags, "node:/gone", status=1).stderr
+
+
+def test_a_browser_that_cannot_be_opened_does_not_stop_the_server():
+    Path("xdg-open").symlink_to("/bin/true")
+    Path("cache").touch()
+    env = {"PATH": os.getcwd(), "DISPLAY": ":0", "XDG_CACHE_HOME": os.path.abspath("cache")}
+    command = SONDE, "view", write("t.json", step())
+    with running(*command, env=env, lines=0, stderr=subprocess.PIPE) as server:
+        client = Client(server.stdout.readline())
+        assert client.send(client.url.path)[0] == 200
+        server.terminate()
+        assert "open the URL yourself" in server.stderr.read()
