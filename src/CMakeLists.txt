@@ -28,8 +28,8 @@ sonde_layer(stacks SOURCES analysis.cc coretrace.cc identity.cc inputs.cc json_r
             live/by_agent.cc live/by_ptrace.cc live/observe.cc live/pause.cc live/process_table.cc
             live/remote_space.cc
             USES symbols unwind LINKS nlohmann_json::nlohmann_json)
-sonde_layer(profile SOURCES builder.cc exports.cc function_start.cc json_report.cc pprof.cc
-            profile_file.cc summary.cc text_report.cc USES symbols unwind)
+sonde_layer(profile SOURCES builder.cc comparison.cc exports.cc function_start.cc json_report.cc
+            pprof.cc profile_file.cc summary.cc text_report.cc USES symbols unwind)
 sonde_layer(fatbin SOURCES amdgpu.cc analyses.cc ascend.cc bitcode.cc contents.cc cubin.cc
             cuda_container.cc device_elf.cc disassembly.cc finder.cc host_file.cc listing.cc
             llvm_containers.cc llvm_decoder.cc model.cc targets.cc USES symbols)

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -108,7 +109,9 @@ std::string read_head(const std::string& path, size_t size) {
 bool write_all(int fd, std::string_view content) {
   while (!content.empty()) {
     const ssize_t count = write(fd, content.data(), content.size());
-    if (count < 0 && errno != EINTR) return false;
+    if (count < 0 && errno != EINTR && errno != EAGAIN) return false;
+    // Another process that shares the stream may have made it non-blocking.
+    if (pollfd writable = {fd, POLLOUT, 0}; count < 0) poll(&writable, 1, -1);
     if (count > 0) content.remove_prefix(count);
   }
   return true;

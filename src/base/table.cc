@@ -70,9 +70,7 @@ std::string Table::text(const Style& style, size_t most_rows) const {
     }
     out += (&line == lines.data() ? style.faint(text) : text) + '\n';
   }
-  if (rows.size() > most_rows)
-    out +=
-        style.faint(fmt::format("  ... {} more; --all shows them", rows.size() - most_rows)) + '\n';
+  if (rows.size() > most_rows) out += "  " + style.left_out(rows.size() - most_rows) + '\n';
   return out;
 }
 

@@ -20,6 +20,11 @@ std::string Style::paint(std::string_view code, std::string_view text) const {
   return fmt::format("\x1b[{}m{}\x1b[0m", code, printable(text));
 }
 
+std::string Style::left_out(size_t count, std::string_view what) const {
+  return faint(
+      fmt::format("... {} more{}{}; --all shows them", count, what.empty() ? "" : " ", what));
+}
+
 void print_result(std::string_view text) {
   if (!write_all(STDOUT_FILENO, text)) fail_errno("standard output", "write");
 }

@@ -17,6 +17,8 @@ class Style {
   std::string faint(std::string_view text) const { return paint("2", text); }
   std::string alarm(std::string_view text) const { return paint("1;31", text); }
   std::string place(std::string_view text) const { return paint("36", text); }
+  // "... 3 more lines; --all shows them". `what` may be empty.
+  std::string left_out(size_t count, std::string_view what = {}) const;
 
  private:
   std::string paint(std::string_view code, std::string_view text) const;

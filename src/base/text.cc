@@ -58,6 +58,12 @@ std::optional<int64_t> take_integer(std::string_view& text) {
   return value;
 }
 
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), lower);
+  return result;
+}
+
 bool equals_ignoring_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lower, lower);
 }
@@ -188,6 +194,11 @@ std::string number_set(std::vector<int64_t> numbers) {
     if (numbers[last] != numbers[first]) text += fmt::format("-{}", numbers[last]);
   }
   return text;
+}
+
+std::string numbered(std::string_view noun, std::vector<int64_t> numbers) {
+  const std::string set = number_set(std::move(numbers));
+  return fmt::format("{}{} {}", noun, parse_integer(set) ? "" : "s", set);
 }
 
 std::vector<std::pair<int64_t, int64_t>> parse_number_set(std::string_view text) {

@@ -22,6 +22,7 @@ bool take_prefix(std::string_view& text, std::string_view prefix);
 // Removes and returns the decimal number at the start of `text`.
 std::optional<int64_t> take_integer(std::string_view& text);
 
+std::string lower_case(std::string_view text);
 bool equals_ignoring_case(std::string_view a, std::string_view b);
 
 std::vector<std::string_view> split(std::string_view text, char separator);
@@ -60,7 +61,10 @@ std::string shortened(std::string_view text, size_t size);
 // "0-2,4-511".
 std::string number_set(std::vector<int64_t> numbers);
 
-// The ranges of such a text, each as its first and last; empty if it is none.
+// "rank 3", "ranks 0-2,4".
+std::string numbered(std::string_view noun, std::vector<int64_t> numbers);
+
+// The ranges of "0-2,4", each as its first and last; empty if it is none.
 std::vector<std::pair<int64_t, int64_t>> parse_number_set(std::string_view text);
 
 // The local time in strftime's `format`, followed by three digits of milliseconds.

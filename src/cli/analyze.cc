@@ -71,7 +71,7 @@ class Analyze : public Command {
   }
 
   int finish(const stacks::VendorResult& result) {
-    for (const std::string& warning : warnings_.list()) print_warning(warning);
+    print_warnings(warnings_.list());
     for (const std::string& error : result.errors) {
       print_note(error);
       warnings_.add(error);

@@ -27,7 +27,7 @@ class IndexFiles : public Command {
         print_note(error.what());
         status = kFailed;
       }
-      for (const std::string& warning : warnings.list()) print_warning(warning);
+      print_warnings(warnings.list());
     }
     return status;
   }

@@ -165,7 +165,7 @@ class Objdump : public Command {
       print_result(fmt::format("{{\"images\":[{}\n],\n{}\"warnings\":{}}}\n", images_, tables_,
                                json_texts(warnings_.list())));
     } else {
-      for (const std::string& warning : warnings_.list()) print_warning(warning);
+      print_warnings(warnings_.list());
     }
     for (const std::string& error : errors_) print_note(error);
     return !errors_.empty() ? kFailed : check_ && has_found_ ? kFound : kDone;

@@ -53,7 +53,7 @@ class ShowProfile : public Command {
     } else if ((flame_ + pprof_ + folded_ + dot_).empty()) {
       print_result(text_report(after, totals, text));
     }
-    for (const std::string& warning : warnings_.list()) print_warning(warning);
+    print_warnings(warnings_.list());
     return kDone;
   }
 

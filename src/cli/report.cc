@@ -23,6 +23,8 @@ class Report : public Command {
   int run() override {
     if (operands.size() > 1) throw UsageError("name one folder");
     const std::string folder = operands.empty() ? "sonde.data" : operands[0];
+    if (is_regular_file(folder))
+      fail("{}: name a folder; sonde logs reads one log, and sonde analyze one dump", folder);
     if (!is_directory(folder)) fail("{}: no such folder", folder);
     Warnings warnings;
     const verdict::Evidence evidence = verdict::gather(folder, search_.paths(), rules_, warnings);

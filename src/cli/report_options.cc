@@ -35,7 +35,7 @@ int ReportOptions::report(stacks::Inputs inputs, stacks::Resolver& resolver, War
     const stacks::TextOptions text{Style::for_stream(STDOUT_FILENO), everything_,
                                    resolver.paths().sysroot};
     if (has_result) print_result(dot_ ? tree_dot(result) : text_report(result, text));
-    for (const std::string& warning : warnings.list()) print_warning(warning);
+    print_warnings(warnings.list());
   }
   for (const std::string& error : errors) print_note(error);
   return errors.empty() ? kDone : kFailed;

@@ -94,7 +94,7 @@ class Stacks : public Command {
     }
     for (const std::string& error : inputs.errors) warnings_.add(error);
     if (report_.json) print_result(stacks::json_output(output_, warnings_.list()));
-    for (const std::string& warning : warnings_.list()) print_warning(warning);
+    print_warnings(warnings_.list());
     print_note(fmt::format("saved {}; to see them: sonde analyze {}",
                            counted(inputs.processes.size(), "process"), output_));
     return inputs.errors.empty() ? kDone : kFailed;

@@ -20,7 +20,7 @@ void require_idle(const Device& device, bool is_forced) {
   std::vector<int64_t> pids;
   for (const Task& task : *device.tasks) pids.push_back(task.pid);
   if (!pids.empty())
-    fail("device {} is in use by pid {}; end its tasks first", device.index, number_set(pids));
+    fail("device {} is in use by {}; end its tasks first", device.index, numbered("pid", pids));
 }
 
 }  // namespace

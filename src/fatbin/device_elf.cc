@@ -135,15 +135,18 @@ std::string format_name(const elf::Image& file) {
                                                  : "unknown");
 }
 
-std::vector<Function> read_functions(const elf::Image& file) {
-  if (!file.damage().empty()) throw Error(file.damage());
+std::vector<elf::Symbol> symbols_of(const elf::Image& file) {
   const elf::Section* table = file.find_section_of_type(SHT_SYMTAB);
   if (table == nullptr) table = file.find_section_of_type(SHT_DYNSYM);
+  return table != nullptr ? file.symbols(*table) : std::vector<elf::Symbol>();
+}
+
+std::vector<Function> read_functions(const elf::Image& file) {
+  if (!file.damage().empty()) throw Error(file.damage());
   std::vector<Function> functions;
   // Symbols can share one long name, which must not multiply the file.
   uint64_t name_bytes_left = 16 * file.bytes().size();
-  for (const elf::Symbol& symbol :
-       table != nullptr ? file.symbols(*table) : std::vector<elf::Symbol>()) {
+  for (const elf::Symbol& symbol : symbols_of(file)) {
     Function& function = functions.emplace_back();
     if (symbol.type != STT_FUNC || symbol.section == 0) continue;
     if (symbol.name.size() > name_bytes_left) fail("{}: its symbols' names overlap", file.path());

@@ -22,6 +22,9 @@ std::string format_name(const elf::Image& file);
 
 uint32_t flags_of(const elf::Image& file);
 
+// Of .symtab, or else of .dynsym.
+std::vector<elf::Symbol> symbols_of(const elf::Image& file);
+
 // In the order of the symbol table. Throws Error at damage.
 std::vector<Function> read_functions(const elf::Image& file);
 

@@ -28,11 +28,8 @@ constexpr const char* kTheadNote =
 // Ascend's operator packages have their objects in .data, unaligned, between such symbols.
 void read_named_objects(Finder& finder, const elf::Image& host, const elf::Section& section,
                         const Blob& content) {
-  const elf::Section* table = host.find_section_of_type(SHT_SYMTAB);
-  if (table == nullptr) table = host.find_section_of_type(SHT_DYNSYM);
   std::vector<Range> objects;
-  for (const elf::Symbol& symbol :
-       table != nullptr ? host.symbols(*table) : std::vector<elf::Symbol>()) {
+  for (const elf::Symbol& symbol : symbols_of(host)) {
     if (symbol.section != section.index || !symbol.name.starts_with("_binary_") ||
         !symbol.name.ends_with("_start"))
       continue;

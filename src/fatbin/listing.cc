@@ -48,10 +48,7 @@ std::string sections_text(const elf::Image& file) {
 
 std::string symbols_text(const elf::Image& file) {
   std::string text = "SYMBOL TABLE:\n";
-  const elf::Section* table = file.find_section_of_type(SHT_SYMTAB);
-  if (table == nullptr) table = file.find_section_of_type(SHT_DYNSYM);
-  for (const elf::Symbol& symbol :
-       table != nullptr ? file.symbols(*table) : std::vector<elf::Symbol>()) {
+  for (const elf::Symbol& symbol : symbols_of(file)) {
     if (symbol.name.empty() || symbol.type == STT_SECTION || symbol.type == STT_FILE) continue;
     const elf::Section& section = file.sections()[symbol.section];
     text +=

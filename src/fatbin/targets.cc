@@ -58,8 +58,7 @@ Fit amd_fit(Kind kind, std::string_view arch, std::string_view device) {
 }  // namespace
 
 std::string normal_device(std::string_view name) {
-  std::string text(name);
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+  std::string text = lower_case(name);
   if (text.starts_with("gfx") && text.size() >= 6) return text;
   std::erase(text, '.');
   std::string_view rest = text;

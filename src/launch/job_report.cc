@@ -91,7 +91,7 @@ void report_on_job(const std::string& folder, const symbols::SearchPaths& paths,
     if (!evidence.stacks.groups.empty() || !evidence.stacks.members.empty()) {
       write_all(STDERR_FILENO, '\n' + text_report(evidence.stacks, {style}));
     }
-    for (const std::string& warning : warnings.list()) print_warning(warning);
+    print_warnings(warnings.list());
     write_all(STDERR_FILENO, '\n' + verdict_text(judge(evidence, folder), style));
     print_note(fmt::format("{}; to see this again: sonde report {}", occasion, folder));
   } catch (const std::exception& error) {

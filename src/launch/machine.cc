@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "base/file.h"
+#include "base/program.h"
 #include "base/text.h"
 
 namespace sonde::launch {
@@ -70,13 +71,7 @@ Check check_cores() {
 
 // In a child, since loading a vendor's library starts threads and may crash.
 Check check_library(const char* name, const char* use) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(10);
-    _exit(dlopen(name, RTLD_LAZY) != nullptr ? 0 : 1);
-  }
-  int status = -1;
-  const bool loads = child > 0 && waitpid(child, &status, 0) == child && status == 0;
+  const bool loads = succeeds_in_child([name] { return dlopen(name, RTLD_LAZY) != nullptr; });
   return {name, loads ? Check::ok : Check::absent,
           fmt::format("{} ({})", loads ? "loads" : "not found", use)};
 }

@@ -33,18 +33,6 @@ void copy_window_size(int from, int to) {
   if (ioctl(from, TIOCGWINSZ, &size) == 0) ioctl(to, TIOCSWINSZ, &size);
 }
 
-// The stream may have been made non-blocking by another process that shares it.
-bool write_patiently(int fd, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t count = write(fd, text.data(), text.size());
-    if (count < 0 && errno != EINTR && errno != EAGAIN) return false;
-    pollfd writable = {fd, POLLOUT, 0};
-    if (count < 0) poll(&writable, 1, -1);
-    text.remove_prefix(std::max<ssize_t>(count, 0));
-  }
-  return true;
-}
-
 }  // namespace
 
 OutputWatch::Channel::Channel(int fd) : streams{fd} {
@@ -59,10 +47,9 @@ OutputWatch::Channel::Channel(int fd) : streams{fd} {
     copy_window_size(fd, ours.get());
   }
   if (theirs) return;
-  int ends[2] = {};
-  if (pipe2(ends, O_CLOEXEC) != 0) fail_errno("the job's output", "watch");
-  ours = Descriptor(ends[0]);
-  theirs = Descriptor(ends[1]);
+  Pipe pipe;
+  ours = std::move(pipe.out);
+  theirs = std::move(pipe.in);
 }
 
 OutputWatch::OutputWatch(const std::string& pattern) : stop_(eventfd(0, EFD_CLOEXEC)) {
@@ -148,7 +135,7 @@ bool OutputWatch::pass_on(Channel& channel) {
   // A full disk costs the copy, and not the job.
   if (copy_ && !write_all(copy_.get(), text)) copy_ = Descriptor();
   copy_window_size(channel.streams[0], channel.ours.get());
-  return write_patiently(channel.streams[0], text);
+  return write_all(channel.streams[0], text);
 }
 
 // Progress bars end their lines with CR, and often not before the next one.

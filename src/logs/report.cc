@@ -87,7 +87,7 @@ std::string diagnosis_text(const Diagnosis& diagnosis, const Style& style, bool 
     if (const std::string site = site_text(diagnosis); !site.empty())
       text += "  Where: " + printable(site) + '\n';
     if (!diagnosis.suspects.empty())
-      text += fmt::format("  Suspect: rank {}, which {}.\n", number_set(diagnosis.suspects),
+      text += fmt::format("  Suspect: {}, which {}.\n", numbered("rank", diagnosis.suspects),
                           diagnosis.why_suspected);
     text += "  Next: " + printable(diagnosis.advice) + '\n';
   }
@@ -96,7 +96,7 @@ std::string diagnosis_text(const Diagnosis& diagnosis, const Style& style, bool 
     const bool is_known = first.rule->role != Role::unknown &&
                           first.rule->role != Role::exception && first.rule->role != Role::noise;
     rest.rows.push_back({count, number_set(ranks), place_text(diagnosis, first),
-                         is_known ? headline(first) : first.text.substr(0, 160)});
+                         is_known ? headline(first) : shortened(first.text, 160)});
   }
   for (const std::string& table : {rest.text(style, everything ? SIZE_MAX : kRows),
                                    counts_table(diagnosis.scan).text(style)}) {

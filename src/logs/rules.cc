@@ -43,12 +43,6 @@ constexpr Cue kCues[] = {
      R"((?i:(?:cuda|hip) (?:runtime )?(?:error|failure)(?: code)?[ :=(]+)([1-9]\d{0,2})\b)"},
     {"xid:", R"(Xid \([^)]*\): (\d+))"}};
 
-std::string lower(std::string_view text) {
-  std::string result(text);
-  std::ranges::transform(result, result.begin(), [](unsigned char c) { return std::tolower(c); });
-  return result;
-}
-
 std::string_view take_field(std::string_view& line) {
   const std::string_view field = line.substr(0, line.find('|'));
   line.remove_prefix(std::min(field.size() + 1, line.size()));
@@ -89,8 +83,8 @@ Rules::Rules(const std::vector<std::string>& files) : patterns_(std::make_unique
   parse("gpu.rules", gpu_rules(), false);
   parse("host.rules", host_rules(), false);
   for (size_t i = 0; i < rules_.size(); ++i) {
-    by_key_.emplace(lower(rules_[i].code), i);
-    by_key_.emplace(lower(rules_[i].name), i);
+    by_key_.emplace(lower_case(rules_[i].code), i);
+    by_key_.emplace(lower_case(rules_[i].name), i);
     if (rules_[i].pattern.empty()) continue;
     patterns_->add(rules_[i].pattern);
     patterns_->owners.push_back(&rules_[i]);
@@ -112,8 +106,8 @@ void Rules::parse(const std::string& path, std::string_view text, bool is_ascend
       advice_.emplace(rule.name, trim(line));
       continue;
     }
-    rule.category = lower(take_field(line));
-    const auto* role = std::ranges::find(kRoles, lower(take_field(line)));
+    rule.category = lower_case(take_field(line));
+    const auto* role = std::ranges::find(kRoles, lower_case(take_field(line)));
     rule.meaning = take_field(line);
     rule.advice = take_field(line);
     rule.pattern = trim(line);
@@ -132,7 +126,7 @@ void Rules::parse(const std::string& path, std::string_view text, bool is_ascend
 }
 
 const Rule* Rules::find_code(std::string_view code) const {
-  std::string key = lower(code);
+  std::string key = lower_case(code);
   if (key.starts_with("hip")) key.replace(0, 3, "cuda");
   if (const auto found = by_key_.find(key); found != by_key_.end()) return &rules_[found->second];
   const auto family =
@@ -188,7 +182,7 @@ Match Rules::match(std::string_view line) const {
 }
 
 std::vector<Match> Rules::explain(std::string_view code) const {
-  std::string key = lower(trim(code));
+  std::string key = lower_case(trim(code));
   for (const std::string_view space : {"cuda", "hccl", "nccl", "xid", "hip"}) {
     const size_t digits = key.find_first_not_of(" :-_", space.size());
     if (key.starts_with(space) && digits != std::string::npos && parse_integer(key.substr(digits)))

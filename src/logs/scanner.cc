@@ -269,7 +269,7 @@ void Scanner::add(std::string_view line, Match match, Tone tone, const Origin& o
   // A progress bar may fill the start of the line.
   const size_t label = line.rfind("[default");
   finding.text =
-      trim(line.substr(label == std::string_view::npos ? 0 : label)).substr(0, kLongestKept);
+      shortened(trim(line.substr(label == std::string_view::npos ? 0 : label)), kLongestKept);
   finding.count = 1;
   if (!finding.device) finding.device = find_origin(line).device;
   finding.site.complete(line);
@@ -278,7 +278,7 @@ void Scanner::add(std::string_view line, Match match, Tone tone, const Origin& o
 
 std::vector<std::string> find_logs(const std::vector<std::string>& paths, Warnings& warnings) {
   static const RE2 kNoLog(
-      R"(.*\.(process|profile|trace|devices|texts|old|json|pkl|py|sh|c|cc|h|md|so|o|bin|tmp)|(core|stackcore|coretrace|claim-|answer-).*|rank-\w+|request|progress|sonde-run)",
+      R"(.*\.(process|profile|trace|devices|texts|json|pkl|py|sh|c|cc|h|md|so|o|bin|tmp)|core([.-](.*\d)?)?|(stackcore|coretrace|claim-|answer-|earlier-snapshot-).*|rank-\w+|request|progress|sonde-run)",
       RE2::Latin1);
   std::vector<std::string> files;
   for (const std::string& path : paths) {

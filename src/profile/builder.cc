@@ -140,8 +140,7 @@ void Builder::add(const ProfileFile& file) {
 void Builder::resolve(int32_t number, const std::vector<Site*>& sites,
                       const symbols::SearchPaths& paths, bool inlines, Warnings& warnings) {
   const Binary& binary = profile_.binaries[number];
-  const elf::ImagePtr image = symbols::find_binary(
-      {binary.path, binary.build_id, binary.fingerprint, binary.image}, paths, warnings);
+  const elf::ImagePtr image = symbols::find_binary(binary, paths, warnings);
   symbols::Symbolizer symbolizer(image, binary.build_id, paths, warnings);
   std::vector<uint64_t> addresses;
   addresses.reserve(sites.size());

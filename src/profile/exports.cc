@@ -34,7 +34,7 @@ std::string box_name(const Function& function) {
   const bool has_parameters = function.symbol.starts_with("_Z") && !function.name.starts_with('(');
   const std::string name =
       function.name.substr(0, has_parameters ? function.name.find('(') : std::string::npos);
-  return dot_escaped(name.size() > kLongest ? name.substr(0, kLongest) + "..." : name);
+  return dot_escaped(shortened(name, kLongest));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "base/embed.h"
 #include "base/json.h"
+#include "profile/comparison.h"
 #include "profile/text_report.h"
 
 SONDE_EMBED(flame_script, SONDE_FLAME_SCRIPT);

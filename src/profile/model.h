@@ -5,17 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "record/profile.h"
+#include "symbols/search.h"
 
 namespace sonde::profile {
 
-struct Binary {
-  std::string path;
-  std::string build_id;
-  uint64_t fingerprint = 0;
-  Blob image;  // Of the vDSO.
-};
+using Binary = symbols::Identity;
 
 struct Function {
   std::string name;

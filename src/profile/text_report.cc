@@ -3,19 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.h"
+#include "profile/comparison.h"
 
 namespace sonde::profile {
 namespace {
 
 constexpr std::string_view kClockNames[] = {"best", "task-clock", "monotonic", "cpu-timer"};
 
-std::string short_name(const std::string& name) {
-  constexpr size_t kLongest = 140;
-  return printable(name.size() > kLongest ? name.substr(0, kLongest) + "..." : name);
-}
+std::string short_name(const std::string& name) { return printable(shortened(name, 140)); }
 
 class Report {
  public:
@@ -164,34 +161,6 @@ std::optional<record::Clock> parse_clock(std::string_view name) {
   const auto* found = std::ranges::find(kClockNames, name);
   if (found == std::end(kClockNames)) return std::nullopt;
   return static_cast<record::Clock>(found - kClockNames);
-}
-
-std::vector<Change> compare(const Profile& before, const Profile& after) {
-  std::map<std::string, Change> by_name;
-  std::map<std::string, double> variances;
-  for (const Profile* profile : {&before, &after}) {
-    const Summary summary = summarize(*profile);
-    for (const uint32_t i : summary.ranking) {
-      const Cost& cost = summary.functions[i];
-      Change& change = by_name[profile->functions[i].name];
-      (profile == &before ? change.self_before : change.self_after) += cost.self.average;
-      (profile == &before ? change.total_before : change.total_after) += cost.total.average;
-      variances[profile->functions[i].name] +=
-          cost.self.average * cost.self.average /
-          static_cast<double>(std::max<uint64_t>(cost.self.samples, 1));
-    }
-  }
-  std::vector<Change> changes;
-  for (auto& [name, change] : by_name) {
-    const double difference = change.self_after - change.self_before;
-    change.name = name;
-    change.is_noise = difference * difference <= 9 * variances[name];
-    changes.push_back(std::move(change));
-  }
-  std::ranges::stable_sort(changes, std::greater(), [](const Change& change) {
-    return std::abs(change.self_after - change.self_before);
-  });
-  return changes;
 }
 
 std::string diff_text(const Profile& before, const Profile& after, const TextOptions& options) {

@@ -18,19 +18,6 @@ std::string text_report(const Profile& profile, const Summary& summary, const Te
 std::string clock_names(const Profile& profile);
 std::optional<record::Clock> parse_clock(std::string_view name);
 
-// One function in two runs, in seconds for each member.
-struct Change {
-  std::string name;
-  double self_before = 0;
-  double self_after = 0;
-  double total_before = 0;
-  double total_after = 0;
-  bool is_noise = false;  // No larger than sampling alone would make it.
-};
-
-// Functions are matched by name, the largest change of own time first.
-std::vector<Change> compare(const Profile& before, const Profile& after);
-
 std::string diff_text(const Profile& before, const Profile& after, const TextOptions& options);
 
 }  // namespace sonde::profile

@@ -131,14 +131,14 @@ std::string members_text(const Analysis& analysis, const std::vector<size_t>& me
     if (!member.rank) noun = "pid";
     numbers.push_back(member.rank.value_or(analysis.processes[member.lead].pid.value_or(0)));
   }
-  return fmt::format("{}{} {}", noun, numbers.size() > 1 ? "s" : "", number_set(numbers));
+  return numbered(noun, std::move(numbers));
 }
 
 std::string ranks_text(const std::vector<Suspect>& suspects) {
   std::vector<int64_t> ranks;
   ranks.reserve(suspects.size());
   for (const Suspect& suspect : suspects) ranks.push_back(suspect.rank.value_or(0));
-  return fmt::format("rank{} {}", ranks.size() > 1 ? "s" : "", number_set(ranks));
+  return numbered("rank", std::move(ranks));
 }
 
 void add_warnings(const Analysis& analysis, Warnings& warnings) {

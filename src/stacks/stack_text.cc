@@ -102,7 +102,7 @@ std::string excerpt(std::string_view content, const Level& level, const Style& s
   std::string text;
   const size_t last = std::min<size_t>(level.line + kContext, lines.size());
   for (size_t number = std::max(level.line, kContext + 1) - kContext; number <= last; ++number) {
-    std::string line(lines[number - 1].substr(0, kWidest));
+    std::string line = shortened(lines[number - 1], kWidest);
     std::ranges::replace(line, '\t', ' ');
     const bool is_it = number == level.line;
     text += fmt::format("  {} {:>5} | {}\n", is_it ? style.alarm(">") : " ", number,
@@ -134,9 +134,8 @@ std::string level_source(const Module* module, const Level& level, const TextOpt
 
 std::string level_text(const Process& process, const Frame& frame, const Level& level,
                        const Style& style) {
-  std::string name = level.function.empty() ? "??" : level.function;
-  if (name.size() > kLongestName) name = name.substr(0, kLongestName) + "...";
-  std::string text = style.strong(name);
+  std::string text =
+      style.strong(level.function.empty() ? "??" : shortened(level.function, kLongestName));
   if (!level.file.empty()) {
     text += " at " + style.place(level.line == 0 ? level.file
                                                  : fmt::format("{}:{}", level.file, level.line));
@@ -157,8 +156,7 @@ std::string stack_text(const Process& process, const Thread& thread, const TextO
   if (!options.everything && lines.size() > 3 * kLinesAtEachEnd) {
     const size_t hidden = lines.size() - 2 * kLinesAtEachEnd;
     lines.erase(lines.begin() + kLinesAtEachEnd + 1, lines.end() - kLinesAtEachEnd);
-    lines[kLinesAtEachEnd] =
-        options.style.faint(fmt::format("       ... {} more lines; --all shows them", hidden));
+    lines[kLinesAtEachEnd] = "       " + options.style.left_out(hidden, "lines");
   }
   std::string text;
   for (const std::string& line : lines) text += line + '\n';

@@ -60,9 +60,7 @@ std::string alike_text(const Analysis& analysis, const Group& group) {
     }
   }
   if (unranked > kMostNamed) names += "; ...";
-  if (!ranks.empty())
-    names = fmt::format("rank{} {}{}{}", ranks.size() > 1 ? "s" : "", number_set(ranks),
-                        names.empty() ? "" : "; ", names);
+  if (!ranks.empty()) names = numbered("rank", ranks) + (names.empty() ? "" : "; ") + names;
   return fmt::format("The same in {}: {}.", counted(group.members.size() - 1, "other process"),
                      names);
 }
@@ -136,8 +134,7 @@ std::string text_report(const Analysis& analysis, const TextOptions& options) {
   for (size_t i = 0; i < analysis.groups.size(); ++i) {
     if (i > 0) text += '\n';
     if (i == kMostCrashesShown && !options.everything) {
-      text +=
-          fmt::format("{} more, at other places; --all shows them.\n", analysis.groups.size() - i);
+      text += options.style.left_out(analysis.groups.size() - i, "at other places") + '\n';
       break;
     }
     text += group_text(analysis, analysis.groups[i], options);

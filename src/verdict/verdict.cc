@@ -132,7 +132,7 @@ class Judge {
     const bool is_effect = category() == "host-crash" || category() == "collective-timeout" ||
                            cause.rule->role < logs::Role::wrapper;
     const std::string line = fmt::format("{}:{}: {}", logs_.scan.files[cause.file], cause.line,
-                                         cause.text.substr(0, 300));
+                                         shortened(cause.text, 300));
     verdict_.evidence.insert(is_effect ? verdict_.evidence.end() : verdict_.evidence.begin(), line);
     if (verdict_.outcome == "ok" || (is_effect && suspect_ != nullptr)) return;
     if (!verdict_.summary.empty())
@@ -144,7 +144,7 @@ class Judge {
     verdict_.summary = headline(cause) + '.';
     if (!logs_.suspects.empty())
       verdict_.summary +=
-          fmt::format(" Rank {} {}.", number_set(logs_.suspects), logs_.why_suspected);
+          fmt::format(" {} {}.", numbered("Rank", logs_.suspects), logs_.why_suspected);
     if (const std::string site = site_text(logs_); !site.empty())
       verdict_.evidence.push_back("On the device: " + site + '.');
     verdict_.next_steps.insert(
@@ -169,7 +169,7 @@ class Judge {
     for (const auto& [backlog, ranks] :
          std::span(lines).first(std::min(lines.size(), kMostLines))) {
       const std::string who =
-          ranks.empty() ? fmt::format("pid {}", backlog->pid) : "rank " + number_set(ranks);
+          ranks.empty() ? fmt::format("pid {}", backlog->pid) : numbered("rank", ranks);
       const std::string more =
           backlog->count > 1 ? fmt::format(", with {} more launched after it", backlog->count - 1)
                              : "";

@@ -65,3 +65,22 @@ def test_bad_files_do_not_hide_a_good_one():
 
 def test_a_log_cannot_command_the_terminal():
     assert "\x1b" not in sonde("logs", "-", input="ERROR \x1b]0;title\x07 x\n").stdout
+
+
+@pytest.mark.parametrize("name", ["core-rank0.log", "coreweave.out", "train.log.old"])
+def test_a_log_is_found_under_a_name_like_a_dumps(name):
+    Path("logs").mkdir()
+    Path("logs", name).write_text(REPORT)
+    Path("logs/core.job.4711").write_bytes(b"\x7fELF")
+    report = json.loads(sonde("logs", "--json", "logs").stdout)
+    assert (report["cause"]["category"], report["warnings"]) == ("tiling", [])
+
+
+@pytest.mark.parametrize("shift", range(3))
+def test_a_long_message_is_cut_between_characters(shift):
+    Path("logs").mkdir()
+    lines = [f"{kind}Error: {'x' * shift}{'设备' * 300}\n" for kind in ("Value", "Key")]
+    Path("logs/train.log").write_text("".join(lines))
+    for command in "logs", "report":
+        text = sonde(command, "logs").stdout
+        assert "设备" in text and "\\x" not in text

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import select
 import signal
 import subprocess
 import time
@@ -65,6 +66,17 @@ def test_an_output_that_cannot_be_written():
     assert "No space left" in text and not list(Path("copy").rglob("*.tmp"))
     text = call("sh", "-c", '"$0" explain 507015 >/dev/full', SONDE, status=1).stderr
     assert "standard output: cannot write" in text
+
+
+def test_a_stream_that_another_process_made_non_blocking():
+    dump = SONDE, "trace", "dump", write("t.json", step() * 2000)
+    out, into = os.pipe()
+    os.set_blocking(into, False)
+    with subprocess.Popen(dump, stdout=into) as process, open(out) as reader:
+        wait_until(lambda: not select.select([], [into], [], 0)[1])
+        os.close(into)
+        assert reader.read() == call(*dump).stdout
+    assert process.returncode == 0
 
 
 def test_a_closed_pipe():

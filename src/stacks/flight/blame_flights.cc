@@ -150,7 +150,7 @@ class GroupBlamer {
   void blame_undumped(const std::string& awaited) {
     if (undumped_.size() > entered_.size() + behind_.size()) {
       analysis_.notes.push_back(
-          fmt::format("There are no flight-recorder dumps of ranks {}.", number_set(undumped_)));
+          fmt::format("There are no flight-recorder dumps of {}.", numbered("rank", undumped_)));
       return;
     }
     for (const int64_t rank : undumped_) {

@@ -15,7 +15,7 @@ std::span<Value* const> first_items(const Value& value, size_t most) {
   return std::span(value.items).first(std::min(value.items.size(), most));
 }
 
-std::string short_text(const Value& value) { return std::string(value.text.substr(0, 200)); }
+std::string short_text(const Value& value) { return shortened(value.text, 200); }
 
 bool is_pickle(std::string_view head) {
   return head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5;
@@ -39,7 +39,7 @@ std::string site_text(const Value& frames) {
   for (const Value* frame : first_items(frames, 64)) {
     const std::string_view file = (*frame)["filename"].text.substr(0, 4096);
     if (!file.ends_with(".py") || file.find("/torch/") != std::string_view::npos) continue;
-    return fmt::format("{} at {}:{}", short_text((*frame)["name"]), base_name(file).substr(0, 200),
+    return fmt::format("{} at {}:{}", short_text((*frame)["name"]), shortened(base_name(file), 200),
                        (*frame)["line"].integer);
   }
   return {};

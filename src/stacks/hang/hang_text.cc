@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kMostShown = 10;
 
 std::string more_text(size_t count, const TextOptions& options) {
-  return "  " + options.style.faint(fmt::format("... {} more; --all shows them", count)) + '\n';
+  return "  " + options.style.left_out(count) + '\n';
 }
 
 // Ranks that are suspected for the same reason share a line.

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/parallel.h"
+#include "base/text.h"
 #include "stacks/analysis.h"
 
 namespace sonde::stacks {
@@ -43,7 +44,7 @@ std::vector<const Thread*> samples_of(const Process& process, const Thread& thre
 
 std::string function_text(const Process& process, const Frame& frame, const Level& level) {
   if (level.function.empty()) return frame_key(process, frame);
-  return level.function.substr(0, std::min<size_t>(level.function.find('(', 1), 120));
+  return shortened(level.function.substr(0, level.function.find('(', 1)), 120);
 }
 
 std::string site_text(const Process& process, const Frame& frame, const Level& level) {

@@ -60,9 +60,7 @@ std::string tree_text(const Analysis& analysis, size_t root, const TextOptions& 
     pending.pop_back();
     const std::string indent(2 * std::min(depth, kDeepestIndent), ' ');
     if (left_out > 0) {
-      text += indent +
-              options.style.faint(fmt::format("... {} more branches; --all shows them", left_out)) +
-              '\n';
+      text += indent + options.style.left_out(left_out, "branches") + '\n';
       continue;
     }
     const std::vector<size_t> chain = chain_from(tree, node);

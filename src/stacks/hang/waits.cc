@@ -62,10 +62,8 @@ constexpr std::string_view kDeviceCalls[] = {"aclrtMemcpy",
                                              "rtStreamSynchronize"};
 
 Wait named(std::string_view call, std::string_view operation) {
-  std::string plain;
-  for (const char c : operation) {
-    if (c != '_') plain += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  }
+  std::string plain = lower_case(operation);
+  std::erase(plain, '_');
   // Fortran's bindings.
   for (const std::string_view suffix : {"f08ts", "f08", "f"}) {
     if (plain.ends_with(suffix)) plain.resize(plain.size() - suffix.size());
