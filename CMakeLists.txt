@@ -4,6 +4,7 @@ project(sonde VERSION 0.1.0 LANGUAGES C CXX)
 option(SONDE_AGENT_ONLY "Build only what runs inside the job, which needs no library" OFF)
 option(SONDE_TESTS "Build the unit tests" OFF)
 option(SONDE_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
+option(SONDE_UNITY "Compile each layer as one unit, which shortens a full build" ON)
 set(SONDE_SANITIZE "" CACHE STRING "Sanitizers for all but the agent, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)

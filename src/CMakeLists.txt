@@ -8,6 +8,7 @@ endif()
 sonde_layer(base SOURCES compression.cc csv.cc error.cc file.cc input.cc launcher_label.cc parallel.cc
             program.cc split_inflate.cc table.cc terminal.cc text.cc
             LINKS ZLIB::ZLIB PkgConfig::deflate PkgConfig::lz4 PkgConfig::lzma PkgConfig::zstd)
+target_compile_definitions(sonde_base PRIVATE ZLIB_CONST)
 target_link_libraries(sonde_base PUBLIC fmt::fmt Threads::Threads)
 sonde_layer(elf SOURCES contents.cc image.cc relocations.cc USES base)
 sonde_layer(record SOURCES reader.cc writer.cc USES base)

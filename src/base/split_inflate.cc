@@ -1,6 +1,5 @@
 #include "base/split_inflate.h"
 
-#define ZLIB_CONST
 #include <libdeflate.h>
 #include <zlib.h>
 

@@ -10,7 +10,7 @@ namespace sonde::devices {
 namespace {
 
 // The number after `key` in a file of "key value" lines.
-std::optional<int64_t> property(const std::string& path, std::string_view key) {
+std::optional<int64_t> number_in(const std::string& path, std::string_view key) {
   const std::string content = sysfs_text(path);
   for (std::string_view line : split_lines(content)) {
     if (take_word(line) == key) return parse_integer(trim(line));
@@ -23,8 +23,8 @@ std::string kfd_node(std::string_view number) {
 }
 
 std::string bus_id_of_node(const std::string& node) {
-  const int64_t location = property(node + "/properties", "location_id").value_or(0);
-  return bus_id(property(node + "/properties", "domain").value_or(0), location >> 8,
+  const int64_t location = number_in(node + "/properties", "location_id").value_or(0);
+  return bus_id(number_in(node + "/properties", "domain").value_or(0), location >> 8,
                 location >> 3 & 0x1f, location & 7);
 }
 
@@ -32,9 +32,9 @@ void read_xgmi(const std::string& node, Device& device) {
   constexpr int64_t kXgmi = 11, kWeightOfHop = 15;
   for (const std::string& name : entries_of(node + "/io_links")) {
     const std::string link = fmt::format("{}/io_links/{}/properties", node, name);
-    const std::optional<int64_t> peer = property(link, "node_to");
-    if (property(link, "type") != kXgmi || !peer) continue;
-    const int64_t hops = std::max<int64_t>(1, property(link, "weight").value_or(0) / kWeightOfHop);
+    const std::optional<int64_t> peer = number_in(link, "node_to");
+    if (number_in(link, "type") != kXgmi || !peer) continue;
+    const int64_t hops = std::max<int64_t>(1, number_in(link, "weight").value_or(0) / kWeightOfHop);
     device.links.push_back(
         {Link::Kind::xgmi, bus_id_of_node(kfd_node(std::to_string(*peer))), 1, hops});
   }
@@ -99,8 +99,8 @@ class Amd : public Backend {
     device.utilization = sysfs_number(folder + "gpu_busy_percent");
     device.memory_used = sysfs_number(folder + "mem_info_vram_used");
     device.memory_total = sysfs_number(folder + "mem_info_vram_total");
-    device.ecc_uncorrected = property(folder + "ras/umc_err_count", "ue:");
-    device.ecc_corrected = property(folder + "ras/umc_err_count", "ce:");
+    device.ecc_uncorrected = number_in(folder + "ras/umc_err_count", "ue:");
+    device.ecc_corrected = number_in(folder + "ras/umc_err_count", "ce:");
     for (const std::string& name : entries_of(folder + "hwmon"))
       read_hwmon(fmt::format("{}hwmon/{}", folder, name), device);
     if (depth == Depth::full) read_details(folder, device);

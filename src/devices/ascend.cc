@@ -77,7 +77,7 @@ constexpr int kDdrClock = 1, kHbmClock = 6, kCoreClock = 7, kRatedClock = 9;
 constexpr int kCoreUse = 2, kDdrEcc = 0, kHbmEcc = 2, kInBand = 1;
 constexpr int kTimeout = -8006, kNoDevice = -8008, kNotReady = -8012;
 
-std::string status_text(int status) {
+std::string dcmi_status_text(int status) {
   static const std::map<int, const char*> kMeanings = {{-8002, "not permitted"},
                                                        {kTimeout, "timed out"},
                                                        {kNoDevice, "no such device"},
@@ -100,9 +100,9 @@ struct Chip {
   int chip = 0;
 };
 
-class Reader {
+class DcmiReader {
  public:
-  Reader(const Library& dcmi, Chip chip, Device& device)
+  DcmiReader(const Library& dcmi, Chip chip, Device& device)
       : dcmi_(dcmi), chip_(chip), device_(device) {}
 
   void read_identity() {
@@ -121,7 +121,7 @@ class Reader {
     unsigned level = 0;
     const int status = dcmi_(dcmi_get_device_health, chip_.card, chip_.chip, &level);
     if (status == kTimeout || status == kNoDevice || status == kNotReady)
-      throw Error(status_text(status));
+      throw Error(dcmi_status_text(status));
     if (status != 0 || level == 0) return;
     if (level >= std::size(kLevels)) fail("DCMI gives its health as {:#x}", level);
     device_.health = Health::faulty;
@@ -205,7 +205,7 @@ class Ascend : public Backend {
     int count = 0;
     int status = dcmi_(dcmi_init);
     if (status == 0) status = dcmi_(dcmi_get_card_list, &count, cards, std::size(cards));
-    if (status != 0) throw Error(status_text(status));
+    if (status != 0) throw Error(dcmi_status_text(status));
     if (char version[256] = {}; dcmi_(dcmi_get_driver_version, version, sizeof version) == 0)
       driver_ = text_of(version);
     for (const int card : std::span(cards, std::clamp<int>(count, 0, std::size(cards))))
@@ -217,7 +217,7 @@ class Ascend : public Backend {
 
   void read(Device& device, Depth depth) override {
     device.driver = driver_;
-    Reader reader(dcmi_, chips_.at(device.number), device);
+    DcmiReader reader(dcmi_, chips_.at(device.number), device);
     reader.read_identity();
     reader.read_health();
     reader.read_state();
@@ -233,7 +233,7 @@ class Ascend : public Backend {
     if (operation.kind != Operation::Kind::reset) return {};
     return {{fmt::format("call dcmi_set_device_reset({}, {})", chip.card, chip.chip), [this, chip] {
                if (const int status = dcmi_(dcmi_set_device_reset, chip.card, chip.chip, kInBand))
-                 fail("cannot reset it: {}", status_text(status));
+                 fail("cannot reset it: {}", dcmi_status_text(status));
              }}};
   }
 

@@ -9,7 +9,7 @@ namespace {
 
 using namespace nvml;
 
-std::string status_text(int status) {
+std::string nvml_status_text(int status) {
   if (status == kNoPermission) return "NVML denies permission";
   if (status == kDriverNotLoaded) return "NVML is there, but its driver is not loaded";
   if (status == kGpuIsLost) return "it has fallen off the bus";
@@ -20,11 +20,11 @@ std::string status_text(int status) {
 std::string bus_id_of(const PciInfo& pci) { return bus_id(pci.domain, pci.bus, pci.device, 0); }
 
 // One device's calls. Any of them may be the one that finds it lost.
-class Reader {
+class NvmlReader {
  public:
-  Reader(const Library& nvml, Device& device) : nvml_(nvml), device_(device) {
+  NvmlReader(const Library& nvml, Device& device) : nvml_(nvml), device_(device) {
     const int status = nvml(nvmlDeviceGetHandleByIndex_v2, device.number, &handle_);
-    if (status != 0) throw Error(status_text(status));
+    if (status != 0) throw Error(nvml_status_text(status));
   }
 
   Handle handle() const { return handle_; }
@@ -73,7 +73,7 @@ class Reader {
  private:
   bool ask(auto call, auto... arguments) {
     const int status = nvml_(call, handle_, arguments...);
-    if (status == kGpuIsLost) throw Error(status_text(status));
+    if (status == kGpuIsLost) throw Error(nvml_status_text(status));
     return status == 0;
   }
 
@@ -132,7 +132,7 @@ class Nvidia : public Backend {
     unsigned count = 0;
     int status = nvml_(nvmlInit_v2);
     if (status == 0) status = nvml_(nvmlDeviceGetCount_v2, &count);
-    if (status != 0) throw Error(status_text(status));
+    if (status != 0) throw Error(nvml_status_text(status));
     if (char version[96] = {}; nvml_(nvmlSystemGetDriverVersion, version, sizeof version - 1) == 0)
       driver_ = version;
     std::vector<int64_t> numbers;
@@ -142,7 +142,7 @@ class Nvidia : public Backend {
 
   void read(Device& device, Depth depth) override {
     device.driver = driver_;
-    Reader reader(nvml_, device);
+    NvmlReader reader(nvml_, device);
     reader.read_identity();
     reader.read_state();
     if (depth == Depth::full) reader.read_details();
@@ -157,8 +157,8 @@ class Nvidia : public Backend {
     return {{fmt::format("call nvmlDeviceSetGpuLockedClocks({0}, {0})", operation.value),
              [this, copy = device, mhz = operation.value]() mutable {
                const int status =
-                   nvml_(nvmlDeviceSetGpuLockedClocks, Reader(nvml_, copy).handle(), mhz, mhz);
-               if (status != 0) fail("cannot set the frequency: {}", status_text(status));
+                   nvml_(nvmlDeviceSetGpuLockedClocks, NvmlReader(nvml_, copy).handle(), mhz, mhz);
+               if (status != 0) fail("cannot set the frequency: {}", nvml_status_text(status));
              }}};
   }
 

@@ -28,7 +28,7 @@ const Vendor& vendor_of(uint64_t id) {
   return vendor == std::end(kVendors) ? kOther : *vendor;
 }
 
-PciDevice read_device(const std::string& folder) {
+PciDevice read_pci_device(const std::string& folder) {
   const auto id = [&](const char* name) {
     return parse_hex(sysfs_text(folder + name)).value_or(0);
   };
@@ -94,12 +94,12 @@ std::string PciIds::name() const {
 std::vector<PciDevice> list_pci_accelerators() {
   std::vector<PciDevice> devices;
   for (const std::string& name : entries_of(pci_folder(""))) {
-    if (PciDevice device = read_device(pci_folder(name)); device.ids.is_accelerator())
+    if (PciDevice device = read_pci_device(pci_folder(name)); device.ids.is_accelerator())
       devices.push_back(std::move(device));
   }
   for (const std::string& name : entries_of(sysfs_path("class/accel"))) {
     const std::string folder = sysfs_path(fmt::format("class/accel/{}/device", name));
-    if (PciDevice device = read_device(folder);
+    if (PciDevice device = read_pci_device(folder);
         is_directory(folder) && std::ranges::count(devices, device.bus_id, &PciDevice::bus_id) == 0)
       devices.push_back(std::move(device));
   }
@@ -109,7 +109,7 @@ std::vector<PciDevice> list_pci_accelerators() {
 void add_pci_facts(Device& device) {
   if (device.bus_id.empty()) return;
   const std::string folder = pci_folder(device.bus_id);
-  if (const PciIds ids = read_device(folder).ids; device.vendor_id.empty() && ids.vendor != 0) {
+  if (const PciIds ids = read_pci_device(folder).ids; device.vendor_id.empty() && ids.vendor != 0) {
     device.vendor_id = fmt::format("{:04x}", ids.vendor);
     device.device_id = fmt::format("{:04x}", ids.device);
   }

@@ -18,8 +18,8 @@ struct Entry {
   uint64_t size;
 };
 
-constexpr uint64_t kLz4 = 0x2000;
-constexpr uint64_t kZstd = 0x8000;
+constexpr uint64_t kLz4Flag = 0x2000;
+constexpr uint64_t kZstdFlag = 0x8000;
 constexpr uint64_t kUnreadable = 0x10000 | 0x4000 | 0x1000;
 constexpr uint64_t kOneArchitecture = 0x100000;
 constexpr uint64_t kOneFamily = 0x200000;
@@ -34,11 +34,11 @@ void add_entry(Finder& finder, const Entry& entry, const Blob& payload) {
     return finder.add(std::move(image));
   }
   image.kind = entry.kind == 1 ? Kind::ptx : Kind::elf;
-  if ((entry.flags & (kLz4 | kZstd)) != 0) {
+  if ((entry.flags & (kLz4Flag | kZstdFlag)) != 0) {
     if (entry.packed_size > payload.bytes.size())
       return finder.report(payload.bytes, "a compressed size is larger than its entry");
     image.stored.bytes = payload.bytes.first(entry.packed_size);
-    image.codec = (entry.flags & kLz4) != 0 ? Codec::lz4 : Codec::zstd;
+    image.codec = (entry.flags & kLz4Flag) != 0 ? Codec::lz4 : Codec::zstd;
     image.size = entry.size;
     if (!finder.may_unpack(image.stored.bytes, image.size)) return;
   }

@@ -25,7 +25,7 @@ auto plainness(const elf::Symbol& symbol) {
 SymbolTable::SymbolTable(std::vector<Source> sources) : sources_(std::move(sources)) {
   for (const auto& [image, table] : sources_) {
     std::vector<elf::Symbol> symbols = image->symbols(*table);
-    std::erase_if(symbols, [&image = *image](const auto& s) { return !names_code(image, s); });
+    std::erase_if(symbols, [&file = *image](const auto& s) { return !names_code(file, s); });
     if (table->type == SHT_DYNSYM) std::ranges::stable_sort(symbols, {}, plainness);
     for (const elf::Symbol& symbol : symbols) {
       // A label with no size is known to cover only its own address.

@@ -11,7 +11,7 @@ namespace {
 
 using Members = std::vector<std::pair<std::string, std::string>>;
 
-constexpr std::string_view kEngines[] = {"mte", "mme", "vme_cu", "vme_vec"};
+constexpr std::string_view kEngineNames[] = {"mte", "mme", "vme_cu", "vme_vec"};
 
 Members members_of(const Store& store, uint64_t event) {
   const std::string args = store.args(event);
@@ -40,7 +40,7 @@ void take(CoreCounters& core, const Meaning& meaning, double value, const std::s
 }
 
 void derive_shares(CoreCounters& core) {
-  for (const std::string_view engine : kEngines) {
+  for (const std::string_view engine : kEngineNames) {
     for (const std::string_view unit : {"cycles", "ns"}) {
       const Reading* part = core.find(engine, unit);
       const Reading* whole = core.find("core", unit);

@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 // Older stores make way beyond this.
 constexpr uint64_t kCacheBytes = uint64_t{32} << 30;
 
-constexpr const char* kTables =
+constexpr const char* kTableFiles =
     "(?i)(op_summary|kernel_details|OpBasicInfo|PipeUtilization|Memory(_\\d+)?\\.|"
     R"(ResourceConflictRatio).*csv(\.gz)?)";
 
@@ -70,7 +70,7 @@ std::vector<std::string> find_traces(const std::string& path, Warnings& warnings
   std::vector<std::string> files;
   for (const std::string& name : list_files(path, warnings, ".")) {
     if (name.ends_with(record::kTraceSuffix) || name.ends_with(record::kDevicesSuffix) ||
-        is_json(name) || matches(name, kTables))
+        is_json(name) || matches(name, kTableFiles))
       files.push_back(join_path(path, name));
   }
   return files;

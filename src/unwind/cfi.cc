@@ -3,7 +3,7 @@
 namespace sonde::unwind {
 namespace {
 
-enum Opcode : uint8_t {
+enum CfaOpcode : uint8_t {
   DW_CFA_nop = 0x00,
   DW_CFA_set_loc = 0x01,
   DW_CFA_advance_loc1 = 0x02,

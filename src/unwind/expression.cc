@@ -6,7 +6,7 @@ namespace sonde::unwind {
 namespace {
 
 // clang-format off
-enum Opcode : uint8_t {
+enum ExpressionOpcode : uint8_t {
   DW_OP_addr = 0x03, DW_OP_deref = 0x06, DW_OP_const1u = 0x08, DW_OP_const1s, DW_OP_const2u,
   DW_OP_const2s, DW_OP_const4u, DW_OP_const4s, DW_OP_const8u, DW_OP_const8s, DW_OP_constu,
   DW_OP_consts, DW_OP_dup, DW_OP_drop, DW_OP_over, DW_OP_pick, DW_OP_swap, DW_OP_rot,
