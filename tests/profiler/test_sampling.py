@@ -157,7 +157,9 @@ def test_python_frames(version):
     report = record(python, PROGRAMS / "busy.py")
     assert seconds(report, "seventy (busy.py)") == approx(0.7, abs=0.08)
     assert seconds(report, "thirty (busy.py)") == approx(0.3, abs=0.08)
-    assert "_PyEval_EvalFrameDefault" not in report["by_name"]
+    # A stack stays native while it has no Python frame, as when the interpreter starts.
+    woven = [line for line in sonde("profile", "--folded=-").stdout.splitlines() if ".py)" in line]
+    assert woven and not any("_PyEval_EvalFrameDefault" in line for line in woven)
 
 
 def test_aarch64():

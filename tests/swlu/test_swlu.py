@@ -88,7 +88,9 @@ def test_under_the_agent_both_sample():
 
 def test_instances():
     call(program(), "instances")
-    assert totals()["seventy"] == approx(70, abs=5)
+    # The first instance also sees the second being printed, for as long as the machine needs.
+    seventy, thirty = totals()["seventy"], totals()["thirty"]
+    assert 100 * seventy / (seventy + thirty) == approx(70, abs=5)
     assert totals("swlu_prof1.txt")["thirty"] > 97
     assert totals("swlu_prof2.txt")["outside"] > 90
 
