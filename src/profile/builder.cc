@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/terminal.h"
 #include "profile/function_start.h"
+#include "symbols/demangle.h"
 #include "symbols/symbolizer.h"
 
 namespace sonde::profile {
@@ -153,7 +154,8 @@ void Builder::resolve(int32_t number, const std::vector<Site*>& sites,
     const symbols::Answer& answer = answers[i];
     for (size_t level = inlines ? 0 : answer.depth() - 1; level < answer.depth(); ++level) {
       const dwarf::Place place = answer.level(level).place;
-      Function function{answer.display_name(level), std::string(answer.linker_name(level)),
+      Function function{answer.display_name(level),
+                        std::string(symbols::without_version(answer.linker_name(level))),
                         binary.path, std::string(place.file)};
       if (level + 1 == answer.depth() && !answer.symbol.empty())
         function.address = addresses[i] - answer.symbol_offset;

@@ -48,8 +48,12 @@ std::string demangle(std::string_view name) {
   }
 }
 
+std::string_view without_version(std::string_view symbol) {
+  return symbol.substr(0, symbol.find('@', 1));
+}
+
 std::string source_name(std::string_view symbol) {
-  symbol = symbol.substr(0, symbol.find('@', 1));
+  symbol = without_version(symbol);
   for (const char* clone : {".cold", ".isra.", ".part.", ".constprop.", ".lto_priv.", ".llvm.",
                             ".localalias", ".__uniq."}) {
     symbol = symbol.substr(0, symbol.find(clone, 1));

@@ -8,6 +8,9 @@ namespace sonde::symbols {
 // Demangles C++ and Rust names as GNU's tools do. Anything else comes back unchanged.
 std::string demangle(std::string_view name);
 
+// "memcpy" for "memcpy@GLIBC_2.14".
+std::string_view without_version(std::string_view symbol);
+
 // The name that a symbol has in the source: also without the suffix of a compiler's clone
 // (".cold", ".isra.0") or a symbol version, and with Fortran's "__m_MOD_f" as "m::f".
 std::string source_name(std::string_view symbol);

@@ -64,7 +64,7 @@ def test_a_profile(compiler, flags):
     assert call(binary, "profile", env={"SONDE_RATE": 3000}).stderr == ""
     seventy, work = ("_Z7seventyv", "_Z4workPv") if compiler == "g++" else ("seventy", "work")
     assert totals()[seventy] == approx(70, abs=3)
-    assert not any("outside" in name for name in totals())
+    assert not any("outside" in name or "@" in name for name in totals())
     text = Path("swlu_prof.txt").read_text()
     assert text.startswith(f" {'=' * 43}\n\n {'+' * 43}\n - function -\ntotal sample = ")
     assert f"func-name = {seventy}, func-addr = {symbol_address(binary, seventy):x}," in text
