@@ -54,6 +54,10 @@ def test_time_in_the_kernel_is_at_its_call():
     assert seconds(report, "in_kernel") > 0.45
 
 
+def test_kernel_time_that_no_tick_sees_stays_in_its_phase():
+    assert seconds(record(split(), "unseen"), "between_ticks") == approx(1, abs=0.05)
+
+
 def test_without_perf_events_another_clock_is_used():
     call(*no_ptrace(), SONDE, "run", "--profile", split(), "sleep")
     report = load()
@@ -78,8 +82,9 @@ def test_a_killed_sleeper_keeps_its_wall_profile():
 
 
 def test_delay_and_duration():
-    assert share(record("--duration=0.5", split(), "phases"), "thirty") == 0
-    assert share(record("--delay=3", split(), "phases"), "thirty") > 90
+    early, late = (record(flag, split(), "phases") for flag in ("--duration=0.9", "--delay=2.5"))
+    assert share(early, "seventy") > 50 and share(early, "thirty") == 0
+    assert share(late, "thirty") > 50 and share(late, "seventy") == 0
 
 
 def test_the_file_does_not_grow_with_time():

@@ -6,15 +6,18 @@
 
 static volatile long sink;
 
-static inline double cpu_seconds(void) {
+static inline double seconds_on(clockid_t clock) {
   struct timespec time;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  clock_gettime(clock, &time);
   return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-// Uses this much CPU time, however busy the machine is.
+static inline double cpu_seconds(void) { return seconds_on(CLOCK_THREAD_CPUTIME_ID); }
+
+// Uses this much CPU time, however busy the machine is. The clock is read seldom, since time in
+// the kernel is sampled coarsely.
 __attribute__((always_inline)) static inline void burn(double seconds) {
   for (const double end = cpu_seconds() + seconds; cpu_seconds() < end;) {
-    for (int i = 0; i < 40000; ++i) sink = i;
+    for (int i = 0; i < 100000; ++i) sink = i;
   }
 }

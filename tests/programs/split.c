@@ -10,17 +10,29 @@
 #include "burn.h"
 
 static double scale = 1;
+static double stretch = 1;
 
-KEEP void seventy(void) { burn(0.007); }
-KEEP void thirty(void) { burn(0.003); }
+KEEP void seventy(void) { burn(0.007 * stretch); }
+KEEP void thirty(void) { burn(0.003 * stretch); }
 KEEP void doze(void) { sink += usleep(3000); }
 
-KEEP void in_kernel(void) {
+static void read_noise(size_t size) {
   static char data[1 << 20];
   const int fd = open("/dev/urandom", O_RDONLY);
-  for (const double end = cpu_seconds() + 0.003; cpu_seconds() < end;)
-    sink += read(fd, data, sizeof data) > 0;
+  sink += read(fd, data, size) > 0;
   close(fd);
+}
+
+KEEP void in_kernel(void) {
+  for (const double end = cpu_seconds() + 0.003; cpu_seconds() < end;) read_noise(1 << 20);
+}
+
+// Enters the kernel just after each tick, and has left it before the next.
+KEEP void between_ticks(void) {
+  for (const double end = cpu_seconds() + 1; cpu_seconds() < end; read_noise(200 << 10)) {
+    const double tick = seconds_on(CLOCK_MONOTONIC_COARSE);
+    while (seconds_on(CLOCK_MONOTONIC_COARSE) == tick) sink = 0;
+  }
 }
 
 KEEP void recurse(int depth) {
@@ -30,10 +42,17 @@ KEEP void recurse(int depth) {
 
 KEEP void* repeat(void* other) {
   for (int i = 0; i < 100 * scale; ++i) {
+    // Rounds of one length could keep in step with the kernel's tick.
+    stretch = 0.505 + (i * 61 % 100) / 100.0;
     seventy();
     ((void (*)(void))other)();
   }
   return other;
+}
+
+static void for_wall_seconds(double seconds, void (*work)(void)) {
+  for (const double end = seconds_on(CLOCK_MONOTONIC) + seconds; seconds_on(CLOCK_MONOTONIC) < end;)
+    work();
 }
 
 int main(int argc, char** argv) {
@@ -43,6 +62,10 @@ int main(int argc, char** argv) {
   if (!strcmp(way, "split")) repeat(thirty);
   if (!strcmp(way, "sleep")) repeat(doze);
   if (!strcmp(way, "kernel")) repeat(in_kernel);
+  if (!strcmp(way, "unseen")) {
+    between_ticks();
+    for (int i = 0; i < 20; ++i) in_kernel();
+  }
   if (!strcmp(way, "thread") && pthread_create(&thread, 0, repeat, thirty) == 0)
     pthread_join(thread, 0);
   if (!strcmp(way, "fork")) {
@@ -51,8 +74,8 @@ int main(int argc, char** argv) {
     wait(0);
   }
   if (!strcmp(way, "phases")) {
-    for (int i = 0; i < 143; ++i) seventy();
-    for (int i = 0; i < 1000; ++i) thirty();
+    for_wall_seconds(1, seventy);
+    for_wall_seconds(3, thirty);
   }
   if (!strcmp(way, "killed") && repeat(thirty)) raise(SIGKILL);
   for (int i = 0; !strcmp(way, "recursion") && i < 50; ++i) recurse(9);

@@ -14,6 +14,10 @@ using record::Clock;
 // While a thread waits, it only keeps the checkpoints going.
 constexpr int64_t kWaitingPeriod = 250 * kMillisecond;
 
+// Ticks can miss short system calls for seconds. Only this much of their time waits for a tick in
+// the kernel, which may come in another phase of the program; the rest counts where the thread is.
+constexpr int kCarriedTicks = 3;
+
 int64_t tick_period(const record::ProfileSettings& settings) {
   if (settings.clock == Clock::cpu_timer) return settings.period_ns;
   return settings.clock == Clock::task_clock ? tick_ns() : 20 * kMillisecond;
@@ -42,11 +46,8 @@ void SampledThread::close() {
   // Its stack is about to go.
   while (is_being_read_.exchange(true)) sys(SYS_sched_yield);
   credit_wait();
-  if (state_ == State::sampling && sampling_->tag != 0 && !sampling_->settings.wall) {
-    const int64_t period = sampling_->settings.period_ns;
-    sampling_->lost +=
-        std::max<int64_t>(clock_.cpu_ns() - cpu_counted_ns_ + period / 2, 0) / period;
-  }
+  if (state_ == State::sampling && sampling_->tag != 0 && !sampling_->settings.wall)
+    sampling_->lost += cpu_periods_due();
   state_ = State::after_window;
   clock_.close();
 }
@@ -84,14 +85,17 @@ bool SampledThread::follow_window() {
   return state_ == State::sampling || state_ == State::parked;
 }
 
-int64_t SampledThread::periods_due(bool by_wall_clock) {
+// Counts the CPU time that is unaccounted for, but for `kept_ns`.
+int64_t SampledThread::cpu_periods_due(int64_t kept_ns) {
   const int64_t period = sampling_->settings.period_ns;
-  if (!by_wall_clock) {
-    const int64_t periods =
-        std::max<int64_t>(clock_.cpu_ns() - cpu_counted_ns_ + period / 2, 0) / period;
-    cpu_counted_ns_ += periods * period;
-    return periods;
-  }
+  const int64_t periods =
+      std::max<int64_t>(clock_.cpu_ns() - cpu_counted_ns_ - kept_ns + period / 2, 0) / period;
+  cpu_counted_ns_ += periods * period;
+  return periods;
+}
+
+int64_t SampledThread::wall_periods_due() {
+  const int64_t period = sampling_->settings.period_ns;
   const int64_t overdue = std::max<int64_t>(now_ns(CLOCK_REALTIME) - sampling_->settings.end_ns, 0);
   int64_t counted = wall_counted_ns_;
   const int64_t periods =
@@ -116,7 +120,7 @@ void SampledThread::sample(const ucontext_t& context, int64_t periods) {
 }
 
 void SampledThread::credit_wait() {
-  if (TreeNode* node = waiting_at_) node->samples += periods_due(true);
+  if (TreeNode* node = waiting_at_) node->samples += wall_periods_due();
 }
 
 // The task clock is blind in the kernel. A tick that came there is signalled on the way out, at
@@ -127,7 +131,9 @@ void SampledThread::on_task_clock(Cause cause, const ucontext_t& context) {
     return sample(context, 1);
   }
   const int64_t kernel_ns = clock_.kernel_ns();
-  if (std::exchange(kernel_ns_, kernel_ns) < kernel_ns) sample(context, periods_due(false));
+  const bool was_in_kernel = std::exchange(kernel_ns_, kernel_ns) < kernel_ns;
+  const int64_t kept_ns = kCarriedTicks * tick_ns() + sampling_->settings.period_ns;
+  sample(context, cpu_periods_due(was_in_kernel ? 0 : kept_ns));
 }
 
 // A thread that is found blocked is not woken again at every period: the handler stops the timer
@@ -141,7 +147,7 @@ void SampledThread::on_monotonic(Cause cause, ucontext_t& context) {
   }
   const std::optional<Remainder> remainder = find_remainder(context);
   if (!remainder) {
-    if (cause == Cause::fast) sample(context, periods_due(wall));
+    if (cause == Cause::fast) sample(context, wall ? wall_periods_due() : cpu_periods_due());
     return;
   }
   state_ = State::parked;
@@ -172,7 +178,7 @@ void SampledThread::on_signal(Cause cause, ucontext_t& context) {
   }
   if (is_slow && sampling_->heartbeat != nullptr) sampling_->heartbeat(now_ns(CLOCK_REALTIME));
   if (!is_on || is_waiting) return resume_call(context, {});
-  if (!has_fast_clock_) return sample(context, periods_due(false));
+  if (!has_fast_clock_) return sample(context, cpu_periods_due());
   if (clock == Clock::task_clock) return on_task_clock(cause, context);
   on_monotonic(cause, context);
 }

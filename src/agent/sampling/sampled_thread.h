@@ -46,7 +46,8 @@ class SampledThread {
  private:
   bool follow_window();
   void start_fast_clock();
-  int64_t periods_due(bool by_wall_clock);
+  int64_t cpu_periods_due(int64_t kept_ns = 0);
+  int64_t wall_periods_due();
   TreeNode* take_stack(const ucontext_t& context);
   void sample(const ucontext_t& context, int64_t periods);
   void on_task_clock(Cause cause, const ucontext_t& context);
