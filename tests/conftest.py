@@ -1,8 +1,12 @@
 import os
+import signal
 
 import pytest
 
 pytest.register_assert_rewrite("support")
+
+# A suite that is started in the background ignores Ctrl-C, and so would the programs under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -7,9 +7,11 @@ import time
 
 libc = ctypes.CDLL(None)
 libc.prctl(0x59616D61, ctypes.c_long(-1))  # PR_SET_PTRACER_ANY
+comparing = threading.Event()
 
 
 def 比较(a, b):
+    comparing.set()
     time.sleep(600)  # @compare
     return 0
 
@@ -29,6 +31,7 @@ def steps():
 
 def main():
     threading.Thread(target=sort, daemon=True).start()
+    comparing.wait()
     time.sleep(0.3)
     for _ in steps():  # @loop
         pass

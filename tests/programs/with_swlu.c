@@ -17,7 +17,7 @@ KEEP void thirty(void) { burn(0.003); }
 KEEP void outside(void) { burn(0.05); }
 
 KEEP void* work(void* unused) {
-  for (int i = 0; i < 100; ++i) seventy(), thirty();
+  for (int i = 0; i < 200; ++i) seventy(), thirty();
   return unused;
 }
 
