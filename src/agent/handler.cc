@@ -7,6 +7,7 @@
 #include "agent/masks.h"
 #include "agent/profiling.h"
 #include "agent/resume.h"
+#include "agent/sampling/risky_reads.h"
 #include "agent/sampling/sampler.h"
 #include "agent/threads.h"
 #include "record/request.h"
@@ -135,6 +136,7 @@ void handle_signal(int signal, siginfo_t* info, void* raw_context) {
     }
     if (disposition.is_default() && !seems_blocked(signal, context)) return serve({}, context);
   }
+  if (is_reading_at_risk()) return was_sent(*info) ? postpone(*info, context) : give_up_reading();
   const bool is_blocked = seems_blocked(signal, context);
   if (is_blocked && (was_sent(*info) || signal == record::kRequestSignal)) {
     return postpone(*info, context);

@@ -159,8 +159,9 @@ std::optional<Remainder> partial_transfer(const ucontext_t& context) {
   return Remainder{call, done};
 }
 
-// One that has arrived in the meantime has the right to end the call.
-bool is_programs_signal_due(const ucontext_t& context) {
+// One that has arrived in the meantime has the right to end the call, unless the call is one that
+// `can_restart` and the handler asks for that.
+bool is_programs_signal_due(const ucontext_t& context, bool can_restart = false) {
   uint64_t pending = 0;
   sys(SYS_rt_sigpending, &pending, sizeof pending);
   pending &= ~bits_of(context.uc_sigmask) & ~own_signals;
@@ -168,7 +169,8 @@ bool is_programs_signal_due(const ucontext_t& context) {
     if ((pending & signal_bit(signal)) == 0) continue;
     std::array<uint64_t, 4> action = {};
     sys(SYS_rt_sigaction, signal, nullptr, &action, sizeof pending);
-    if (action[0] > reinterpret_cast<uint64_t>(SIG_IGN)) return true;
+    const bool restarts = can_restart && (action[1] & SA_RESTART) != 0;
+    if (action[0] > reinterpret_cast<uint64_t>(SIG_IGN) && !restarts) return true;
   }
   return false;
 }
@@ -179,8 +181,10 @@ bool is_programs_signal_due(const ucontext_t& context) {
 long finish_here(ucontext_t& context, const Remainder& remainder) {
   Wait wait{&context, &remainder};
   Wait* const outer = std::exchange(current_wait, &wait);
-  __builtin_setjmp(wait.again.data());
-  const long result = sonde_unmask_and_call(&remainder.call, &context.uc_sigmask);
+  const bool was_interrupted = __builtin_setjmp(wait.again.data()) != 0;
+  const long result = was_interrupted && is_programs_signal_due(context, remainder.is_rewound)
+                          ? -EINTR
+                          : sonde_unmask_and_call(&remainder.call, &context.uc_sigmask);
   set_signal_mask(handler_mask);
   current_wait = outer;
   result_of(context) = remainder.done > 0 ? remainder.done + std::max(result, 0L) : result;

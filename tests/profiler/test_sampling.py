@@ -1,7 +1,10 @@
 """What the sampler measures, and that the job never notices it."""
 
+import contextlib
 import os
 import shutil
+import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -20,6 +23,7 @@ from support import (
     running,
     sonde,
     stacks,
+    wait_until_asleep,
 )
 
 CLOCKS = ["task-clock", "monotonic", "cpu-timer"]
@@ -35,10 +39,10 @@ def record_with(clock, *arguments):
 @pytest.mark.parametrize("clock", CLOCKS)
 def test_a_known_split(clock):
     is_slow = clock == "cpu-timer"
-    report = record_with(clock, "--rate=4000", split(), "split", 3 if is_slow else 2)
+    report = record_with(clock, "--rate=4000", split(), "split", 7 if is_slow else 2)
     assert share(report, "seventy") == approx(70, abs=8 if is_slow else 2)
     assert share(report, "thirty") == approx(30, abs=8 if is_slow else 2)
-    assert seconds(report, "main") == approx(3 if is_slow else 2, rel=0.1)
+    assert seconds(report, "main") == approx(7 if is_slow else 2, rel=0.1)
     assert report["complete"] == report["samples"]
 
 
@@ -148,6 +152,40 @@ def test_the_programs_own_signal_ends_a_wait():
     sonde("run", "--profile", "--wall", "--rate=10000", "perl", "-e", script)
 
 
+@contextlib.contextmanager
+def signalled_with_a_sample(preparation, wait):
+    script = f'{preparation}; $| = 1; print "$$\\n"; {wait}'
+    with running(SONDE, "run", "--profile", "--wall", "perl", "-e", script, lines=0) as process:
+        pid = int(process.stdout.readline())
+        wait_until_asleep(pid)
+        time.sleep(0.1)
+        # While it is stopped, both signals become due.
+        os.kill(pid, signal.SIGSTOP)
+        wait_until_asleep(pid, but="T")
+        os.kill(pid, signal.SIGUSR1)
+        time.sleep(0.5)
+        os.kill(pid, signal.SIGCONT)
+        yield process
+
+
+@pytest.mark.parametrize("wait", ["sleep 600", "select $a, $a, $a, 600", "sysread STDIN, $_, 1"])
+def test_a_signal_that_comes_with_a_sample_ends_the_wait(wait):
+    with signalled_with_a_sample("$SIG{USR1} = sub {}", f"{wait}; exit 8") as process:
+        assert process.wait(20) == 8
+
+
+def test_a_signal_that_asks_for_a_restart_gets_it():
+    action = "sigaction SIGUSR1, POSIX::SigAction->new(sub {}, undef, SA_RESTART)"
+    with signalled_with_a_sample(f"use POSIX; {action}", "exit sysread STDIN, $_, 3") as process:
+        time.sleep(0.3)
+        process.communicate("abc", timeout=20)
+        assert process.returncode == 3
+
+
+def test_code_may_vanish_while_a_blocked_thread_is_sampled():
+    assert seconds(record("--wall", "--clock=cpu-timer", build("vanishing.c")), "usleep") > 0
+
+
 def test_a_profiled_job_answers_for_its_stacks():
     program = build("waiting.cc", "-std=c++20", compiler="g++")
     with running(
@@ -178,7 +216,7 @@ def test_aarch64():
     )
     options = [word for variable in variables for word in ("-E", variable)]
     call(
-        "qemu-aarch64", "-cpu", "max", "-L", "/usr/aarch64-linux-gnu", *options, program, "split", 2
+        "qemu-aarch64", "-cpu", "max", "-L", "/usr/aarch64-linux-gnu", *options, program, "split", 4
     )
     report = load(".")
     assert share(report, "seventy") == approx(70, abs=10)

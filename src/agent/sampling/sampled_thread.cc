@@ -4,6 +4,7 @@
 
 #include "agent/files.h"
 #include "agent/resume.h"
+#include "agent/sampling/risky_reads.h"
 #include "unwind/recorder.h"
 
 namespace sonde::agent {
@@ -11,8 +12,9 @@ namespace {
 
 using record::Clock;
 
-// While a thread waits, it only keeps the checkpoints going.
-constexpr int64_t kWaitingPeriod = 250 * kMillisecond;
+// While a thread waits, it only keeps the checkpoints going. A round period would meet the
+// program's own timers, which start with the wait.
+constexpr int64_t kWaitingPeriod = 241 * kMillisecond;
 
 // Ticks can miss short system calls for seconds. Only this much of their time waits for a tick in
 // the kernel, which may come in another phase of the program; the rest counts where the thread is.
@@ -191,9 +193,12 @@ void SampledThread::sample_if_blocked(int64_t elapsed_ns, StackTaker& taker) {
     std::array<char, 256> text;
     const BlockedCall call = parse_blocked_call(read_task_file(tid_, "syscall", text));
     taker.reset();
-    blocked_at_ = call.pc == 0
-                      ? nullptr
-                      : taker.take(unwind::registers_of(kMachine, call), tid_, sampling_->tag);
+    blocked_at_ = nullptr;
+    if (call.pc != 0) {
+      read_at_risk([&] {
+        blocked_at_ = taker.take(unwind::registers_of(kMachine, call), tid_, sampling_->tag);
+      });
+    }
     if (clock_.cpu_ns() != cpu_ns) blocked_at_ = nullptr;
   }
   if (blocked_at_ != nullptr) {
