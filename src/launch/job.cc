@@ -150,9 +150,15 @@ class Supervisor {
     if (request->occasion == Request::timeout) end_job();
   }
 
+  void note_ending() {
+    job_.ending_ns = wall_clock_ns();
+    file_.write(job_);
+  }
+
   void pass_on_termination() {
     const std::optional<Request> request =
         is_concluded_ ? std::nullopt : raise("failure", Request::failure, kHasty);
+    note_ending();
     kill(child_.pid(), SIGTERM);
     if (request) report(*request, "the job was sent SIGTERM");
   }
@@ -160,7 +166,7 @@ class Supervisor {
   void end_job() {
     if (std::exchange(awaits_report_, false)) peers_.await_report();
     job_.timed_out = 1;
-    file_.write(job_);
+    note_ending();
     child_.end_with_descendants();
   }
 

@@ -252,6 +252,7 @@ struct Job {
   int32_t wait_status = -1;  // As from waitpid(); -1 while the job runs.
   uint32_t timed_out = 0;    // It ended the job at --timeout or --stall.
   int32_t oom_kills = -1;    // In its cgroup while the job ran; -1 if that is not known.
+  int64_t ending_ns = 0;     // When it told the job to end; 0 if it has not.
 };
 
 }  // namespace sonde::record

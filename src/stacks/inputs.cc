@@ -64,7 +64,7 @@ void read_all(std::vector<Input>& inputs, Warnings& warnings) {
                [&](size_t i) { attempt(inputs[i], [&] { read_one(inputs[i], warnings); }); });
 }
 
-Inputs join(std::vector<Input> inputs) {
+Inputs join(std::vector<Input> inputs, Warnings& warnings) {
   Inputs all;
   for (Input& input : inputs) {
     Inputs part = std::move(input.found);
@@ -72,7 +72,7 @@ Inputs join(std::vector<Input> inputs) {
     std::ranges::move(part.flights, std::back_inserter(all.flights));
     std::ranges::move(part.errors, std::back_inserter(all.errors));
   }
-  keep_latest(all.processes);
+  keep_latest(all.processes, warnings);
   return all;
 }
 
@@ -102,7 +102,7 @@ Inputs read_inputs(const std::vector<std::string>& paths, Resolver& resolver, Wa
           read_core(*elf::Image::open(input.path), {executable}, resolver, warnings).process);
     });
   }
-  Inputs all = join(std::move(inputs));
+  Inputs all = join(std::move(inputs), warnings);
   all.errors.insert(all.errors.begin(), errors.begin(), errors.end());
   if (all.processes.empty() && all.flights.empty() && all.errors.empty()) {
     all.errors.push_back(paths[0] + kNothing);
@@ -117,7 +117,7 @@ Inputs read_run_folder(const std::string& folder, Warnings& warnings, std::strin
       inputs.push_back({join_path(folder, name)});
   }
   read_all(inputs, warnings);
-  return join(std::move(inputs));
+  return join(std::move(inputs), warnings);
 }
 
 }  // namespace sonde::stacks

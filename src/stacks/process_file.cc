@@ -113,6 +113,15 @@ std::optional<size_t> find_crash(Records records) {
   return handed_over;
 }
 
+// A crash begins before the program's handler runs, however long that takes.
+void date_from_handover(Records earlier, Process& process) {
+  for (const record::Record& record : earlier) {
+    if (record.type != Type::snapshot) continue;
+    const auto snapshot = Cursor(record.payload).read<record::Snapshot>();
+    if (snapshot.reason == record::Reason::handed_over) process.time_ns = snapshot.time_ns;
+  }
+}
+
 // A thread may be found in the agent's handler: held for a crash, or sleeping on after a snapshot.
 void drop_agents_frames(const Process& process, Thread& thread) {
   const auto is_agents = [&](const Frame& frame) {
@@ -206,6 +215,8 @@ Process parse_process_file(const std::string& path, const Blob& content, Warning
     mark_crash(snapshot,
                read_snapshot(Records(records).subspan(*index + 1), content, process, warnings),
                process);
+    if (process.aftermath != Aftermath::died)
+      date_from_handover(Records(records).first(*index + 1), process);
   } else {
     read_live_snapshots(records, content, process, warnings);
   }

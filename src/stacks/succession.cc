@@ -4,6 +4,9 @@
 #include <map>
 #include <set>
 
+#include "stacks/analysis.h"
+#include "stacks/names.h"
+
 namespace sonde::stacks {
 namespace {
 
@@ -27,6 +30,36 @@ void drop_faults_of_good_jobs(std::vector<Process>& processes) {
       forget_crash(process);
     }
   }
+}
+
+// Launchers and libraries often crash as they shut down, which says nothing of why the job ended.
+// Only one host's times can be compared, and a job may outlive a SIGTERM.
+void drop_crashes_of_ended_jobs(std::vector<Process>& processes, Warnings& warnings) {
+  constexpr uint64_t kLongestShutdownNs = 60'000'000'000;
+  using Place = std::pair<std::string, std::string>;
+  const auto place = [](const Process& p) { return Place(directory_of(p.source), p.host); };
+  std::map<Place, int64_t> endings;
+  for (const Process& process : processes) {
+    if (!process.job || process.job->ending_ns <= 0) continue;
+    int64_t& first = endings.try_emplace(place(process), INT64_MAX).first->second;
+    first = std::min(first, process.job->ending_ns);
+  }
+  std::vector<Process*> late;
+  for (Process& process : processes) {
+    if (!process.signal || !process.time_ns) continue;
+    const auto ending = endings.find(place(process));
+    if (ending != endings.end() &&
+        static_cast<uint64_t>(*process.time_ns) - ending->second < kLongestShutdownNs) {
+      late.push_back(&process);
+    }
+  }
+  if (late.empty()) return;
+  const Process& first = **std::ranges::min_element(late, {}, &Process::time_ns);
+  warnings.add(fmt::format(
+      "{} crashed with {}{} after the job was told to end; to see where: sonde analyze {}",
+      describe(first), signal_name(first.signal->number),
+      late.size() > 1 ? fmt::format(", and {} more crashed,", late.size() - 1) : "", first.source));
+  for (Process* process : late) forget_crash(*process);
 }
 
 bool has_left_handler(const Process& faulted, const Process& later) {
@@ -68,8 +101,9 @@ bool absorb(Process& kept, Process& later) {
 
 }  // namespace
 
-void keep_latest(std::vector<Process>& processes) {
+void keep_latest(std::vector<Process>& processes, Warnings& warnings) {
   drop_faults_of_good_jobs(processes);
+  drop_crashes_of_ended_jobs(processes, warnings);
   std::map<std::pair<std::string, int64_t>, std::vector<Process*>> namesakes;
   for (Process& process : processes) {
     if (process.marks_signal_frames && !process.job) {

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "stacks/names.h"
@@ -25,6 +26,18 @@ struct Ending {
 bool was_killed(int status) {
   return status >= 0 &&
          (WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : WEXITSTATUS(status) == 128 + SIGKILL);
+}
+
+// Whether a process gives itself the signal that ended the job, as a rule.
+bool has_faulted(const record::Job& job) {
+  const std::array faults = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
+  return job.ending_ns == 0 && std::ranges::count(faults, WTERMSIG(job.wait_status)) > 0;
+}
+
+std::string describe_end(const record::Job& job) {
+  const bool has_lingered = job.ending_ns != 0 && WTERMSIG(job.wait_status) != SIGTERM;
+  return (has_lingered ? "was sent SIGTERM, and then " : "") +
+         stacks::describe_status(job.wait_status);
 }
 
 Ending find_ending(const stacks::Analysis& analysis) {
@@ -208,7 +221,7 @@ class Judge {
     if (verdict_.host.empty() && verdict_.rank == launcher->rank) verdict_.host = launcher->host;
     verdict_.evidence.push_back(
         fmt::format("{} {}.", launcher->rank ? fmt::format("Rank {}", *launcher->rank) : "The job",
-                    stacks::describe_status(launcher->job->wait_status)));
+                    describe_end(*launcher->job)));
     if (ending_.oom_killed != nullptr) {
       verdict_.evidence.push_back(fmt::format("Its cgroup counted {} during the run.",
                                               counted(launcher->job->oom_kills, "OOM kill")));
@@ -218,7 +231,8 @@ class Judge {
       verdict_.next_steps.insert(
           verdict_.next_steps.begin(),
           "Ask for more memory, or use fewer ranks or workers on each node.");
-    } else if (verdict_.outcome == "killed" && launcher->job->oom_kills == 0) {
+    } else if (verdict_.outcome == "killed" && launcher->job->oom_kills == 0 &&
+               !has_faulted(*launcher->job)) {
       verdict_.evidence.emplace_back(
           "Its cgroup counted no OOM kill, so a user, the scheduler or a launcher sent the "
           "signal.");
@@ -235,9 +249,7 @@ class Judge {
     if (verdict_.outcome == "hang") return "The job did not finish, and no rank stands out.";
     if (verdict_.outcome == "crash") return "A process crashed.";
     return fmt::format("The job {}.",
-                       ending_.failed != nullptr
-                           ? stacks::describe_status(ending_.failed->job->wait_status)
-                           : "failed");
+                       ending_.failed != nullptr ? describe_end(*ending_.failed->job) : "failed");
   }
 
   const stacks::Analysis& stacks_;

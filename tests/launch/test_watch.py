@@ -1,11 +1,15 @@
 """--timeout, --stall and the output that passes through sonde for them."""
 
+import json
 import os
 import pty
+import re
 import subprocess
 from pathlib import Path
 
-from support import SONDE, analyze, call, functions, sonde
+import pytest
+
+from support import SONDE, analyze, build, call, crashed, functions, running, sonde
 
 
 def test_a_timeout_ends_all_of_the_job():
@@ -15,6 +19,35 @@ def test_a_timeout_ends_all_of_the_job():
     assert not Path("/proc", Path("pid").read_text().strip()).exists()
     sleeper = next(p for p in analyze("sonde.data")["processes"] if p["program"].endswith("sleep"))
     assert "nanosleep" in functions(sleeper["threads"][0])[0]
+
+
+@pytest.mark.parametrize("flags", [[], ["--stall=2", "--kill"]])
+def test_a_crash_while_the_job_is_ended_is_not_the_cause(flags):
+    with running(SONDE, "run", *flags, build("bad_ending.c")) as process:
+        if not flags:
+            process.terminate()
+        process.wait(60)
+    verdict = json.loads(sonde("report", "--json").stdout)
+    assert verdict["outcome"] == ("hang" if flags else "killed")
+    assert ("did not finish" if flags else "was sent SIGTERM, and then") in verdict["summary"]
+    (file,) = re.findall(
+        "SIGSEGV after the job was told to end.* analyze (.*)", verdict["warnings"][0]
+    )
+    assert functions(crashed(analyze(file))[1])[0] == "shut_down"
+    assert "linger" in functions(analyze("sonde.data")["processes"][0]["threads"][0])
+
+
+def test_a_crash_whose_handler_lasts_until_the_end_is_the_cause():
+    with running(SONDE, "run", build("bad_ending.c"), "early") as process:
+        process.terminate()
+        process.wait(60)
+    assert functions(crashed(analyze("sonde.data"))[1])[0] == "main"
+
+
+def test_a_fault_without_a_record_is_not_blamed_on_a_user():
+    sonde("run", build("crashes.c", "-static"), "segv", status=139)
+    text = sonde("report").stdout
+    assert "SIGSEGV" in text and "sent the signal" not in text
 
 
 def test_a_timeout_spares_the_shells_own_children():
