@@ -1,6 +1,7 @@
-// Waits, and crashes when it is told to end. With an argument it crashes at once, and its handler
+// Waits, and crashes when it is told to end. With "early" it crashes at once, and its handler
 // lingers until then.
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 int* volatile nowhere;
@@ -11,14 +12,16 @@ static void give_up(int number) { _exit(number); }
 
 static void linger(int number) {
   write(STDOUT_FILENO, "\n", 1);
-  while (number != 0) pause();
+  (void)number;
+  for (;;) pause();
 }
 
 int main(int argc, char** argv) {
-  signal(SIGTERM, argc > 1 ? give_up : shut_down);
-  if (argc > 1) {
+  const int is_early = argc > 1 && !strcmp(argv[1], "early");
+  signal(SIGTERM, is_early ? give_up : shut_down);
+  if (is_early) {
     signal(SIGSEGV, linger);
-    *nowhere = argv[1][0];
+    *nowhere = 1;
   }
   linger(1);
 }
