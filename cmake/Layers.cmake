@@ -31,11 +31,12 @@ function(sonde_expose target folder)
   target_include_directories(${target} PUBLIC ${root})
 endfunction()
 
-# sonde_layer(folder SOURCES files... [USES folders...] [LINKS libraries...])
+# sonde_layer(folder [USES folders...] [LINKS libraries...]), of every source below the folder.
 function(sonde_layer folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LINKS")
-  list(TRANSFORM arg_SOURCES PREPEND ${folder}/)
-  add_library(sonde_${folder} STATIC ${arg_SOURCES})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src ${folder}/*.cc)
+  list(REMOVE_ITEM sources cli/main.cc)
+  add_library(sonde_${folder} STATIC ${sources})
   set_target_properties(sonde_${folder} PROPERTIES UNITY_BUILD ${SONDE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   # GCC stops inlining early in so large a unit, which slows the import of a trace by a fifth.
   target_compile_options(sonde_${folder} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=300>)

@@ -1,8 +1,8 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "cli/report_options.h"
-#include "stacks/core/vendor_core.h"
-#include "stacks/json_report.h"
+#include "stacks/write/json_report.h"
+#include "stacks/write/vendor_core.h"
 
 namespace sonde::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "logs/diagnosis.h"
+#include "logs/analyze/diagnosis.h"
 
 namespace sonde::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "stacks/hang/tree_text.h"
-#include "stacks/json_report.h"
-#include "stacks/text_report.h"
+#include "stacks/write/json_report.h"
+#include "stacks/write/text_report.h"
+#include "stacks/write/tree_text.h"
 
 namespace sonde::cli {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "stacks/inputs.h"
+#include "stacks/read/inputs.h"
 
 namespace sonde::cli {
 

@@ -7,8 +7,8 @@
 #include "cli/report_options.h"
 #include "launch/peers.h"
 #include "launch/run_folder.h"
-#include "stacks/json_report.h"
-#include "stacks/live/process_table.h"
+#include "stacks/read/live/process_table.h"
+#include "stacks/write/json_report.h"
 
 namespace sonde::cli {
 namespace {

@@ -13,7 +13,7 @@
 #include "base/error.h"
 #include "base/program.h"
 #include "base/terminal.h"
-#include "stacks/live/process_table.h"
+#include "stacks/read/live/process_table.h"
 
 namespace sonde::launch {
 namespace {

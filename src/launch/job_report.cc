@@ -10,8 +10,8 @@
 #include "profile/builder.h"
 #include "profile/text_report.h"
 #include "record/writer.h"
-#include "stacks/inputs.h"
-#include "stacks/text_report.h"
+#include "stacks/read/inputs.h"
+#include "stacks/write/text_report.h"
 #include "trace/timeline.h"
 #include "verdict/verdict.h"
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "stacks/live/observe.h"
+#include "stacks/read/live/observe.h"
 
 namespace sonde::launch {
 

@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "launch/peers.h"
 #include "record/writer.h"
-#include "stacks/inputs.h"
+#include "stacks/read/inputs.h"
 
 namespace sonde::launch {
 namespace {

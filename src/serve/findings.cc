@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "profile/json_report.h"
 #include "serve/api.h"
-#include "stacks/json_report.h"
+#include "stacks/write/json_report.h"
 
 namespace sonde::serve {
 namespace {

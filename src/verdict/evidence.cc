@@ -1,6 +1,6 @@
 // Reads all that a folder has for the verdict.
 #include "base/text.h"
-#include "stacks/inputs.h"
+#include "stacks/read/inputs.h"
 #include "verdict/verdict.h"
 
 namespace sonde::verdict {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "devices/samples.h"
-#include "logs/diagnosis.h"
-#include "stacks/analysis.h"
-#include "stacks/stack_text.h"
+#include "logs/analyze/diagnosis.h"
+#include "stacks/analyze/analysis.h"
+#include "stacks/write/stack_text.h"
 #include "trace/recording.h"
 
 namespace sonde::verdict {

@@ -3,7 +3,7 @@
 #include "base/compression.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "stacks/text_report.h"
+#include "stacks/write/text_report.h"
 #include "verdict/verdict.h"
 
 namespace sonde::verdict {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stacks/analysis.h"
+#include "stacks/analyze/analysis.h"
 
 namespace sonde::stacks {
 

@@ -1,0 +1,98 @@
+// Reads logs of any size into a bounded set of findings.
+#pragma once
+
+#include <array>
+#include <set>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "logs/read/line.h"
+#include "logs/rules.h"
+
+namespace sonde::logs {
+
+struct Filter {
+  std::set<int64_t> pids;
+  std::optional<Level> level;  // The lowest.
+  std::vector<std::string> modules;
+  std::optional<int64_t> since_ns;
+  std::optional<int64_t> until_ns;
+};
+
+// One kind of message from one process: its first occurrence, and how many there were.
+struct Finding : Origin {
+  const Rule* rule = nullptr;
+  std::string code;
+  std::string kind;  // The same for findings that are folded together.
+  size_t file = 0;
+  int64_t line = 0;
+  std::string text;
+  int64_t count = 0;
+  Site site;
+  std::optional<int64_t> sequence_number;
+};
+
+struct Scan {
+  std::vector<std::string> files;
+  std::vector<Finding> findings;  // In the order of reading.
+  int64_t lines = 0;
+  std::map<std::string, std::array<int64_t, 5>, std::less<>>
+      counts;  // Of plog records, by module and level.
+
+  std::set<int64_t> ranks;
+  int64_t job_size = 0;
+  // By file and pid.
+  std::map<std::pair<size_t, int64_t>, Origin> processes;
+};
+
+class Scanner {
+ public:
+  Scanner(const Rules& rules, Filter filter, Warnings& warnings)
+      : rules_(rules), filter_(std::move(filter)), warnings_(warnings) {}
+
+  // Plain or gzip; "-" is stdin. Throws Error.
+  void read_file(const std::string& path);
+  void read_text(const std::string& name, std::string_view text);
+
+  Scan finish() { return std::move(scan_); }
+
+ private:
+  void begin_file(const std::string& path);
+  size_t read_lines(std::string_view text, bool is_end);
+  bool read_ordinary_record(std::string_view line);
+  void read_line(std::string_view line);
+  void read_console_line(std::string_view line);
+  bool enter_record(const PlogHead& head);
+  int64_t& counter_of(const PlogHead& head);
+  bool is_chosen(const Origin& origin) const;
+  bool is_advice(std::string_view line, const Origin& origin);
+  void note_process(const Origin& origin, std::string_view line);
+  void add(std::string_view line, Match match, Tone tone, const Origin& origin);
+
+  const Rules& rules_;
+  Filter filter_;
+  Warnings& warnings_;
+  Scan scan_;
+  std::unordered_map<std::string, size_t> numbers_;
+
+  // By a hash of "[LEVEL] MODULE", for records that the filter lets through.
+  struct Counted {
+    std::string start;
+    int64_t* counter = nullptr;
+  };
+  std::array<Counted, 509> counted_;
+
+  // Of the file that is being read.
+  int64_t line_number_ = 0;
+  std::optional<int64_t> file_rank_;
+  bool is_in_chosen_record_ = true;
+  std::set<std::optional<int64_t>> ranks_in_advice_;
+};
+
+// The files to read below each path. sonde's own records and dumps are no logs.
+std::vector<std::string> find_logs(const std::vector<std::string>& paths, Warnings& warnings);
+
+// Where Ascend's runtime writes its logs, by its variables.
+std::string ascend_log_root();
+
+}  // namespace sonde::logs

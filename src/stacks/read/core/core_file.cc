@@ -1,0 +1,103 @@
+#include "stacks/read/core/core_file.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "record/writer.h"
+#include "stacks/read/core/core_space.h"
+#include "stacks/read/process_file.h"
+#include "unwind/recorder.h"
+
+namespace sonde::stacks {
+namespace {
+
+void warn_if_cut(const elf::Image& image, Warnings& warnings) {
+  uint64_t needed = 0;
+  for (const elf::Segment& segment : image.segments()) {
+    if (segment.file_size > 0) needed = std::max(needed, segment.offset + segment.file_size);
+  }
+  if (needed <= image.bytes().size()) return;
+  warnings.add(
+      fmt::format("{}: cut off at {} of {} bytes, by 'ulimit -c' or a full disk; stacks "
+                  "go as far as it does",
+                  image.path(), image.bytes().size(), needed));
+}
+
+void introduce(const elf::Image& image, const CoreNotes& notes, CoreSpace& space,
+               record::Writer& out) {
+  // The kernel puts the environment just below the program's name.
+  const std::string_view block = as_text(space.before(notes.auxiliary_value(AT_EXECFN), 1 << 20));
+  const record::Rank rank = record::rank_in_environment(block);
+  std::string_view host = record::find_variable(block, "SLURMD_NODENAME");
+  if (host.empty()) host = record::find_variable(block, "HOSTNAME");
+  out.introduce({0, notes.pid, notes.parent, rank.number, image.machine(), rank.launcher},
+                std::string(host), space.program().empty() ? notes.name : space.program(),
+                {notes.arguments});
+}
+
+int64_t modified_ns(const std::string& path) {
+  struct stat status = {};
+  stat(path.c_str(), &status);
+  return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+}
+
+void add_frame_pointers(unwind::Unwinder unwinder, const unwind::Machine& machine, Core& core) {
+  for (size_t depth = 0; depth < unwind::kMostFrames && (depth == 0 || unwinder.step()); ++depth) {
+    if (!unwind::is_known(unwinder.registers(), machine.fp)) continue;
+    core.frame_pointers.emplace(unwinder.frame().sp, unwinder.registers().values[machine.fp]);
+  }
+}
+
+}  // namespace
+
+bool is_core(std::string_view head) {
+  return head.starts_with(ELFMAG) && Cursor(as_bytes(head), EI_NIDENT).u16() == ET_CORE;
+}
+
+Core read_core(const elf::Image& image, const CoreOptions& options, Resolver& resolver,
+               Warnings& warnings) {
+  const std::string& path = image.path();
+  const unwind::Machine* machine = unwind::find_machine(image.machine());
+  if (image.type() != ET_CORE) fail("{}: not a core dump", path);
+  if (machine == nullptr || !image.is_64_bit()) {
+    fail("{}: a core dump of {}; sonde unwinds x86-64 and AArch64", path,
+         elf::machine_name(image.machine()));
+  }
+  warn_if_cut(image, warnings);
+  const CoreNotes notes = read_core_notes(image, *machine);
+  if (notes.threads.empty()) fail("{}: the part that lists the threads is missing", path);
+  CoreSpace space(image, notes, options.executable, resolver);
+
+  Core core{.files = notes.files};
+  record::Writer out;
+  introduce(image, notes, space, out);
+  const bool crashed = notes.fault.signal != 0;
+  out.add(record::Snapshot{modified_ns(path),
+                           crashed ? record::Reason::crash : record::Reason::asked,
+                           notes.fault.signal, notes.fault.serial});
+  if (crashed) out.add(notes.fault);
+  const unwind::Python python(space, *machine, space.modules());
+  const auto scratch = std::make_unique<unwind::Recorder::Scratch>();
+  unwind::Recorder recorder(space, *machine, space.modules(), python, out, *scratch);
+  for (const record::Thread& thread : notes.threads) {
+    recorder.add_thread(thread, thread.tid);
+    if (!options.frame_pointers) continue;
+    add_frame_pointers({space, *machine, &scratch->cache, thread.registers}, *machine, core);
+  }
+  out.add(record::SnapshotEnd{});
+
+  core.process = parse_process_file(path, Blob::of(out.content()), warnings);
+  core.process.mappings = space.mappings();
+  for (Module& module : core.process.modules) {
+    const Module* source = space.source_of(module.start);
+    if (source == nullptr) continue;
+    module.open_path = source->open_path;
+    module.mappings = source->mappings;
+  }
+  if (core.process.modules.empty() || space.program().empty()) {
+    warnings.add(path + ": its program is not found; name it with --exe_file");
+  }
+  return core;
+}
+
+}  // namespace sonde::stacks

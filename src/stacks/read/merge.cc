@@ -1,0 +1,130 @@
+#include "stacks/read/merge.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "stacks/analyze/analysis.h"
+#include "stacks/names.h"
+
+namespace sonde::stacks {
+namespace {
+
+void forget_crash(Process& process) {
+  process.signal.reset();
+  process.threads.clear();
+  process.aftermath = Aftermath::died;
+}
+
+// A handler that jumped out of a fault looks like one that never returned, but for the outcome.
+void drop_faults_of_good_jobs(std::vector<Process>& processes) {
+  std::map<std::string, bool> is_good;
+  for (const Process& process : processes) {
+    if (!process.job) continue;
+    is_good.try_emplace(directory_of(process.source), true).first->second &=
+        process.job->wait_status == 0;
+  }
+  for (Process& process : processes) {
+    if (process.aftermath == Aftermath::handler_never_returned &&
+        is_good[directory_of(process.source)]) {
+      forget_crash(process);
+    }
+  }
+}
+
+// Launchers and libraries often crash as they shut down, which says nothing of why the job ended.
+// Only one host's times can be compared, and a job may outlive a SIGTERM.
+void drop_crashes_of_ended_jobs(std::vector<Process>& processes, Warnings& warnings) {
+  constexpr uint64_t kLongestShutdownNs = 60'000'000'000;
+  using Place = std::pair<std::string, std::string>;
+  const auto place = [](const Process& p) { return Place(directory_of(p.source), p.host); };
+  std::map<Place, int64_t> endings;
+  for (const Process& process : processes) {
+    if (!process.job || process.job->ending_ns <= 0) continue;
+    int64_t& first = endings.try_emplace(place(process), INT64_MAX).first->second;
+    first = std::min(first, process.job->ending_ns);
+  }
+  std::vector<Process*> late;
+  for (Process& process : processes) {
+    if (!process.signal || !process.time_ns) continue;
+    const auto ending = endings.find(place(process));
+    if (ending != endings.end() &&
+        static_cast<uint64_t>(*process.time_ns) - ending->second < kLongestShutdownNs) {
+      late.push_back(&process);
+    }
+  }
+  if (late.empty()) return;
+  const Process& first = **std::ranges::min_element(late, {}, &Process::time_ns);
+  warnings.add(fmt::format(
+      "{} crashed with {}{} after the job was told to end; to see where: sonde analyze {}",
+      describe(first), signal_name(first.signal->number),
+      late.size() > 1 ? fmt::format(", and {} more crashed,", late.size() - 1) : "", first.source));
+  for (Process* process : late) forget_crash(*process);
+}
+
+bool has_left_handler(const Process& faulted, const Process& later) {
+  const Thread* thread = faulted.crashed_thread();
+  if (faulted.aftermath != Aftermath::handler_never_returned || thread == nullptr ||
+      !later.has_stacks()) {
+    return false;
+  }
+  const auto is_fault = [&](const Frame& frame) {
+    return frame.pc == thread->frames[0].pc && frame.sp == thread->frames[0].sp;
+  };
+  return std::ranges::none_of(later.threads, [&](const Thread& other) {
+    return std::ranges::any_of(other.frames, is_fault);
+  });
+}
+
+// Moves what is worth keeping of `later` into `kept`. False if they cannot be the same process.
+bool absorb(Process& kept, Process& later) {
+  if (kept.rank && later.rank && kept.rank != later.rank) return false;
+  if (has_left_handler(kept, later)) forget_crash(kept);
+  if (kept.has_crashed() && later.has_crashed()) return false;
+  if (!kept.threads.empty() && !later.threads.empty() && kept.program != later.program &&
+      later.has_stacks()) {
+    return false;
+  }
+  // The SIGTERM that follows sonde's own snapshots finds the job already disturbed.
+  const bool tells_less = later.threads.empty() || (!later.has_stacks() && later.has_ended()) ||
+                          (later.was_terminated && kept.observation);
+  if (!kept.has_crashed() && (kept.threads.empty() || !tells_less)) std::swap(kept, later);
+  if (!kept.exit_status) kept.exit_status = later.exit_status;
+  // A program may overwrite its environment, but the agent has read it before.
+  if (!kept.rank && later.rank) {
+    kept.rank = later.rank;
+    kept.launcher = later.launcher;
+    kept.inherits_rank = later.inherits_rank;
+  }
+  return true;
+}
+
+}  // namespace
+
+void keep_latest(std::vector<Process>& processes, Warnings& warnings) {
+  drop_faults_of_good_jobs(processes);
+  drop_crashes_of_ended_jobs(processes, warnings);
+  std::map<std::pair<std::string, int64_t>, std::vector<Process*>> namesakes;
+  for (Process& process : processes) {
+    if (process.marks_signal_frames && !process.job) {
+      namesakes[{process.host, *process.pid}].push_back(&process);
+    }
+  }
+  std::set<const Process*> absorbed;
+  for (auto& [name, files] : namesakes) {
+    std::ranges::stable_sort(files, {}, &Process::time_ns);
+    // Ranks in namespaces of their own all have the same pid.
+    std::map<std::optional<int64_t>, Process*> kept;
+    for (Process* later : files) {
+      const auto earlier = !later->rank && kept.size() == 1 ? kept.begin() : kept.find(later->rank);
+      if (earlier != kept.end() && absorb(*earlier->second, *later)) {
+        absorbed.insert(later);
+      } else {
+        kept[later->rank] = later;
+      }
+    }
+  }
+  std::erase_if(processes, [&](const Process& process) { return absorbed.contains(&process); });
+}
+
+}  // namespace sonde::stacks

@@ -1,0 +1,227 @@
+#include "stacks/read/process_file.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "stacks/read/snapshot_records.h"
+#include "unwind/machine.h"
+
+namespace sonde::stacks {
+namespace {
+
+using record::Type;
+using Records = std::span<const record::Record>;
+
+void read_identity(Cursor cursor, Process& process) {
+  const auto raw = cursor.read<record::Process>();
+  process.pid = raw.pid;
+  process.parent = raw.parent;
+  if (raw.rank >= 0) process.rank = raw.rank;
+  process.launcher = raw.launcher;
+  process.inherits_rank = raw.inherits_rank != 0;
+  process.machine = raw.machine;
+  process.time_ns = raw.time_ns;
+  process.host = cursor.string();
+  process.program = cursor.string();
+  for (const std::string_view word : split(as_text(cursor.bytes(cursor.remaining())), '\0')) {
+    process.command.emplace_back(word);
+  }
+}
+
+// The fault that interrupted this frame, if any. `faults` are newest first.
+const record::Fault* fault_at(const Frame& frame, const Thread& thread,
+                              const std::vector<record::Fault>& faults,
+                              const unwind::Machine& machine) {
+  const record::Fault* found = nullptr;
+  for (const record::Fault& fault : faults) {
+    if (fault.tid != thread.tid || fault.registers.values[machine.pc] != frame.pc ||
+        fault.registers.values[machine.sp] != frame.sp) {
+      continue;
+    }
+    if (found == nullptr && fault.returned == 0) found = &fault;
+    // A handler that raises its signal again and returns: the copy arrives at the same place.
+    if (found != nullptr && found->code <= 0 && fault.code > 0 && fault.signal == found->signal) {
+      return &fault;
+    }
+  }
+  return found;
+}
+
+// Cuts a crashed thread's stack down to its first fault: what runs above that is a handler.
+const record::Fault* trim_to_fault(Thread& thread, const std::vector<record::Fault>& faults,
+                                   const unwind::Machine& machine) {
+  for (size_t i = thread.frames.size(); i-- > 0;) {
+    if ((thread.frames[i].flags & record::kInterrupted) == 0) continue;
+    const record::Fault* fault = fault_at(thread.frames[i], thread, faults, machine);
+    if (fault == nullptr) continue;
+    thread.frames.erase(thread.frames.begin(), thread.frames.begin() + static_cast<ptrdiff_t>(i));
+    thread.crashed = true;
+    thread.registers = fault->registers;
+    thread.signal = {fault->signal, fault->code, fault->address,
+                     static_cast<uint8_t>(fault->access), fault->sender};
+    if (fault->code == record::kUnknownCode) thread.signal->code.reset();
+    return fault;
+  }
+  return nullptr;
+}
+
+void mark_crash(const record::Snapshot& snapshot, std::vector<record::Fault> faults,
+                Process& process) {
+  const unwind::Machine* machine = unwind::find_machine(process.machine);
+  if (machine == nullptr) return;
+  std::ranges::sort(faults, std::greater(), &record::Fault::serial);
+  const record::Fault* first = nullptr;
+  for (Thread& thread : process.threads) {
+    const record::Fault* fault = trim_to_fault(thread, faults, *machine);
+    if (fault == nullptr || (first != nullptr && first->serial < fault->serial)) continue;
+    first = fault;
+    process.signal = thread.signal;
+    std::swap(thread, process.threads.front());
+  }
+  if (!process.signal && snapshot.signal != 0) process.signal = Signal{snapshot.signal};
+  process.final_signal = snapshot.signal;
+  if (snapshot.reason == record::Reason::handed_over) {
+    process.aftermath = Aftermath::handler_never_returned;
+  } else if (snapshot.reason == record::Reason::exit_in_handler) {
+    process.aftermath = Aftermath::handler_exited;
+  } else if (first != nullptr && first->serial != snapshot.serial) {
+    process.aftermath = Aftermath::died_in_handler;
+  }
+}
+
+// The index of the snapshot that shows the process's end, if it crashed.
+std::optional<size_t> find_crash(Records records) {
+  std::optional<size_t> handed_over;
+  uint64_t serial = 0;
+  for (size_t i = 0; i < records.size(); ++i) {
+    Cursor cursor(records[i].payload);
+    if (records[i].type == Type::snapshot) {
+      const auto snapshot = cursor.read<record::Snapshot>();
+      if (snapshot.reason == record::Reason::crash ||
+          snapshot.reason == record::Reason::exit_in_handler)
+        return i;
+      if (snapshot.reason != record::Reason::handed_over) continue;
+      handed_over = i;
+      serial = snapshot.serial;
+    } else if (records[i].type == Type::exit ||
+               (records[i].type == Type::recovered &&
+                cursor.read<record::Recovered>().serial == serial)) {
+      handed_over.reset();
+    }
+  }
+  return handed_over;
+}
+
+// A crash begins before the program's handler runs, however long that takes.
+void date_from_handover(Records earlier, Process& process) {
+  for (const record::Record& record : earlier) {
+    if (record.type != Type::snapshot) continue;
+    const auto snapshot = Cursor(record.payload).read<record::Snapshot>();
+    if (snapshot.reason == record::Reason::handed_over) process.time_ns = snapshot.time_ns;
+  }
+}
+
+// A thread may be found in the agent's handler: held for a crash, or sleeping on after a snapshot.
+void drop_agents_frames(const Process& process, Thread& thread) {
+  const auto is_agents = [&](const Frame& frame) {
+    return frame.module >= 0 && process.modules[frame.module].path.ends_with(record::kAgentName);
+  };
+  while (true) {
+    const auto first = std::ranges::find_if_not(thread.frames, is_agents);
+    if (first == thread.frames.begin() || thread.frames.end() - first < 2 ||
+        (first->flags & record::kSignalReturn) == 0) {
+      return;
+    }
+    thread.frames.erase(thread.frames.begin(), first + 1);
+    thread.registers = {};
+    thread.detail.lock = 0;
+    thread.detail.lock_owner = 0;
+  }
+}
+
+// Thousands of ranks each map hundreds of libraries, of which their stacks use a few.
+void keep_used_modules(Process& process) {
+  std::vector<int32_t> numbers(process.modules.size(), -1);
+  process.for_each_thread([&](Thread& thread) {
+    for (Frame& frame : thread.frames) {
+      frame.module = process.module_at(frame.lookup_address());
+      if (frame.module >= 0) numbers[frame.module] = 0;
+    }
+  });
+  std::vector<Module> used;
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    if (numbers[i] < 0) continue;
+    numbers[i] = static_cast<int32_t>(used.size());
+    Module& module = used.emplace_back(std::move(process.modules[i]));
+    // A copy, so that the whole file need not be kept.
+    if (module.image.owner) module.image = Blob::of(std::string(as_text(module.image.bytes)));
+  }
+  process.modules = std::move(used);
+  process.for_each_thread([&](Thread& thread) {
+    for (Frame& frame : thread.frames) frame.module = frame.module < 0 ? -1 : numbers[frame.module];
+  });
+}
+
+void read_live_snapshots(Records records, const Blob& content, Process& process,
+                         Warnings& warnings) {
+  std::map<int64_t, record::Usage> usage;
+  for (size_t i = 0; i < records.size(); ++i) {
+    Cursor cursor(records[i].payload);
+    if (records[i].type == Type::usage) {
+      const auto part = cursor.read<record::Usage>();
+      record::Usage& sum = usage[part.own_tid];
+      constexpr int64_t kMost = int64_t{1} << 60;
+      for (const auto field :
+           {&record::Usage::elapsed_ns, &record::Usage::cpu_ns, &record::Usage::io_bytes}) {
+        sum.*field = std::min(sum.*field + std::clamp<int64_t>(part.*field, 0, kMost), kMost);
+      }
+    }
+    const auto snapshot = cursor.read<record::Snapshot>();
+    if (records[i].type != Type::snapshot || !is_live(snapshot.reason)) continue;
+    std::ranges::move(process.threads, std::back_inserter(process.earlier));
+    read_snapshot(records.subspan(i + 1), content, process, warnings);
+    process.is_live = true;
+    process.was_terminated = snapshot.reason == record::Reason::terminated;
+    process.time_ns = snapshot.time_ns;
+  }
+  keep_used_modules(process);
+  for (Thread& thread : process.threads) thread.usage = usage[thread.detail.own_tid];
+  // The agent starts with the thread that answers.
+  std::ranges::stable_sort(process.threads, {}, [&](const Thread& thread) {
+    return std::pair(thread.tid != process.pid, thread.tid);
+  });
+}
+
+}  // namespace
+
+Process parse_process_file(const std::string& path, const Blob& content, Warnings& warnings) {
+  const std::vector<record::Record> records = record::read_records(path, content.bytes, warnings);
+  if (records.empty() || records[0].type != Type::process) fail("{}: it names no process", path);
+  Process process{.source = path, .marks_signal_frames = true};
+  read_identity(Cursor(records[0].payload), process);
+  for (const record::Record& record : records) {
+    if (record.type == Type::exit)
+      process.exit_status = Cursor(record.payload).read<record::Exit>().status;
+    if (record.type == Type::job) process.job = Cursor(record.payload).read<record::Job>();
+    if (Cursor cursor(record.payload); record.type == Type::observation) {
+      process.observation = cursor.read<record::Observation>();
+      process.why_no_stacks = cursor.string();
+    }
+  }
+  if (const std::optional<size_t> index = find_crash(records)) {
+    const auto snapshot = Cursor(records[*index].payload).read<record::Snapshot>();
+    process.time_ns = snapshot.time_ns;
+    mark_crash(snapshot,
+               read_snapshot(Records(records).subspan(*index + 1), content, process, warnings),
+               process);
+    if (process.aftermath != Aftermath::died)
+      date_from_handover(Records(records).first(*index + 1), process);
+  } else {
+    read_live_snapshots(records, content, process, warnings);
+  }
+  process.for_each_thread([&](Thread& thread) { drop_agents_frames(process, thread); });
+  return process;
+}
+
+}  // namespace sonde::stacks

@@ -1,0 +1,108 @@
+#include "stacks/read/snapshot_records.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace sonde::stacks {
+namespace {
+
+using record::Type;
+
+template <size_t kSize>
+std::string to_string(const std::array<char, kSize>& text) {
+  return {text.begin(), std::ranges::find(text, '\0')};
+}
+
+Module read_module(Cursor cursor) {
+  const auto raw = cursor.read<record::Module>();
+  Module module{.start = raw.start,
+                .end = raw.end,
+                .fingerprint = raw.fingerprint,
+                .deleted = raw.deleted != 0};
+  if (raw.fingerprint != 0) module.bias = raw.bias;
+  module.build_id = to_hex(cursor.bytes(raw.build_id_size));
+  module.path = cursor.string();
+  return module;
+}
+
+Thread read_thread(Cursor cursor, const Process& process) {
+  const auto raw = cursor.read<record::Thread>();
+  Thread thread{raw.tid, to_string(raw.name), raw.state, to_string(raw.wait_channel)};
+  if (thread.wait_channel == "0") thread.wait_channel.clear();
+  thread.end = raw.end;
+  thread.registers = raw.registers;
+  thread.frames.reserve(cursor.remaining() / sizeof(record::Frame));
+  while (cursor.remaining() >= sizeof(record::Frame)) {
+    Frame& frame = thread.frames.emplace_back(Frame{cursor.read<record::Frame>()});
+    frame.module = process.module_at(frame.lookup_address());
+  }
+  return thread;
+}
+
+Frame read_python_frame(Cursor cursor) {
+  const auto raw = cursor.read<record::PythonFrame>();
+  Level level{.line = static_cast<uint32_t>(raw.line), .language = "python"};
+  level.function = cursor.string();
+  level.file = cursor.string();
+  Frame frame{{.sp = raw.anchor}};
+  frame.is_given = true;
+  frame.levels = std::make_shared<const Levels>(1, std::move(level));
+  return frame;
+}
+
+void read_symbol(Cursor cursor, Thread& thread) {
+  const auto symbol = cursor.read<record::Symbol>();
+  const std::string_view name = cursor.string();
+  for (Frame& frame : std::span(thread.frames).first(std::min<size_t>(thread.frames.size(), 128))) {
+    if (frame.lookup_address() - symbol.start < symbol.size) frame.symbol = name;
+  }
+}
+
+void read_part_of_thread(const record::Record& record, Thread& thread) {
+  Cursor cursor(record.payload);
+  if (record.type == Type::thread_detail) thread.detail = cursor.read<record::ThreadDetail>();
+  if (record.type == Type::python_frame) thread.python_frames.push_back(read_python_frame(cursor));
+  if (record.type == Type::symbol) read_symbol(cursor, thread);
+}
+
+void read_image(Cursor cursor, const Blob& content, Process& process) {
+  const int32_t index = process.module_at(cursor.read<record::ModuleImage>().start);
+  if (index >= 0) process.modules[index].image = {cursor.bytes(cursor.remaining()), content.owner};
+}
+
+}  // namespace
+
+std::vector<record::Fault> read_snapshot(std::span<const record::Record> records,
+                                         const Blob& content, Process& process,
+                                         Warnings& warnings) {
+  process.modules.clear();
+  process.threads.clear();
+  std::vector<record::Fault> faults;
+  std::string maps;
+  std::optional<record::SnapshotEnd> end;
+  for (const record::Record& record : records) {
+    Cursor cursor(record.payload);
+    if (record.type == Type::snapshot || end) break;
+    if (record.type == Type::fault) faults.push_back(cursor.read<record::Fault>());
+    if (record.type == Type::module) process.modules.push_back(read_module(cursor));
+    if (record.type == Type::module_image) read_image(cursor, content, process);
+    if (record.type == Type::python) process.python = cursor.read<record::Python>();
+    if (record.type == Type::thread) process.threads.push_back(read_thread(cursor, process));
+    if (!process.threads.empty()) read_part_of_thread(record, process.threads.back());
+    if (record.type == Type::maps) maps += as_text(record.payload);
+    if (record.type == Type::snapshot_end) end = cursor.read<record::SnapshotEnd>();
+  }
+  process.mappings = parse_mappings(maps);
+  if (!end) {
+    warnings.add(process.source +
+                 ": the process ended while it was recorded; threads may be missing");
+  } else if (end->threads_left_out + end->modules_left_out > 0) {
+    warnings.add(fmt::format("{}: {} and {} are past the agent's limits and were left out",
+                             process.source, counted(end->threads_left_out, "thread"),
+                             counted(end->modules_left_out, "module")));
+  }
+  return faults;
+}
+
+}  // namespace sonde::stacks
