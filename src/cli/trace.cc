@@ -3,10 +3,10 @@
 
 #include "base/text.h"
 #include "cli/trace_command.h"
-#include "trace/detail.h"
-#include "trace/dump.h"
-#include "trace/query.h"
-#include "trace/summary.h"
+#include "trace/analyze/detail.h"
+#include "trace/analyze/query.h"
+#include "trace/analyze/summary.h"
+#include "trace/write/dump.h"
 
 namespace sonde::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "serve/open_run.h"
-#include "trace/dump.h"
+#include "trace/write/dump.h"
 
 namespace sonde::serve {
 

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "serve/viewport.h"
-#include "trace/detail.h"
+#include "trace/analyze/detail.h"
 
 namespace sonde::serve {
 namespace {

@@ -1,7 +1,7 @@
 #include "serve/open_run.h"
 
 #include "profile/builder.h"
-#include "trace/summary.h"
+#include "trace/analyze/summary.h"
 
 namespace sonde::serve {
 

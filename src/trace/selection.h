@@ -1,7 +1,7 @@
 // The events of one process or thread, with the work that it launched.
 #pragma once
 
-#include "trace/store.h"
+#include "trace/store/store.h"
 
 namespace sonde::trace {
 

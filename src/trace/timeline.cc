@@ -10,8 +10,8 @@
 #include "base/program.h"
 #include "base/text.h"
 #include "record/devices.h"
-#include "trace/core_tables.h"
-#include "trace/recording.h"
+#include "trace/read/msprof/core_tables.h"
+#include "trace/read/recording.h"
 
 namespace sonde::trace {
 namespace {

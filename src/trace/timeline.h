@@ -1,7 +1,7 @@
 // The timeline of some files and folders. Its store is built once, and then found in the cache.
 #pragma once
 
-#include "trace/store.h"
+#include "trace/store/store.h"
 
 namespace sonde::trace {
 

@@ -5,7 +5,7 @@
 #include "logs/analyze/diagnosis.h"
 #include "stacks/analyze/analysis.h"
 #include "stacks/write/stack_text.h"
-#include "trace/recording.h"
+#include "trace/read/recording.h"
 
 namespace sonde::verdict {
 

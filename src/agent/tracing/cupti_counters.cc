@@ -20,7 +20,7 @@
 namespace sonde::tracing {
 namespace {
 
-// trace/counter_names.cc says what they mean. Those that a chip lacks are left out.
+// trace/analyze/counter_names.cc says what they mean. Those that a chip lacks are left out.
 constexpr std::array kMetrics = {"gpu__time_duration.sum",
                                  "sm__cycles_active.sum",
                                  "sm__inst_executed.sum",

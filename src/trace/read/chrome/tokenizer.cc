@@ -1,0 +1,272 @@
+#include "trace/read/chrome/tokenizer.h"
+
+#include <algorithm>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "trace/json_cursor.h"
+
+namespace sonde::trace {
+namespace {
+
+constexpr size_t kLargestEvent = size_t{32} << 20;
+
+uint64_t hash_of(std::string_view text) { return std::hash<std::string_view>()(text); }
+uint64_t hash_of(std::string_view a, std::string_view b) { return hash_of(a) * 31 + hash_of(b); }
+
+// Numbers keep their order, so that links arrive nearly sorted.
+uint64_t id_of(std::string_view text) {
+  const std::optional<int64_t> number = parse_integer(text);
+  return number ? *number : hash_of(text);
+}
+
+template <typename Enum, size_t kCount>
+Enum named(const std::string_view (&names)[kCount], std::string_view name) {
+  return static_cast<Enum>((std::ranges::find(names, name) - names) % kCount);
+}
+
+Kind kind_of_task(std::string_view type) {
+  const auto has = [&](std::string_view part) { return type.find(part) != std::string_view::npos; };
+  if (has("MEMCPY") || has("SDMA")) return Kind::copy;
+  return has("AI_") || has("_AI") || has("KERNEL") || has("DSA") || has("DVPP") || has("HCCL") ||
+                 has("COMMUNICATION")
+             ? Kind::kernel
+             : Kind::other;
+}
+
+void read_args(JsonCursor& cursor, ChromeEvent& event) {
+  if (cursor.peek() != '{') return (void)cursor.value();
+  const char* first = cursor.at();
+  cursor.members([&](std::string_view key) {
+    const std::string_view text = cursor.text();
+    if ((key == "correlation" || key == "connection_id") && event.link == 0 && text != "-1")
+      event.link = id_of(text);
+    if ((key == "bytes" || key == "size(B)") && event.value < 0)
+      event.value = parse_integer(text).value_or(-1);
+    if (key == "Task Type" && !event.kind) event.kind = kind_of_task(text);
+  });
+  event.args = {first, cursor.at()};
+}
+
+void set_duration(ChromeEvent& event, std::optional<int64_t> duration) {
+  event.duration = duration.value_or(0);
+  if (!duration && event.state == State::done) event.state = State::untimed;
+}
+
+// The last four are those of `sonde trace dump`.
+void read_member(JsonCursor& cursor, std::string_view key, ChromeEvent& event) {
+  if (key == "args") return read_args(cursor, event);
+  const std::string_view text = cursor.text();
+  if (key == "ph")
+    event.phase = text.empty() ? '\0' : text[0];
+  else if (key == "ts")
+    event.time = parse_microseconds(text);
+  else if (key == "dur")
+    set_duration(event, parse_microseconds(text));
+  else if (key == "pid")
+    event.pid = text;
+  else if (key == "tid")
+    event.tid = text;
+  else if (key == "cat")
+    event.category = text;
+  else if (key == "name")
+    event.name = text;
+  else if (key == "id" || key == "id2")
+    event.id = id_of(text);
+  else if (key == "tdur")
+    event.value = parse_microseconds(text).value_or(-1);
+  else if (key == "kind")
+    event.kind = named<Kind>(kKindNames, text);
+  else if (key == "state")
+    event.state = named<State>(kStateNames, text);
+  else if (key == "link")
+    event.link = id_of(text);
+  else if (key == "bytes")
+    event.value = parse_integer(text).value_or(-1);
+}
+
+enum class Outcome : uint8_t { read, starved, malformed };
+
+Outcome read_event(std::string_view& text, bool is_end, ChromeEvent& event) {
+  Outcome outcome = Outcome::malformed;
+  for (const bool is_lenient : {false, true}) {
+    // A stray quote must not make each event of a damaged file cost a scan of all the rest.
+    const std::string_view part = is_lenient ? text.substr(0, size_t{256} << 10) : text;
+    JsonCursor cursor(part, is_lenient);
+    event = {};
+    cursor.members([&](std::string_view key) { read_member(cursor, key, event); });
+    if (cursor.ok()) {
+      text.remove_prefix(cursor.at() - text.data());
+      event.label_hash = hash_of(event.name, event.category);
+      event.track_hash = hash_of(event.pid, event.tid);
+      return Outcome::read;
+    }
+    if (cursor.is_starved() && part.size() == text.size() && text.size() < kLargestEvent)
+      outcome = Outcome::starved;
+    if (outcome == Outcome::starved && !is_end) break;
+  }
+  return outcome;
+}
+
+// The offset of the next brace that looks like the start of an event, or the text's size.
+size_t guess_start(std::string_view text, size_t from) {
+  for (size_t at = from; (at = text.find('{', at)) != std::string_view::npos; ++at) {
+    const std::string_view before =
+        trim(text.substr(at - std::min<size_t>(at, 64), std::min<size_t>(at, 64)));
+    if (before.ends_with(',') || before.ends_with('}') || text.substr(0, at).ends_with('\n'))
+      return at;
+  }
+  return text.size();
+}
+
+// A stretch of the array, which begins where an event is known or guessed to.
+struct Piece {
+  size_t first = 0;
+  size_t last = 0;  // Before reading: where the next piece begins. After: where this one stopped.
+  bool is_array_end = false;
+  bool is_starved = false;
+  std::vector<size_t> damage;
+  std::vector<ChromeEvent> events;
+
+  void read(std::string_view window, bool is_end) {
+    events.clear();
+    damage.clear();
+    std::string_view rest = window.substr(first);
+    const auto at = [&] { return window.size() - rest.size(); };
+    for (is_array_end = is_starved = false; !is_starved;) {
+      while (!rest.empty() && (rest[0] == ',' || static_cast<unsigned char>(rest[0]) <= ' '))
+        rest.remove_prefix(1);
+      is_array_end = rest.starts_with(']');
+      if (is_array_end || at() >= last) break;
+      const Outcome outcome = read_event(rest, is_end, events.emplace_back());
+      if (outcome == Outcome::read) continue;
+      events.pop_back();
+      is_starved = outcome == Outcome::starved;
+      if (is_starved) break;
+      damage.push_back(at());
+      rest = window.substr(guess_start(window, at() + 1));
+    }
+    last = at();
+  }
+};
+
+class Splitter {
+ public:
+  Splitter(Input& input, const ChromeSink& sink, Warnings& warnings, size_t batch)
+      : input_(input), sink_(sink), warnings_(warnings), batch_(batch) {}
+
+  bool run() {
+    input_.extend(std::min(batch_, size_t{64} << 10));
+    ChromeEvent first;
+    std::string_view head = input_.window();
+    if (read_event(head, false, first) == Outcome::read && first.phase != '\0')
+      return read_events(false), true;
+    if (take('[')) return read_events(false), true;
+    bool has_events = false;
+    for (bool goes_on = take('{'); goes_on && peek() == '"'; goes_on = take(',')) {
+      const std::string key = take_value();
+      if (!take(':')) break;
+      if (key == "\"traceEvents\"" && take('[')) {
+        has_events = true;
+        read_events(true);
+      } else {
+        sink_.take_member(std::string_view(key).substr(1, key.size() - 2), take_value() + ' ');
+      }
+    }
+    return has_events;
+  }
+
+ private:
+  char peek() {
+    do {
+      JsonCursor cursor(input_.window(), false);
+      const char next = cursor.peek();
+      input_.consume(cursor.at() - input_.window().data());
+      if (next != '\0') return next;
+    } while (input_.extend(batch_));
+    return '\0';
+  }
+
+  bool take(char c) { return peek() == c && (input_.consume(1), true); }
+
+  // Passes over a value of any size, and returns its start.
+  std::string take_value() {
+    std::string text;
+    bool is_quoted = false;
+    bool is_escaped = false;
+    peek();
+    for (int64_t depth = 0; !input_.window().empty() || input_.extend(batch_); input_.consume(1)) {
+      const char c = input_.window()[0];
+      if (!is_quoted && depth == 0 && (c == ',' || c == ':' || c == '}')) break;
+      if (text.size() < size_t{1} << 20) text += c;
+      if (!is_quoted)
+        depth += static_cast<int>(c == '{' || c == '[') - static_cast<int>(c == '}' || c == ']');
+      if (c == '"' && !is_escaped) is_quoted = !is_quoted;
+      is_escaped = c == '\\' && !is_escaped;
+    }
+    return std::string(trim(text));
+  }
+
+  void hand_over(std::vector<Piece>& pieces) {
+    for (const Piece& piece : pieces) sink_.take_events(piece.events);
+  }
+
+  // The earlier batch is handed over meanwhile. A piece whose guess was wrong is read again.
+  void read_batch(std::vector<Piece>& pieces, std::vector<Piece>& earlier, bool is_end) {
+    const std::string_view window = input_.window();
+    pieces.resize(16);
+    for (size_t i = 0; i < pieces.size(); ++i) {
+      pieces[i].first = i == 0 ? 0 : pieces[i - 1].last;
+      pieces[i].last =
+          guess_start(window, std::max(pieces[i].first, window.size() * (i + 1) / pieces.size()));
+    }
+    parallel_for(pieces.size() + 1, [&](size_t i) {
+      i == 0 ? hand_over(earlier) : pieces[i - 1].read(window, is_end);
+    });
+    for (size_t i = 0; i < pieces.size(); ++i) {
+      if (i > 0 && pieces[i].first != pieces[i - 1].last) {
+        pieces[i].last =
+            std::max(pieces[i].first, i + 1 < pieces.size() ? pieces[i + 1].first : window.size());
+        pieces[i].first = pieces[i - 1].last;
+        pieces[i].read(window, is_end);
+      }
+      if (damaged_ == 0 && !pieces[i].damage.empty())
+        first_damage_ = input_.offset() + pieces[i].damage[0];
+      damaged_ += pieces[i].damage.size();
+      if (pieces[i].is_array_end || pieces[i].is_starved) pieces.resize(i + 1);
+    }
+    input_.consume(pieces.back().last);
+  }
+
+  void read_events(bool needs_bracket) {
+    std::vector<Piece> pieces;
+    std::vector<Piece> earlier;
+    for (bool is_end = false; !is_end && (earlier.empty() || !earlier.back().is_array_end);
+         pieces.swap(earlier)) {
+      is_end = !input_.extend(batch_);
+      read_batch(pieces, earlier, is_end);
+    }
+    hand_over(earlier);
+    if (damaged_ > 0)
+      warnings_.add(fmt::format("{}: {} could not be read, the first at byte {}", input_.path(),
+                                counted(damaged_, "event"), first_damage_));
+    if (!take(']') && (needs_bracket || earlier.back().is_starved || input_.is_damaged()))
+      warnings_.add(fmt::format("{}: cut off at byte {}; the events before that are used",
+                                input_.path(), input_.offset()));
+  }
+
+  Input& input_;
+  const ChromeSink& sink_;
+  Warnings& warnings_;
+  size_t batch_;
+  uint64_t damaged_ = 0;
+  uint64_t first_damage_ = 0;
+};
+
+}  // namespace
+
+bool split_chrome_trace(Input& input, const ChromeSink& sink, Warnings& warnings, size_t batch) {
+  return Splitter(input, sink, warnings, batch).run();
+}
+
+}  // namespace sonde::trace

@@ -1,0 +1,63 @@
+#include "base/csv.h"
+#include "base/text.h"
+#include "trace/json_cursor.h"
+#include "trace/read/readers.h"
+
+namespace sonde::trace {
+namespace {
+
+// The columns differ by chip and release, and all go along.
+std::string args_of(const CsvReader& table, const std::vector<std::optional<size_t>>& used) {
+  std::string args = "{";
+  for (size_t i = 0; i < table.header().size(); ++i) {
+    if (table.cell(i).empty() || std::ranges::count(used, i) > 0) continue;
+    append_json_string(args += args.size() > 1 ? "," : "", table.header()[i]);
+    args += ':';
+    const std::string number = table.number(i);
+    is_json_number(number) ? (void)(args += number) : append_json_string(args, table.cell(i));
+  }
+  return args + '}';
+}
+
+}  // namespace
+
+void read_task_table(Input& input, const Source& source, Builder& builder, Kind kind) {
+  const std::vector<std::string_view> start_names = {"Task Start Time(us)", "Start Time(us)"};
+  CsvReader table(input, start_names);
+  const auto start = table.column(start_names);
+  const auto duration = table.column({"Task Duration(us)", "Duration(us)"});
+  const auto name = table.column({"Op Name", "Name"});
+  const auto type = table.column({"Task Type", "Accelerator Core"});
+  const auto device = table.column({"Device_id"});
+  const auto stream = table.column({"Stream ID"});
+  if (!duration || !name)
+    fail("{}: a column for the name or the duration is missing", table.place());
+  std::map<std::string, uint32_t> processes;
+  std::map<std::pair<uint32_t, std::string>, uint32_t> tracks;
+  while (table.next()) {
+    const std::optional<int64_t> time = parse_microseconds(table.number(start));
+    const std::optional<int64_t> length = parse_microseconds(table.number(duration));
+    if (!time || !length) {
+      builder.warnings.add(table.place() +
+                           ": left out, since its start or duration is no plain number");
+      continue;
+    }
+    const std::string id(table.cell(device).empty() ? "0" : table.number(device));
+    if (!processes.contains(id))
+      processes[id] =
+          builder.add_process({std::to_string(source.number), id,
+                               "NPU " + id + (kind == Kind::core ? " counters" : ""), source.rank});
+    const std::pair key(processes[id], table.number(stream));
+    if (!tracks.contains(key))
+      tracks[key] =
+          builder.add_track({key.first, key.second, std::string(trim("stream " + key.second))});
+    builder.add(tracks[key], {.start = *time,
+                              .duration = *length,
+                              .args = builder.add_args(args_of(table, {start, duration, name})),
+                              .label = builder.label(table.cell(name), table.cell(type), kind)});
+  }
+  if (input.is_damaged())
+    builder.warnings.add(table.place() + ": cut off; the rows before are used");
+}
+
+}  // namespace sonde::trace

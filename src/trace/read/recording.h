@@ -1,0 +1,46 @@
+// One process's trace, as `sonde trace record` wrote it.
+#pragma once
+
+#include "record/trace.h"
+#include "trace/read/readers.h"
+
+namespace sonde::trace {
+
+// Kernels of one stream, or of one device if their streams are not known, that have no end.
+struct Backlog {
+  std::string host;
+  int64_t pid = 0;
+  std::optional<int64_t> rank;
+  std::string kernel;  // The first of them.
+  std::string where;
+  uint64_t count = 0;
+  bool is_certain = false;  // Otherwise they may have finished without that being flushed.
+};
+
+class Recording {
+ public:
+  // Both throw Error.
+  explicit Recording(const std::string& path);
+  Recording(std::string path, Blob events, Blob texts);
+
+  void add_to(Builder& builder, const Source& source) const;
+  std::vector<Backlog> backlogs() const;
+
+ private:
+  class Adder;
+
+  template <typename Visit>
+  void for_each(const Visit& visit) const;
+  std::string_view text(uint32_t id) const;
+  State state_of(const record::TraceEvent& event) const;
+
+  std::string path_;
+  Blob events_;
+  Blob texts_;
+  record::TraceHeader header_;
+};
+
+// Those of all recordings in a folder; the certain ones first.
+std::vector<Backlog> find_backlogs(const std::string& folder, Warnings& warnings);
+
+}  // namespace sonde::trace

@@ -1,0 +1,59 @@
+// Takes events from the readers in any order, and makes a store of them in bounded memory.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <unordered_map>
+
+#include "trace/store/lane_assigner.h"
+#include "trace/store/writer.h"
+
+namespace sonde::trace {
+
+// A reader may change a track until the end, since metadata can come late.
+struct TrackDraft : Track {
+  Kind default_kind = Kind::other;  // For its events that have none of their own.
+  int64_t offset = 0;               // Added to its times.
+  int64_t first = kLatest;
+  int64_t last = -kLatest;
+};
+
+class Builder {
+ public:
+  // Its files are made in `folder`. Everything here throws Error.
+  explicit Builder(std::string folder);
+
+  uint32_t label(std::string_view name, std::string_view category, Kind kind);
+  uint32_t add_process(Process process);
+  uint32_t add_track(Track track);
+  uint64_t add_args(std::string_view json);
+  void add(uint32_t track, Event event);
+
+  bool is_empty() const { return count_ == 0; }
+
+  // Keeps what is within `period`. Calls `on_progress` with the share of its own work that is done.
+  void finish(const std::string& path, Period period,
+              const std::function<void(double)>& on_progress);
+
+  std::deque<Process> processes;
+  std::deque<TrackDraft> tracks;
+  Warnings warnings;
+
+ private:
+  uint32_t relabel(uint32_t label, Kind kind);
+  void write_track(uint32_t number, Period period, StoreWriter& writer,
+                   const std::function<void()>& tick);
+  void list_used_tracks();
+
+  std::string folder_;
+  Draft file_;
+  Appender args_;
+  Piles<Event, ByStart> events_;
+  uint64_t count_ = 0;
+  Catalog catalog_;
+  std::unordered_map<std::string, uint32_t> label_numbers_;
+  size_t label_bytes_ = 0;
+  std::unordered_map<uint64_t, uint32_t> relabelled_;
+};
+
+}  // namespace sonde::trace
