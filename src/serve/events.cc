@@ -114,7 +114,7 @@ std::string pick(OpenRun& run, const Query& query) {
   const Store& store = run.store();
   const Viewport view(store, query);
   const int64_t middle = view.from / 2 + view.to / 2;
-  const auto merit = [&](uint64_t i) {
+  const auto score = [&](uint64_t i) {
     return std::pair(store.start(i) <= middle && middle <= store.start(i) + store.duration(i),
                      store.duration(i));
   };
@@ -123,7 +123,7 @@ std::string pick(OpenRun& run, const Query& query) {
     const uint64_t first = store.first_from(lane, view.from);
     if (store.track(lane.first).is_counter && first > lane.first) best = first - 1;
     for (uint64_t i = first; i < lane.last && store.start(i) <= view.to; ++i) {
-      if (!best || merit(i) >= merit(*best)) best = i;
+      if (!best || score(i) >= score(*best)) best = i;
     }
   }
   return dump(event_json(store, best));
@@ -142,7 +142,7 @@ std::string area(OpenRun& run, const Query& query) {
   uint64_t steps = 0;
   for (const Lane& lane : view.lanes) {
     for (uint64_t i = store.first_from(lane, view.from); i < lane.last && store.start(i) <= view.to;
-         ++i, store.pace(steps)) {
+         ++i, store.limit_memory(steps)) {
       Total& total = totals[store.label_number(i)];
       if (total.count++ == 0 || store.duration(i) > store.duration(total.longest))
         total.longest = i;
@@ -180,7 +180,7 @@ std::string search(OpenRun& run, const Query& query) {
         next_match(store, view.lanes, matches, {is_forward ? INT64_MIN : INT64_MAX, 0}, is_forward);
   int64_t count = 0;
   int64_t position = 0;
-  for (uint64_t i = 0, steps = 0; found && i < store.size(); ++i, store.pace(steps)) {
+  for (uint64_t i = 0, steps = 0; found && i < store.size(); ++i, store.limit_memory(steps)) {
     if (matches[store.label_number(i)] == 0) continue;
     ++count;
     if (std::pair(store.start(i), i) <= std::pair(store.start(*found), *found)) ++position;

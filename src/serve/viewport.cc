@@ -25,7 +25,7 @@ std::vector<Span> spans_of(const Store& store, trace::Lane lane, int64_t from, i
     from = std::min(from, store.start(std::max(store.first_from(lane, from), lane.first + 1) - 1));
   constexpr size_t kMostSpans = 50'000;
   std::vector<Span> spans;
-  store.survey(lane, from, to, pixel, [&](const Block& block, uint64_t first, uint64_t count) {
+  store.scan(lane, from, to, pixel, [&](const Block& block, uint64_t first, uint64_t count) {
     if (spans.empty() ||
         (block.end - spans.back().block.start > 2 * pixel && spans.size() < kMostSpans))
       return spans.push_back({block, first, count});

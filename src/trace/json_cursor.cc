@@ -39,7 +39,7 @@ void append_utf8(std::string& out, uint64_t code) {
   for (int i = rest - 1; i >= 0; --i) out += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
 }
 
-void mend(JsonCursor& cursor, std::string& out) {
+void repair(JsonCursor& cursor, std::string& out) {
   const char first = cursor.peek();
   const auto separate = [&] { out += out.back() == '{' || out.back() == '[' ? "" : ","; };
   if (first == '{') {
@@ -47,12 +47,12 @@ void mend(JsonCursor& cursor, std::string& out) {
     cursor.members([&](std::string_view key) {
       separate();
       append_json_string(out, unescaped(key));
-      mend(cursor, out += ':');
+      repair(cursor, out += ':');
     });
     out += '}';
   } else if (first == '[') {
     out += '[';
-    cursor.items([&] { separate(), mend(cursor, out); });
+    cursor.items([&] { separate(), repair(cursor, out); });
     out += ']';
   } else if (const std::string_view text = cursor.text();
              first != '"' &&
@@ -81,7 +81,7 @@ std::string_view JsonCursor::value() {
   return {begin, at_};
 }
 
-// The first quote that the object's end or its next key follows.
+// The first quote that is followed by the object's end or by its next key.
 const char* JsonCursor::find_likely_end() const {
   const char* quote = at_;
   for (; (quote = std::find(quote, end_, '"')) != end_; ++quote) {
@@ -120,11 +120,11 @@ void append_json_string(std::string& out, std::string_view text) {
   }
 }
 
-std::string mended_json(std::string_view text) {
+std::string repaired_json(std::string_view text) {
   for (const bool is_lenient : {false, true}) {
     std::string out;
     JsonCursor cursor(text, is_lenient);
-    mend(cursor, out);
+    repair(cursor, out);
     if (cursor.ok() && cursor.peek() == '\0') return out;
   }
   return fmt::format("{{\"text\":{}}}", json_text(text));

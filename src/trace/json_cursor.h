@@ -1,5 +1,5 @@
-// JSON as tracers really write it. A library's parser will not do: names may hold any bytes and
-// unescaped quotes, and numbers must not pass through a double.
+// A tolerant JSON parser for traces. A library's parser would refuse or change them: names may hold
+// any bytes and unescaped quotes, and numbers must not pass through a double.
 #pragma once
 
 #include <cstdint>
@@ -10,16 +10,17 @@
 
 namespace sonde::trace {
 
-// As with Cursor, a failure is for good, and reading after it is harmless.
+// As with Cursor, a failure is permanent, and reading after it is harmless.
 class JsonCursor {
  public:
-  // A lenient one ends a string by what follows its quote. That can misread valid JSON.
+  // A lenient cursor guesses which quote ends a string from the text after it, so it accepts
+  // unescaped quotes but can misread valid JSON.
   JsonCursor(std::string_view text, bool is_lenient)
       : at_(text.data()), end_(at_ + text.size()), is_lenient_(is_lenient) {}
 
   bool ok() const { return ok_; }
-  // Whether it failed for want of more text.
-  bool is_starved() const { return !ok_ && is_starved_; }
+  // Whether it failed because the text ended too early.
+  bool is_truncated() const { return !ok_ && is_truncated_; }
   const char* at() const { return at_; }
 
   // The next character that is not blank; 0 at the end.
@@ -67,7 +68,7 @@ class JsonCursor {
   static constexpr int kDeepest = 256;
 
   void fail() {
-    if (ok_) is_starved_ = at_ >= end_;
+    if (ok_) is_truncated_ = at_ >= end_;
     ok_ = false;
     end_ = at_;
   }
@@ -103,21 +104,21 @@ class JsonCursor {
   const char* end_;
   bool is_lenient_;
   bool ok_ = true;
-  bool is_starved_ = false;
+  bool is_truncated_ = false;
   int depth_ = 0;
 };
 
-// An escape that JSON does not have stays as it is.
+// Invalid escapes are kept as they are.
 std::string unescaped(std::string_view text);
 
 void append_json_string(std::string& out, std::string_view text);
 
 // Valid JSON for a value that a JsonCursor has read, with its numbers as they were.
-std::string mended_json(std::string_view text);
+std::string repaired_json(std::string_view text);
 
 bool is_json_number(std::string_view text);
 
-// A decimal number of microseconds, exactly, in nanoseconds. Absent if it is none or out of range.
+// Converts decimal microseconds to nanoseconds exactly. Absent if malformed or out of range.
 std::optional<int64_t> parse_microseconds(std::string_view text);
 std::string microseconds_text(int64_t ns);
 

@@ -12,14 +12,14 @@ enum class Kind : uint8_t { other, api, kernel, copy, range, instant, counter, c
 constexpr std::string_view kKindNames[] = {"other", "api",     "kernel",  "copy",
                                            "range", "instant", "counter", "core"};
 
-// Only what is done has a true duration.
+// Only events that are `done` have a measured duration.
 enum class State : uint8_t { done, unfinished, unflushed, failed, untimed };
 constexpr std::string_view kStateNames[] = {"done", "unfinished", "unflushed", "failed", "untimed"};
 
-// Readers may give a slice by its two ends, and a link by a point within a slice.
+// A reader gives a slice whole, or as a begin and an end. A flow links the slice that encloses it.
 enum class Phase : uint8_t { whole, begin, end, flow };
 
-// Times stay within this, so that their differences do not overflow.
+// Times are clamped to plus or minus this, so that their differences do not overflow.
 constexpr int64_t kLatest = 4'000'000'000'000'000'000;
 
 struct Event {
@@ -27,7 +27,7 @@ struct Event {
   int64_t duration = 0;
   int64_t value = -1;  // A call's CPU time, a copy's bytes or a counter's bits; -1 if not known.
   uint64_t link = 0;   // The same for a call and what it launched; 0 for none.
-  uint64_t args = 0;   // Where the store has its JSON object; 0 for none.
+  uint64_t args = 0;   // The offset of its JSON object in the store; 0 for none.
   uint32_t label = 0;
   State state = State::done;
   Phase phase = Phase::whole;
@@ -55,7 +55,7 @@ struct Process {
 
 struct Lane {
   uint64_t first = 0;
-  uint64_t last = 0;  // One past it.
+  uint64_t last = 0;  // Exclusive.
 };
 
 struct Track {
@@ -77,7 +77,7 @@ struct Catalog {
   int64_t end = 0;
 };
 
-// From the trace's start.
+// A range of time, in nanoseconds from the trace's start.
 struct Period {
   int64_t from = 0;
   int64_t to = 2 * kLatest;
@@ -88,10 +88,10 @@ constexpr bool is_device_work(Kind kind) { return kind == Kind::kernel || kind =
 // Whether a kernel belongs to a collective.
 bool is_communication(std::string_view name);
 
-// "host to device" and the like, by a copy's name; empty if that does not tell.
+// "host to device" and the like, from a copy's name; empty if unknown.
 std::string_view direction_of(std::string_view name);
 
-// It stops at the largest value.
+// Saturating addition.
 inline void accumulate(int64_t& sum, int64_t value) {
   if (__builtin_add_overflow(sum, value, &sum)) sum = INT64_MAX;
 }

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Older stores make way beyond this.
+// The oldest stores are deleted when the cache grows past this.
 constexpr uint64_t kCacheBytes = uint64_t{32} << 30;
 
 constexpr const char* kTableFiles =
@@ -87,7 +87,7 @@ Timeline::Timeline(const std::vector<std::string>& paths, Period period)
   for (const std::string& path : paths)
     std::ranges::move(find_traces(path, warnings_), std::back_inserter(files_));
   if (files_.empty()) fail("{}: no trace is there; sonde trace record makes one", paths[0]);
-  // A mapped file changes without its time doing so.
+  // Writes through a mapping may not update a file's times, so its head is part of the stamp.
   std::string stamp = fmt::format("{} {}", period.from, period.to);
   bool is_stream = false;
   for (const std::string& file : files_) {
@@ -104,7 +104,7 @@ Timeline::Timeline(const std::vector<std::string>& paths, Period period)
     stem_ = fmt::format("{}-{:016x}", cache_prefix(paths), std::hash<std::string>()(stamp));
 }
 
-void Timeline::tidy_cache() const {
+void Timeline::prune_cache() const {
   const std::string prefix = cache_prefix(paths_);
   std::multimap<fs::file_time_type, fs::directory_entry, std::greater<>> files;
   std::error_code error;
@@ -113,11 +113,12 @@ void Timeline::tidy_cache() const {
   uint64_t total = 0;
   for (const auto& [time, file] : files) {
     const std::string path = file.path();
-    const bool is_draft = base_name(path).starts_with("draft-");
-    const bool is_stale = is_draft ? fs::file_time_type::clock::now() - time > std::chrono::hours(1)
-                                   : path.starts_with(prefix) && !path.starts_with(stem_);
-    if (!is_stale && !is_draft) total += file.file_size(error);
-    if (is_stale || (!is_draft && total > kCacheBytes)) fs::remove(file, error);
+    const bool is_temporary = base_name(path).starts_with(TempFile::kPrefix);
+    const bool is_stale = is_temporary
+                              ? fs::file_time_type::clock::now() - time > std::chrono::hours(1)
+                              : path.starts_with(prefix) && !path.starts_with(stem_);
+    if (!is_stale && !is_temporary) total += file.file_size(error);
+    if (is_stale || (!is_temporary && total > kCacheBytes)) fs::remove(file, error);
   }
 }
 
@@ -166,13 +167,13 @@ const Store& Timeline::store(const std::function<void(double)>& on_progress) {
   std::string path = stem_ + ".store";
   if (!stem_.empty() && is_regular_file(path)) store_ = Store::open(map_file(path));
   if (store_) return *store_;
-  if (!stem_.empty()) tidy_cache();
-  // It is removed as soon as it is mapped.
-  std::optional<Draft> passing;
+  if (!stem_.empty()) prune_cache();
+  // Without a cache, the store is a temporary file that is removed once it is mapped.
+  std::optional<TempFile> temporary;
   try {
-    if (stem_.empty()) path = passing.emplace(fs::temp_directory_path()).path();
+    if (stem_.empty()) path = temporary.emplace(fs::temp_directory_path()).path();
     build(path, on_progress);
-  } catch (const NoRoom& error) {
+  } catch (const StoreWriteError& error) {
     if (stem_.empty()) fail("{}; XDG_CACHE_HOME chooses another place", error.what());
     stem_.clear();
     return store(on_progress);

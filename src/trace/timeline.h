@@ -13,25 +13,25 @@ class Timeline {
   // Throws Error if there is no trace.
   explicit Timeline(const std::vector<std::string>& paths, Period period = {});
 
-  // `on_progress` is told the share that is done, and may throw to cancel. Throws Error.
+  // `on_progress` gets the fraction that is done, and may throw to cancel. Throws Error.
   const Store& store(const std::function<void(double)>& on_progress = {});
 
   // What `make` gives, which is kept with the store.
   std::string cached(std::string_view name, const std::function<std::string()>& make);
 
-  // Where its files in the cache begin. It depends only on the paths.
+  // The common prefix of its files in the cache. It depends only on the paths.
   static std::string cache_prefix(const std::vector<std::string>& paths);
 
  private:
   void build(const std::string& path, const std::function<void(double)>& on_progress);
-  void tidy_cache() const;
+  void prune_cache() const;
 
   std::vector<std::string> paths_;
   Period period_;
   Warnings warnings_;
   std::vector<std::string> files_;
   uint64_t bytes_ = 0;
-  std::string stem_;  // Empty if nothing can be kept.
+  std::string stem_;  // Its cache files' path without the suffix; empty if it is not cached.
   std::unique_ptr<Store> store_;
 };
 

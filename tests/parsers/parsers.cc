@@ -213,7 +213,7 @@ void feed_log(Bytes input) {
 }
 
 void feed_rules(Bytes input) {
-  const trace::Draft file(std::filesystem::temp_directory_path());
+  const trace::TempFile file(std::filesystem::temp_directory_path());
   file.write(0, input);
   const logs::Rules rules({file.path()});
   Warnings warnings;
@@ -226,7 +226,7 @@ void feed_rules(Bytes input) {
 // Gives `read` the input as a file, and puts the timeline that it makes through every writer.
 void feed_timeline(Bytes input, const std::function<void(Input&, trace::Builder&)>& read) {
   const std::string folder = std::filesystem::temp_directory_path();
-  const trace::Draft file(folder);
+  const trace::TempFile file(folder);
   file.write(0, input);
   Input source(file.path());
   trace::Builder builder(folder);

@@ -20,7 +20,7 @@ constexpr Engine kEngines[] = {
 
 using Ranking = std::multimap<double, const Engine*, std::greater<>>;
 
-// By the mean over the kind of core on which it is busiest.
+// Ranks the engines by their mean busy percentage on the kind of core where that is highest.
 Ranking by_time(const std::vector<CoreCounters>& cores) {
   Ranking ranking;
   for (const Engine& engine : kEngines) {

@@ -1,4 +1,4 @@
-// What a launch's counters say about it.
+// Finds what bounds a launch, and how evenly its cores share the work.
 #pragma once
 
 #include "trace/analyze/counters.h"

@@ -13,8 +13,9 @@ constexpr double kMicro = 1000;
 constexpr double kRatio = 100;
 constexpr double kKilo = 1024;
 
-// msprof's are without their aic_ or aiv_. Its transfer pipes overlap, so the busiest one counts.
-constexpr Meaning kMeanings[] = {
+// msprof's names are listed without their aic_ or aiv_ prefix. Its transfer pipes run at the same
+// time, so the busiest one is used.
+constexpr CounterMapping kMappings[] = {
     {"msprof", "time(us)", "core.ns", kMicro},
     {"msprof", "total_cycles", "core.cycles"},
     {"msprof", "scalar_time(us)", "mcu.ns", kMicro},
@@ -60,7 +61,7 @@ constexpr Meaning kMeanings[] = {
     {"CUPTI", "sm__pipe_tma_cycles_active.sum", "mte.cycles"},
     {"CUPTI", "sm__inst_executed_pipe_lsu.sum", "mte.instructions", 1, true},
     {"CUPTI", "sm__inst_executed_pipe_tma.sum", "mte.instructions", 1, true},
-    // An SM has several of each pipe, so a pipe's cycles over the SM's would be no share.
+    // An SM has several of each pipe, so percentages cannot be derived from cycles.
     {"CUPTI", "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active", "mme.percent"},
     {"CUPTI", "sm__pipe_fma_cycles_active.avg.pct_of_peak_sustained_active", "vme_cu.percent"},
     {"CUPTI", "sm__pipe_alu_cycles_active.avg.pct_of_peak_sustained_active", "vme_cu.percent"},
@@ -85,27 +86,28 @@ constexpr std::string_view kUnits[] = {".cycles", ".ns",    ".instructions",
 
 }  // namespace
 
-Meanings meanings_of(std::string_view name) {
+CounterMappings mappings_of(std::string_view name) {
   static const auto by_letters = [] {
-    std::map<std::string, decltype(Meanings::all), std::less<>> map;
-    for (const Meaning& meaning : kMeanings) map[letters_of(meaning.name)].push_back(meaning);
+    std::map<std::string, decltype(CounterMappings::all), std::less<>> map;
+    for (const CounterMapping& mapping : kMappings)
+      map[letters_of(mapping.name)].push_back(mapping);
     return map;
   }();
   const std::string letters = letters_of(name);
   std::string_view rest = letters;
-  Meanings meanings;
+  CounterMappings mappings;
   for (const auto& [prefix, kind] : kCorePrefixes) {
-    if (take_prefix(rest, prefix)) meanings.core_kind = kind;
+    if (take_prefix(rest, prefix)) mappings.core_kind = kind;
   }
   if (const auto found = by_letters.find(rest); found != by_letters.end())
-    meanings.all = found->second;
+    mappings.all = found->second;
   // Older releases of msprof have one kind of core, and a prefix only on its time.
-  if (meanings.core_kind.empty() && !meanings.all.empty() && meanings.all[0].source == "msprof")
-    meanings.core_kind = "cube";
-  return meanings;
+  if (mappings.core_kind.empty() && !mappings.all.empty() && mappings.all[0].source == "msprof")
+    mappings.core_kind = "cube";
+  return mappings;
 }
 
-bool is_neutral(std::string_view name) {
+bool is_model_key(std::string_view name) {
   return std::ranges::any_of(kUnits, [&](std::string_view unit) { return name.ends_with(unit); });
 }
 

@@ -6,22 +6,22 @@
 
 namespace sonde::trace {
 
-struct Meaning {
+struct CounterMapping {
   std::string_view source;
   std::string_view name;
   std::string_view key;
   double scale = 1;
-  bool is_summed = false;  // With others of its key. Otherwise the largest stands for all.
+  bool is_summed = false;  // Counters with one key are added up; otherwise the largest is used.
 };
 
-struct Meanings {
-  std::string_view core_kind;  // If the name tells.
-  std::vector<Meaning> all;
+struct CounterMappings {
+  std::string_view core_kind;  // Empty unless the name implies one.
+  std::vector<CounterMapping> all;
 };
 
-Meanings meanings_of(std::string_view name);
+CounterMappings mappings_of(std::string_view name);
 
-// Whether it is one of the model's own keys.
-bool is_neutral(std::string_view name);
+// Whether the name is already a key of counters.h, and so needs no mapping.
+bool is_model_key(std::string_view name);
 
 }  // namespace sonde::trace

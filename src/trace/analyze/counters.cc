@@ -28,11 +28,12 @@ std::string text_of(const Members& members, std::string_view key) {
   return found == members.end() ? "" : found->second;
 }
 
-void take(CoreCounters& core, const Meaning& meaning, double value, const std::string& name) {
-  const Reading reading{value * meaning.scale, fmt::format("{} {}", meaning.source, name)};
-  const auto [entry, is_new] = core.readings.try_emplace(std::string(meaning.key), reading);
+void add_reading(CoreCounters& core, const CounterMapping& mapping, double value,
+                 const std::string& name) {
+  const Reading reading{value * mapping.scale, fmt::format("{} {}", mapping.source, name)};
+  const auto [entry, is_new] = core.readings.try_emplace(std::string(mapping.key), reading);
   if (is_new) return;
-  if (meaning.is_summed) {
+  if (mapping.is_summed) {
     entry->second = {entry->second.value + reading.value, entry->second.source + " + " + name};
   } else if (reading.value > entry->second.value) {
     entry->second = reading;
@@ -56,17 +57,18 @@ void derive_shares(CoreCounters& core) {
   }
 }
 
-// One row for each kind of core that the names tell of, or else one for `name`.
+// Adds one row called `name`. Without a name, adds one for each kind of core in the counters'
+// names.
 void add_rows(const Members& members, const std::string& name, std::vector<CoreCounters>& rows) {
   const std::string source = text_of(members, "source");
   std::map<std::string_view, CoreCounters> found;
   for (const auto& [key, text] : members) {
     const std::optional<double> value = parse_number(text);
     if (!value || *value < 0) continue;
-    const auto [kind, meanings] = meanings_of(key);
-    for (const Meaning& meaning : meanings)
-      take(found[name.empty() ? kind : ""], meaning, *value, key);
-    if (is_neutral(key))
+    const auto [kind, mappings] = mappings_of(key);
+    for (const CounterMapping& mapping : mappings)
+      add_reading(found[name.empty() ? kind : ""], mapping, *value, key);
+    if (is_model_key(key))
       found[""].readings[key] = {*value, source.empty() ? "the runtime" : source};
   }
   for (auto& [kind, core] : found) {
@@ -110,18 +112,18 @@ const Reading* CoreCounters::find(std::string_view quantity, std::string_view un
 std::vector<CoreCounters> counters_of(const Store& store, uint64_t event) {
   const Kind kind = store.label(event).kind;
   if (kind != Kind::kernel && kind != Kind::core) return {};
-  std::vector<uint64_t> shares = linked_of_kind(store, event, Kind::core);
-  std::ranges::stable_sort(shares, {},
+  std::vector<uint64_t> core_events = linked_of_kind(store, event, Kind::core);
+  std::ranges::stable_sort(core_events, {},
                            [&](uint64_t i) { return parse_integer(store.track(i).tid); });
   std::vector<CoreCounters> rows;
-  for (const uint64_t share : shares.empty() ? std::vector{event} : shares)
-    add_rows(store, share, rows);
+  for (const uint64_t i : core_events.empty() ? std::vector{event} : core_events)
+    add_rows(store, i, rows);
   return rows;
 }
 
 void for_each_measured(const Store& store, const Selection& selection,
                        const std::function<void(uint64_t)>& visit) {
-  // Reading every kernel's arguments would be slow, so the first of a name speaks for all.
+  // Reading every kernel's arguments would be slow, so only the first of each name is checked.
   std::vector<std::optional<bool>> has_own(store.catalog().labels.size());
   const auto is_measured = [&](uint64_t i) {
     if (store.label(i).kind != Kind::kernel) return store.label(i).kind == Kind::core;
@@ -130,7 +132,7 @@ void for_each_measured(const Store& store, const Selection& selection,
     return *known;
   };
   std::unordered_set<uint64_t> links;
-  for (uint64_t i = 0, steps = 0; i < store.size(); ++i, store.pace(steps)) {
+  for (uint64_t i = 0, steps = 0; i < store.size(); ++i, store.limit_memory(steps)) {
     if (!is_measured(i) || (store.link(i) != 0 && !links.insert(store.link(i)).second)) continue;
     const std::vector<uint64_t> kernels = linked_of_kind(store, i, Kind::kernel);
     const uint64_t launch = kernels.empty() ? i : kernels[0];

@@ -22,14 +22,14 @@ struct CoreCounters {
   const Reading* find(std::string_view quantity, std::string_view unit) const;
 };
 
-// The counters of a kernel's launch, or of one core's share; empty if it has none.
+// The counters of a kernel's launch, or of one core's part in it; empty if it has none.
 std::vector<CoreCounters> counters_of(const Store& store, uint64_t event);
 
 // Calls `visit` once for each launch that may have counters.
 void for_each_measured(const Store& store, const Selection& selection,
                        const std::function<void(uint64_t event)>& visit);
 
-// What a core's work is measured in, the best first.
+// The units of a core's work, in order of preference.
 constexpr std::string_view kWorkUnits[] = {"cycles", "ns", "instructions"};
 
 // The first of `units` in which some core has the quantity; empty if there is none.

@@ -9,10 +9,10 @@ namespace sonde::trace {
 using Units = std::vector<std::string_view>;
 
 struct DetailColumn {
-  std::string_view heading;  // "{}" stands for the word for its unit.
+  std::string_view heading;  // "{}" is replaced by TIME, INST or CYCLE, by the unit.
   std::string_view quantity;
   Units units;
-  bool is_optional = false;  // Not in the manual, so it is shown only if it is measured.
+  bool is_optional = false;  // stc-prof lacks it, so it is shown only if measured.
 };
 
 struct DetailLayout {

@@ -25,8 +25,8 @@ int64_t middle_of(size_t bucket) {
 void Distribution::add(int64_t ns) {
   ns = std::max<int64_t>(ns, 0);
   accumulate(total, ns);
-  least = std::min(least, ns);
-  most = std::max(most, ns);
+  min = std::min(min, ns);
+  max = std::max(max, ns);
   if (++count <= static_cast<int64_t>(kMostExact)) return values_.push_back(ns);
   if (buckets_.empty()) {
     buckets_.resize(bucket_of(INT64_MAX) + 1);
@@ -43,7 +43,7 @@ int64_t Distribution::percentile(int percent) {
   }
   size_t bucket = 0;
   while (bucket < buckets_.size() && (rank -= buckets_[bucket]) > 0) ++bucket;
-  return count == 0 ? 0 : std::clamp(middle_of(bucket), least, most);
+  return count == 0 ? 0 : std::clamp(middle_of(bucket), min, max);
 }
 
 }  // namespace sonde::trace

@@ -1,4 +1,4 @@
-// Durations, in bounded memory. Percentiles are exact for few, and within 1% for many.
+// A histogram of durations. Percentiles are exact up to 4096 values, and within 1% beyond.
 #pragma once
 
 #include <vector>
@@ -15,8 +15,8 @@ class Distribution {
 
   int64_t count = 0;
   int64_t total = 0;
-  int64_t least = INT64_MAX;
-  int64_t most = 0;
+  int64_t min = INT64_MAX;
+  int64_t max = 0;
 
  private:
   std::vector<int64_t> values_;

@@ -32,19 +32,19 @@ struct Scan : sqlite3_vtab_cursor {
   uint64_t steps = 0;
 
   const Events& events() const { return *static_cast<const Events*>(pVtab); }
-  int settle() {
+  int skip_unselected() {
     for (; at < end && !events().selection->has(*events().store, at); ++at)
-      events().store->pace(steps);
-    events().store->pace(steps);
+      events().store->limit_memory(steps);
+    events().store->limit_memory(steps);
     return SQLITE_OK;
   }
 };
 
-Scan& own(sqlite3_vtab_cursor* cursor) { return *static_cast<Scan*>(cursor); }
+Scan& scan_of(sqlite3_vtab_cursor* cursor) { return *static_cast<Scan*>(cursor); }
 
 int column(sqlite3_vtab_cursor* cursor, sqlite3_context* result, int number) {
-  const Store& store = *own(cursor).events().store;
-  const uint64_t i = own(cursor).at;
+  const Store& store = *scan_of(cursor).events().store;
+  const uint64_t i = scan_of(cursor).at;
   const Label& label = store.label(i);
   const auto process = [&]() -> const Process& {
     return store.catalog().processes[store.track(i).process];
@@ -107,11 +107,11 @@ int best_index(sqlite3_vtab* /*table*/, sqlite3_index_info* plan) {
 
 int filter(sqlite3_vtab_cursor* cursor, int by_id, const char* /*text*/, int /*count*/,
            sqlite3_value** values) {
-  Scan& scan = own(cursor);
+  Scan& scan = scan_of(cursor);
   const uint64_t size = scan.events().store->size();
   scan.at = by_id != 0 ? std::min<uint64_t>(sqlite3_value_int64(values[0]), size) : 0;
   scan.end = by_id != 0 ? std::min(scan.at + 1, size) : size;
-  return scan.settle();
+  return scan.skip_unselected();
 }
 
 constexpr sqlite3_module kModule = {
@@ -124,16 +124,19 @@ constexpr sqlite3_module kModule = {
     .xDisconnect = [](sqlite3_vtab*) { return SQLITE_OK; },
     .xOpen = [](sqlite3_vtab*,
                 sqlite3_vtab_cursor** cursor) { return *cursor = new Scan(), SQLITE_OK; },
-    .xClose = [](sqlite3_vtab_cursor* cursor) { return delete &own(cursor), SQLITE_OK; },
+    .xClose = [](sqlite3_vtab_cursor* cursor) { return delete &scan_of(cursor), SQLITE_OK; },
     .xFilter = filter,
-    .xNext = [](sqlite3_vtab_cursor* cursor) { return ++own(cursor).at, own(cursor).settle(); },
+    .xNext =
+        [](sqlite3_vtab_cursor* cursor) {
+          return ++scan_of(cursor).at, scan_of(cursor).skip_unselected();
+        },
     .xEof =
         [](sqlite3_vtab_cursor* cursor) {
-          return static_cast<int>(own(cursor).at >= own(cursor).end);
+          return static_cast<int>(scan_of(cursor).at >= scan_of(cursor).end);
         },
     .xColumn = column,
     .xRowid = [](sqlite3_vtab_cursor* cursor,
-                 sqlite3_int64* id) { return *id = own(cursor).at, SQLITE_OK; }};
+                 sqlite3_int64* id) { return *id = scan_of(cursor).at, SQLITE_OK; }};
 
 Cell cell_of(sqlite3_stmt* statement, int i) {
   switch (sqlite3_column_type(statement, i)) {

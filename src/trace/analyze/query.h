@@ -6,7 +6,7 @@
 
 namespace sonde::trace {
 
-// Gives the result to `take` in parts, of which there is at least one. Throws Error.
+// Calls `take` with each batch of rows, and at least once. Throws Error.
 void query(const Store& store, const Selection& selection, const std::string& sql,
            const std::function<void(const Table&)>& take);
 

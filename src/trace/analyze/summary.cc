@@ -34,11 +34,11 @@ Json times_json(Distribution& times) {
   const auto known = [&](int64_t ns) { return times.count > 0 ? Json(ns) : Json(); };
   return {{"total_ns", times.total},
           {"avg_ns", known(times.total / std::max<int64_t>(times.count, 1))},
-          {"min_ns", known(times.least)},
+          {"min_ns", known(times.min)},
           {"p50_ns", known(times.percentile(50))},
           {"p90_ns", known(times.percentile(90))},
           {"p99_ns", known(times.percentile(99))},
-          {"max_ns", known(times.most)}};
+          {"max_ns", known(times.max)}};
 }
 
 Json row_json(Kind kind, std::string_view name, Tally& tally) {
@@ -65,7 +65,7 @@ void add_tables(const Store& store, const Selection& selection, Json& summary) {
         std::ranges::count(kTables, label.kind, &std::pair<Kind, const char*>::first) > 0;
     by_label.push_back(has_table ? &tallies[{label.kind, label.name}] : nullptr);
   }
-  for (uint64_t i = 0, steps = 0; i < store.size(); ++i, store.pace(steps)) {
+  for (uint64_t i = 0, steps = 0; i < store.size(); ++i, store.limit_memory(steps)) {
     Tally* tally = by_label[store.label_number(i)];
     if (tally == nullptr || !selection.has(store, i)) continue;
     ++tally->calls;
@@ -91,7 +91,7 @@ Json launch_latency(const Store& store, const Selection& selection) {
   Distribution waits;
   int64_t early = 0;
   uint64_t steps = 0;
-  for (std::span<const Link> rest = store.links(); !rest.empty(); store.pace(steps)) {
+  for (std::span<const Link> rest = store.links(); !rest.empty(); store.limit_memory(steps)) {
     const std::span<const Link> group(rest.begin(), std::ranges::find_if(rest, [&](const Link& l) {
                                         return l.link != rest[0].link;
                                       }));

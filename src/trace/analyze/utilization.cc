@@ -7,7 +7,7 @@ namespace sonde::trace {
 namespace {
 
 // The length of a union of intervals that come in the order of their starts.
-struct Cover {
+struct IntervalUnion {
   void add(int64_t from, int64_t to) {
     if (to > end) length += to - std::max(from, end);
     end = std::max(end, to);
@@ -29,7 +29,7 @@ void in_order_of_time(const Store& store, const std::vector<Lane>& lanes, const 
     const int64_t until = heads.empty() ? INT64_MAX : std::get<0>(heads.top());
     do {
       visit(i++);
-      store.pace(steps);
+      store.limit_memory(steps);
     } while (i < last && store.start(i) <= until);
     if (i < last) heads.emplace(store.start(i), i, last);
   }
@@ -45,9 +45,9 @@ std::optional<Utilization> measure(const Store& store, uint32_t process,
                                    const std::vector<Lane>& lanes, const std::vector<Work>& works,
                                    const Selection& selection) {
   Utilization used{process};
-  std::array<Cover, 4> by_work;
-  Cover kernels;
-  Cover all;
+  std::array<IntervalUnion, 4> by_work;
+  IntervalUnion kernels;
+  IntervalUnion all;
   std::optional<int64_t> first;
   in_order_of_time(store, lanes, [&](uint64_t i) {
     const Work work = works[store.label_number(i)];
@@ -71,22 +71,23 @@ std::optional<Utilization> measure(const Store& store, uint32_t process,
   return used;
 }
 
-struct Filling {
-  int64_t inside = 0;
-  int64_t longest = 0;
+// How the host's events of one name overlap a gap.
+struct GapOverlap {
+  int64_t inside = 0;   // Their time within the gap.
+  int64_t longest = 0;  // The whole duration of the longest.
 };
 
-void add_fillings(const Store& store, Lane lane, const Gap& gap,
-                  std::map<std::string_view, Filling>& fillings) {
+void add_overlaps(const Store& store, Lane lane, const Gap& gap,
+                  std::map<std::string_view, GapOverlap>& overlaps) {
   constexpr uint64_t kMostRead = 200'000;
   const int64_t end = gap.start + gap.duration;
   const uint64_t first = store.first_from(lane, gap.start);
   for (uint64_t i = first; i < std::min(lane.last, first + kMostRead) && store.start(i) < end;
        ++i) {
-    Filling& filling = fillings[store.label(i).name];
-    accumulate(filling.inside, std::min(end, store.start(i) + store.duration(i)) -
+    GapOverlap& overlap = overlaps[store.label(i).name];
+    accumulate(overlap.inside, std::min(end, store.start(i) + store.duration(i)) -
                                    std::max(gap.start, store.start(i)));
-    filling.longest = std::max(filling.longest, store.duration(i));
+    overlap.longest = std::max(overlap.longest, store.duration(i));
   }
 }
 
@@ -117,22 +118,22 @@ std::vector<Utilization> measure_devices(const Store& store, const Selection& se
 HostActivity host_during(const Store& store, const Gap& gap) {
   const Catalog& catalog = store.catalog();
   HostActivity best;
-  std::pair<bool, int64_t> best_merit(false, 0);
+  std::pair<bool, int64_t> best_score(false, 0);
   for (const Track& track : catalog.tracks) {
     const Process& process = catalog.processes[track.process];
-    // msprof derives that process from the device's own events.
+    // msprof's "Overlap Analysis" is derived from device events, and is no host activity.
     if (process.is_device || process.group != catalog.processes[gap.process].group ||
         process.name == "Overlap Analysis")
       continue;
     for (const Lane& lane : track.lanes) {
-      std::map<std::string_view, Filling> fillings;
-      add_fillings(store, lane, gap, fillings);
-      for (const auto& [name, filling] : fillings) {
-        const bool fills_half = filling.inside >= gap.duration - gap.duration / 2;
-        const std::pair merit(fills_half, fills_half ? -filling.longest : filling.inside);
-        if (merit <= best_merit) continue;
-        best_merit = merit;
-        best = {std::string(name), filling.inside};
+      std::map<std::string_view, GapOverlap> overlaps;
+      add_overlaps(store, lane, gap, overlaps);
+      for (const auto& [name, overlap] : overlaps) {
+        const bool fills_half = overlap.inside >= gap.duration - gap.duration / 2;
+        const std::pair score(fills_half, fills_half ? -overlap.longest : overlap.inside);
+        if (score <= best_score) continue;
+        best_score = score;
+        best = {std::string(name), overlap.inside};
       }
     }
   }

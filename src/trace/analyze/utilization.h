@@ -12,14 +12,14 @@ struct Gap {
   uint64_t next = 0;  // The event that ended it.
 };
 
-// Each time counts once, however many streams were at work.
+// Time during which several streams are busy is counted once.
 struct Utilization {
   uint32_t process = 0;
   int64_t span = 0;  // From its first work to its last.
   int64_t busy = 0;
   int64_t compute = 0;
   int64_t communication = 0;
-  int64_t overlap = 0;  // Of those two.
+  int64_t overlap = 0;  // Computing and communicating at once.
   int64_t copying = 0;
   std::vector<Gap> longest_gaps;
 };

@@ -17,8 +17,8 @@ struct Source {
 bool read_chrome_trace(Input& input, const Source& source, Builder& builder,
                        size_t batch = size_t{4} << 20);
 
-// msprof's op_summary and torch_npu's kernel_details. Where another file has the same kernels,
-// these are added as Kind::core, for their counters alone.
+// msprof's op_summary and torch_npu's kernel_details. If another file has the same kernels, pass
+// Kind::core, so that the rows only contribute their counters.
 void read_task_table(Input& input, const Source& source, Builder& builder,
                      Kind kind = Kind::kernel);
 

@@ -65,9 +65,9 @@ State Recording::state_of(const TraceEvent& event) const {
   }
 }
 
-class Recording::Adder {
+class Recording::Importer {
  public:
-  Adder(const Recording& recording, Builder& builder, const Source& source)
+  Importer(const Recording& recording, Builder& builder, const Source& source)
       : recording_(recording), header_(recording.header_), builder_(builder), source_(source) {}
 
   void add(const TraceEvent& raw) {
@@ -164,9 +164,9 @@ class Recording::Adder {
 };
 
 void Recording::add_to(Builder& builder, const Source& source) const {
-  Adder adder(*this, builder, source);
-  for_each([&](const TraceEvent& event) { adder.add(event); });
-  adder.finish();
+  Importer importer(*this, builder, source);
+  for_each([&](const TraceEvent& event) { importer.add(event); });
+  importer.finish();
   const std::string who = fmt::format("{} (pid {})", text(header_.program), header_.pid);
   if (header_.problem != 0) builder.warnings.add(fmt::format("{}: {}", who, text(header_.problem)));
   if (header_.next > header_.capacity)

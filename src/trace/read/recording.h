@@ -6,7 +6,7 @@
 
 namespace sonde::trace {
 
-// Kernels of one stream, or of one device if their streams are not known, that have no end.
+// The unfinished kernels of one stream, or of one device if their streams are not known.
 struct Backlog {
   std::string host;
   int64_t pid = 0;
@@ -27,7 +27,7 @@ class Recording {
   std::vector<Backlog> backlogs() const;
 
  private:
-  class Adder;
+  class Importer;
 
   template <typename Visit>
   void for_each(const Visit& visit) const;
@@ -40,7 +40,7 @@ class Recording {
   record::TraceHeader header_;
 };
 
-// Those of all recordings in a folder; the certain ones first.
+// The backlogs of all recordings in a folder; the certain ones first.
 std::vector<Backlog> find_backlogs(const std::string& folder, Warnings& warnings);
 
 }  // namespace sonde::trace

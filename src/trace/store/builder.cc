@@ -62,7 +62,7 @@ void Builder::add(uint32_t track, Event event) {
   events_.add(track, event);
   if (event.phase == Phase::flow) return;
   ++count_;
-  TrackDraft& own = tracks[track];
+  PendingTrack& own = tracks[track];
   own.first = std::min(own.first, event.start);
   own.last = std::max(own.last, event.end());
 }
@@ -76,13 +76,13 @@ uint32_t Builder::relabel(uint32_t number, Kind kind) {
   return entry->second;
 }
 
-// The first lane is written as it fills, and the others wait their turn.
+// A lane's events must be contiguous, so lane 0 is written directly and the others are buffered.
 void Builder::write_track(uint32_t number, Period period, StoreWriter& writer,
                           const std::function<void()>& tick) {
-  TrackDraft& track = tracks[number];
-  Piles<Event, ByStart> inner(folder_, size_t{24} << 20);
+  PendingTrack& track = tracks[number];
+  ExternalSorter<Event, ByStart> inner(folder_, size_t{24} << 20);
   uint64_t first = writer.size();
-  Stacker stacker([&](size_t lane, Event event) {
+  LaneAssigner assigner([&](size_t lane, Event event) {
     if (event.end() - catalog_.start < period.from || event.start - catalog_.start > period.to)
       return;
     event.phase = Phase::whole;
@@ -94,18 +94,18 @@ void Builder::write_track(uint32_t number, Period period, StoreWriter& writer,
   events_.drain(number, [&](Event event) {
     event.start = bounded(event.start + track.offset);
     event.duration = std::min(event.duration, kLatest - event.start);
-    stacker.add(event);
+    assigner.add(event);
     tick();
   });
-  const size_t lanes = stacker.finish(catalog_.end);
+  const size_t lanes = assigner.finish(catalog_.end);
   for (size_t lane = 0; lane < lanes; ++lane) {
     inner.drain(lane, [&](const Event& event) { writer.append(event, track.is_counter); });
     if (writer.size() > first)
       track.lanes.push_back({std::exchange(first, writer.size()), writer.size()});
   }
-  if (stacker.unmatched() > 0)
+  if (assigner.unmatched() > 0)
     warnings.add(fmt::format("{} has {} with only one end", track.title(),
-                             counted(stacker.unmatched(), "slice")));
+                             counted(assigner.unmatched(), "slice")));
 }
 
 void Builder::list_used_tracks() {
@@ -123,7 +123,7 @@ void Builder::finish(const std::string& path, Period period,
   args_.flush();
   catalog_.start = kLatest;
   catalog_.end = -kLatest;
-  for (const TrackDraft& track : tracks) {
+  for (const PendingTrack& track : tracks) {
     if (track.first > track.last) continue;
     catalog_.start = std::min(catalog_.start, bounded(track.first + track.offset));
     catalog_.end = std::max(catalog_.end, bounded(track.last + track.offset));

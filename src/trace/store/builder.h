@@ -11,7 +11,7 @@
 namespace sonde::trace {
 
 // A reader may change a track until the end, since metadata can come late.
-struct TrackDraft : Track {
+struct PendingTrack : Track {
   Kind default_kind = Kind::other;  // For its events that have none of their own.
   int64_t offset = 0;               // Added to its times.
   int64_t first = kLatest;
@@ -31,12 +31,12 @@ class Builder {
 
   bool is_empty() const { return count_ == 0; }
 
-  // Keeps what is within `period`. Calls `on_progress` with the share of its own work that is done.
+  // Writes the events within `period` to `path`. `on_progress` gets the fraction that is done.
   void finish(const std::string& path, Period period,
               const std::function<void(double)>& on_progress);
 
   std::deque<Process> processes;
-  std::deque<TrackDraft> tracks;
+  std::deque<PendingTrack> tracks;
   Warnings warnings;
 
  private:
@@ -46,9 +46,9 @@ class Builder {
   void list_used_tracks();
 
   std::string folder_;
-  Draft file_;
+  TempFile file_;
   Appender args_;
-  Piles<Event, ByStart> events_;
+  ExternalSorter<Event, ByStart> events_;
   uint64_t count_ = 0;
   Catalog catalog_;
   std::unordered_map<std::string, uint32_t> label_numbers_;

@@ -1,4 +1,4 @@
-// Sorts more than fits in memory: any number of piles, which share one budget and one scratch file.
+// An external merge sort of any number of buckets, which share a memory budget and a scratch file.
 #pragma once
 
 #include <algorithm>
@@ -10,27 +10,27 @@ namespace sonde::trace {
 
 // Items that are equal by `Before` keep their order.
 template <typename T, typename Before>
-class Piles {
+class ExternalSorter {
  public:
-  Piles(std::string folder, size_t budget)
+  ExternalSorter(std::string folder, size_t budget)
       : folder_(std::move(folder)), most_held_(budget / sizeof(T)) {}
 
-  void add(size_t pile, const T& item) {
-    if (pile >= piles_.size()) piles_.resize(pile + 1);
-    piles_[pile].items.push_back(item);
+  void add(size_t bucket, const T& item) {
+    if (bucket >= buckets_.size()) buckets_.resize(bucket + 1);
+    buckets_[bucket].items.push_back(item);
     if (++held_ > most_held_) spill();
   }
 
-  // Calls take(item) in order, and leaves the pile empty.
+  // Calls take(item) in order, and leaves the bucket empty.
   template <typename Take>
   void drain(size_t number, const Take& take) {
-    if (number >= piles_.size()) return;
-    Pile pile = std::exchange(piles_[number], {});
-    held_ -= pile.items.size();
-    sort(pile.items);
+    if (number >= buckets_.size()) return;
+    Bucket bucket = std::exchange(buckets_[number], {});
+    held_ -= bucket.items.size();
+    sort(bucket.items);
     std::vector<Reader> readers;
-    for (const Run& run : pile.runs) readers.push_back({run});
-    readers.push_back({{}, std::move(pile.items)});
+    for (const Run& run : bucket.runs) readers.push_back({run});
+    readers.push_back({{}, std::move(bucket.items)});
     merge(readers, take);
   }
 
@@ -39,7 +39,7 @@ class Piles {
     uint64_t offset = 0;
     size_t count = 0;
   };
-  struct Pile {
+  struct Bucket {
     std::vector<T> items;
     std::vector<Run> runs;
   };
@@ -56,16 +56,16 @@ class Piles {
   void spill() {
     if (!file_) file_.emplace(folder_).unlink();
     size_t capacity = 0;
-    for (Pile& pile : piles_) {
-      if (!pile.items.empty()) pile.runs.push_back({size_, pile.items.size()});
-      sort(pile.items);
-      const Bytes bytes(reinterpret_cast<const uint8_t*>(pile.items.data()),
-                        pile.items.size() * sizeof(T));
+    for (Bucket& bucket : buckets_) {
+      if (!bucket.items.empty()) bucket.runs.push_back({size_, bucket.items.size()});
+      sort(bucket.items);
+      const Bytes bytes(reinterpret_cast<const uint8_t*>(bucket.items.data()),
+                        bucket.items.size() * sizeof(T));
       file_->write(size_, bytes);
       size_ += bytes.size();
-      pile.items.clear();
-      capacity += pile.items.capacity();
-      if (capacity > 2 * most_held_) pile.items.shrink_to_fit();
+      bucket.items.clear();
+      capacity += bucket.items.capacity();
+      if (capacity > 2 * most_held_) bucket.items.shrink_to_fit();
     }
     held_ = 0;
   }
@@ -96,7 +96,7 @@ class Piles {
     while (!heap.empty()) {
       std::ranges::pop_heap(heap, is_later);
       Reader* reader = heap.back();
-      // Most input is nearly sorted, so one run goes on for long.
+      // Most input is nearly sorted, so stay with one run for as long as it is the earliest.
       do {
         take(reader->items[reader->at++]);
       } while (has_item(*reader, batch) && (heap.size() == 1 || !is_later(reader, heap[0])));
@@ -111,8 +111,8 @@ class Piles {
   std::string folder_;
   size_t most_held_;
   size_t held_ = 0;
-  std::vector<Pile> piles_;
-  std::optional<Draft> file_;
+  std::vector<Bucket> buckets_;
+  std::optional<TempFile> file_;
   uint64_t size_ = 0;
 };
 

@@ -32,10 +32,10 @@ std::string encode(const Catalog& catalog) {
 std::optional<Catalog> decode(std::string_view text, uint64_t events) try {
   const Json all = Json::parse(text);
   Catalog catalog{.warnings = all.at(3), .start = all.at(4), .end = all.at(5)};
-  bool is_sound = !all.at(0).empty();
+  bool is_valid = !all.at(0).empty();
   for (const Json& label : all.at(0)) {
     catalog.labels.push_back({label.at(0), label.at(1), label.at(2)});
-    is_sound &= catalog.labels.back().kind <= Kind::core;
+    is_valid &= catalog.labels.back().kind <= Kind::core;
   }
   for (const Json& p : all.at(1)) {
     catalog.processes.push_back(
@@ -46,11 +46,11 @@ std::optional<Catalog> decode(std::string_view text, uint64_t events) try {
   for (const Json& row : all.at(2)) {
     Track& track = catalog.tracks.emplace_back(Track{row.at(0), row.at(1), row.at(2), row.at(3)});
     for (const uint64_t last : row.at(4)) {
-      is_sound &= first <= last && track.process < catalog.processes.size();
+      is_valid &= first <= last && track.process < catalog.processes.size();
       track.lanes.push_back({std::exchange(first, last), last});
     }
   }
-  return is_sound && first == events ? std::optional(std::move(catalog)) : std::nullopt;
+  return is_valid && first == events ? std::optional(std::move(catalog)) : std::nullopt;
 } catch (const Json::exception&) {
   return std::nullopt;
 }

@@ -21,8 +21,8 @@ struct Block {
   int64_t start = kLatest;
   int64_t end = -kLatest;
   int64_t busy = 0;
-  uint32_t label = 0;    // Of the weightiest event.
-  float weight = -3e38;  // Its duration, or a counter's value.
+  uint32_t label = 0;    // Of the event with the largest weight.
+  float weight = -3e38;  // That event's duration, or a counter's value.
 
   void add(const Block& other) {
     start = std::min(start, other.start);

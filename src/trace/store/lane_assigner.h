@@ -1,5 +1,5 @@
-// Puts one track's events into lanes, so that those of a lane do not overlap. On the way it joins
-// the ends of slices, and gives each flow's link to the slice that it points into.
+// Puts one track's events into lanes, so that those of a lane do not overlap. It also pairs
+// begin and end events, and gives each flow's link to the slice that it points into.
 #pragma once
 
 #include <functional>
@@ -19,14 +19,15 @@ struct ByStart {
   }
 };
 
-class Stacker {
+class LaneAssigner {
  public:
-  // The last lane takes all that finds no other, overlapping or not.
+  // Events that fit in no lane go into the last one, where they may overlap.
   static constexpr size_t kMostLanes = 256;
 
-  explicit Stacker(std::function<void(size_t lane, const Event&)> emit) : emit_(std::move(emit)) {}
+  explicit LaneAssigner(std::function<void(size_t lane, const Event&)> emit)
+      : emit_(std::move(emit)) {}
 
-  // In the order of ByStart.
+  // Events must come in the order of ByStart.
   void add(const Event& event);
   // Slices that have not ended last until `end`. Returns the number of lanes.
   size_t finish(int64_t end);
@@ -34,11 +35,11 @@ class Stacker {
   size_t unmatched() const { return unmatched_; }
 
  private:
-  struct Row {
+  struct LaneState {
     int64_t end = INT64_MIN;
     std::optional<Event> last;  // Held back, since a flow may yet point into it.
   };
-  struct Open {
+  struct OpenSlice {
     Event event;
     size_t lane = 0;
   };
@@ -48,8 +49,8 @@ class Stacker {
   void bind(const Event& flow);
 
   std::function<void(size_t, const Event&)> emit_;
-  std::vector<Row> rows_;
-  std::vector<Open> open_;
+  std::vector<LaneState> lanes_;
+  std::vector<OpenSlice> open_;
   size_t unmatched_ = 0;
 };
 

@@ -12,14 +12,14 @@ std::unique_ptr<Store> Store::open(Blob content) {
   const auto has = [&](uint64_t offset, uint64_t count, size_t width) {
     return offset % 8 == 0 && count <= size && fits(offset, count * width, size);
   };
-  bool is_sound = size > sizeof header && header.magic == Header().magic && header.catalog < size &&
+  bool is_valid = size > sizeof header && header.magic == Header().magic && header.catalog < size &&
                   has(header.links, header.link_count, sizeof(Link));
   for (size_t i = 0; i < kColumns; ++i)
-    is_sound &= has(header.columns[i], header.events, kColumnWidths[i]);
+    is_valid &= has(header.columns[i], header.events, kColumnWidths[i]);
   for (size_t i = 0; i < kLevels; ++i)
-    is_sound &= has(header.levels[i], block_count(header.events, i), sizeof(Block));
+    is_valid &= has(header.levels[i], block_count(header.events, i), sizeof(Block));
   std::optional<Catalog> catalog =
-      is_sound ? decode(as_text(content.bytes.subspan(header.catalog)), header.events)
+      is_valid ? decode(as_text(content.bytes.subspan(header.catalog)), header.events)
                : std::nullopt;
   if (!catalog) return nullptr;
   auto store = std::make_unique<Store>();
@@ -37,7 +37,7 @@ std::unique_ptr<Store> Store::open(Blob content) {
 std::string Store::args(uint64_t i) const {
   const auto offset = field<uint64_t>(kArgs, i);
   Cursor cursor(content_.bytes, offset);
-  return offset == 0 ? "" : mended_json(as_text(cursor.bytes(cursor.u32())));
+  return offset == 0 ? "" : repaired_json(as_text(cursor.bytes(cursor.u32())));
 }
 
 const Store::Place& Store::place(uint64_t i) const {
@@ -55,7 +55,7 @@ std::span<const Link> Store::linked(uint64_t i) const {
   return {found.begin(), found.end()};
 }
 
-// A runtime's call may hold the driver's, and the outer one counts.
+// A runtime call may enclose a driver call with the same link. The outer one is the launcher.
 std::optional<uint64_t> Store::launcher(std::span<const Link> linked) const {
   std::optional<uint64_t> found;
   for (const Link& entry : linked) {
@@ -71,7 +71,7 @@ uint64_t Store::first_from(Lane lane, int64_t time) const {
                                        [&](uint64_t i) { return start(i) + duration(i) < time; });
 }
 
-struct Store::Survey {
+struct Store::BlockScan {
   Lane lane;
   int64_t from;
   int64_t to;
@@ -81,30 +81,29 @@ struct Store::Survey {
 };
 
 // Height 0 is a single event.
-void Store::descend(const Survey& survey, size_t height, uint64_t number) const {
+void Store::descend(const BlockScan& scan, size_t height, uint64_t number) const {
   const size_t bits = kFanOutBits * height;
   const uint64_t first = number << bits;
   const uint64_t last = (number + 1) << bits;
-  if (last <= survey.lane.first || first >= survey.lane.last) return;
-  if (first >= survey.lane.first && last <= survey.lane.last) {
+  if (last <= scan.lane.first || first >= scan.lane.last) return;
+  if (first >= scan.lane.first && last <= scan.lane.last) {
     const Block block =
-        height == 0 ? block_of(start(first), duration(first), survey.is_counter ? value(first) : 0,
-                               label_number(first), survey.is_counter)
+        height == 0 ? block_of(start(first), duration(first), scan.is_counter ? value(first) : 0,
+                               label_number(first), scan.is_counter)
                     : reinterpret_cast<const Block*>(content_.bytes.data() +
                                                      header_.levels[height - 1])[number];
-    if (block.end < survey.from || block.start > survey.to) return;
-    if (height == 0 || block.end - block.start <= survey.resolution)
-      return survey.take(block, first, last - first);
+    if (block.end < scan.from || block.start > scan.to) return;
+    if (height == 0 || block.end - block.start <= scan.resolution)
+      return scan.take(block, first, last - first);
   }
   for (uint64_t i = 0; i < 1 << kFanOutBits; ++i)
-    descend(survey, height - 1, number << kFanOutBits | i);
+    descend(scan, height - 1, number << kFanOutBits | i);
 }
 
-void Store::survey(Lane lane, int64_t from, int64_t to, int64_t resolution,
-                   const Take& take) const {
-  const Survey survey{lane, from, to, resolution, track(lane.first).is_counter, take};
+void Store::scan(Lane lane, int64_t from, int64_t to, int64_t resolution, const Take& take) const {
+  const BlockScan scan{lane, from, to, resolution, track(lane.first).is_counter, take};
   for (uint64_t top = 0; top <= block_count(size(), kLevels - 1); ++top)
-    descend(survey, kLevels, top);
+    descend(scan, kLevels, top);
 }
 
 }  // namespace sonde::trace

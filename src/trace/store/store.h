@@ -48,23 +48,24 @@ class Store {
   uint64_t first_from(Lane lane, int64_t time) const;
 
   // Calls take(block, first, count), in order, for what the lane has between `from` and `to`.
-  // Events are taken together only where they span no more than `resolution`.
+  // Events are merged into one block only if it spans no more than `resolution`.
   using Take = std::function<void(const Block&, uint64_t first, uint64_t count)>;
-  void survey(Lane lane, int64_t from, int64_t to, int64_t resolution, const Take& take) const;
+  void scan(Lane lane, int64_t from, int64_t to, int64_t resolution, const Take& take) const;
 
-  // Pages that were read count as the process's memory. A long scan calls this for each event.
-  void pace(uint64_t& steps) const {
+  // Releases the mapped pages now and then, since they count as the process's memory. A long loop
+  // calls this for each event.
+  void limit_memory(uint64_t& steps) const {
     if (++steps % (1 << 18) == 0) release_pages(content_.bytes);
   }
 
  private:
-  struct Survey;
+  struct BlockScan;
 
   template <typename T>
   T field(Column column, uint64_t i) const {
     return reinterpret_cast<const T*>(content_.bytes.data() + header_.columns[column])[i];
   }
-  void descend(const Survey& survey, size_t height, uint64_t number) const;
+  void descend(const BlockScan& scan, size_t height, uint64_t number) const;
 
   Blob content_;
   Header header_;

@@ -5,35 +5,35 @@
 
 namespace sonde::trace {
 
-NoRoom::NoRoom(const std::string& folder)
+StoreWriteError::StoreWriteError(const std::string& folder)
     : std::runtime_error(
           fmt::format("{}: cannot write the timeline: {}", folder, std::strerror(errno))) {}
 
-Draft::Draft(const std::string& folder)
-    : path_(folder + "/draft-XXXXXX"), file_(mkostemp(path_.data(), O_CLOEXEC)) {
-  if (!file_) throw NoRoom(folder);
+TempFile::TempFile(const std::string& folder)
+    : path_(fmt::format("{}/{}XXXXXX", folder, kPrefix)), file_(mkostemp(path_.data(), O_CLOEXEC)) {
+  if (!file_) throw StoreWriteError(folder);
 }
 
-Draft::~Draft() { unlink(); }
+TempFile::~TempFile() { unlink(); }
 
-void Draft::write(uint64_t offset, Bytes bytes) const {
+void TempFile::write(uint64_t offset, Bytes bytes) const {
   for (ssize_t count = 0; !bytes.empty(); bytes = bytes.subspan(count), offset += count) {
     count = pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (count <= 0) throw NoRoom(directory_of(path_));
+    if (count <= 0) throw StoreWriteError(directory_of(path_));
   }
 }
 
-void Draft::read(uint64_t offset, std::span<uint8_t> bytes) const {
+void TempFile::read(uint64_t offset, std::span<uint8_t> bytes) const {
   if (pread(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) !=
       std::ssize(bytes))
     fail_errno(path_, "read");
 }
 
-void Draft::unlink() {
+void TempFile::unlink() {
   if (std::exchange(has_name_, false)) ::unlink(path_.c_str());
 }
 
-void Draft::keep(const std::string& path) {
+void TempFile::keep(const std::string& path) {
   if (rename(path_.c_str(), path.c_str()) != 0) fail_errno(path, "write");
   has_name_ = false;
 }
@@ -43,7 +43,7 @@ void Appender::flush() {
   offset_ += std::exchange(size_, 0);
 }
 
-void Appender::append_slowly(Bytes bytes) {
+void Appender::append_and_flush(Bytes bytes) {
   const size_t room = kBuffer - size_;
   append(bytes.first(room));
   flush();

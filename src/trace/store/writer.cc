@@ -2,7 +2,7 @@
 
 namespace sonde::trace {
 
-StoreWriter::StoreWriter(const Draft& file, const std::string& folder, uint64_t offset,
+StoreWriter::StoreWriter(const TempFile& file, const std::string& folder, uint64_t offset,
                          uint64_t most_events)
     : file_(file), links_(folder, size_t{16} << 20) {
   const auto reserve = [&](uint64_t size) {

@@ -9,7 +9,8 @@ namespace sonde::trace {
 class StoreWriter {
  public:
   // It leaves room, from `offset` on, for `most_events`.
-  StoreWriter(const Draft& file, const std::string& folder, uint64_t offset, uint64_t most_events);
+  StoreWriter(const TempFile& file, const std::string& folder, uint64_t offset,
+              uint64_t most_events);
 
   void append(const Event& event, bool is_counter);
   uint64_t size() const { return header_.events; }
@@ -20,12 +21,12 @@ class StoreWriter {
     bool operator()(const Link& a, const Link& b) const { return a.link < b.link; }
   };
 
-  const Draft& file_;
+  const TempFile& file_;
   Header header_;
   std::vector<Appender> columns_;
   std::vector<Appender> levels_;
   std::array<Block, kLevels + 1> blocks_;
-  Piles<Link, ByLink> links_;
+  ExternalSorter<Link, ByLink> links_;
 };
 
 }  // namespace sonde::trace

@@ -37,7 +37,7 @@ std::string metadata(const Catalog& catalog) {
 
 void append_flow(const Store& store, uint64_t i, const std::string& place, std::string& out) {
   const std::span<const Link> linked = store.linked(i);
-  // A link that a whole trace shares is none, and would cost the square of its size.
+  // A link shared by very many events is not a launch, and following it would take quadratic time.
   if (linked.size() < 2 || linked.size() > 10'000) return;
   const std::optional<uint64_t> call = store.launcher(linked);
   if (!call) return;
@@ -77,12 +77,12 @@ void append_event(const Store& store, uint64_t i, std::string& out) {
 
 }  // namespace
 
-// Times are from the trace's start, so that they survive a reader that takes them for doubles.
+// Times are from the trace's start, so that they stay exact in a reader that uses doubles.
 void dump_json(const Store& store, const Selection& selection, const Write& write) {
   std::string out =
       fmt::format(R"({{"displayTimeUnit":"ns","baseTimeNanoseconds":{},"traceEvents":[{})",
                   store.catalog().start, metadata(store.catalog()));
-  for (uint64_t i = 0, steps = 0; i < store.size(); ++i, store.pace(steps)) {
+  for (uint64_t i = 0, steps = 0; i < store.size(); ++i, store.limit_memory(steps)) {
     if (selection.has(store, i)) append_event(store, i, out);
     write_if_full(out, write);
   }
@@ -92,7 +92,7 @@ void dump_json(const Store& store, const Selection& selection, const Write& writ
 void dump_kernels(const Store& store, const std::function<bool(uint64_t)>& is_chosen,
                   const Write& write) {
   std::string out = "name,rank,device,stream,start_ns,duration_ns,launch_ns,state,args\n";
-  for (uint64_t i = 0, steps = 0; i < store.size(); ++i, store.pace(steps)) {
+  for (uint64_t i = 0, steps = 0; i < store.size(); ++i, store.limit_memory(steps)) {
     if (store.label(i).kind != Kind::kernel || !is_chosen(i)) continue;
     const Process& device = store.catalog().processes[store.track(i).process];
     const std::optional<uint64_t> call = store.launcher(store.linked(i));

@@ -11,7 +11,7 @@
 namespace sonde::trace {
 namespace {
 
-constexpr size_t kMostRemembered = 400'000;
+constexpr size_t kMostCachedLabels = 400'000;
 
 Kind kind_of(std::string_view category, std::string_view name) {
   constexpr std::pair<std::string_view, Kind> kCategories[] = {
@@ -31,7 +31,7 @@ Kind kind_of(std::string_view category, std::string_view name) {
   return is_stc_call ? Kind::api : Kind::other;
 }
 
-// msprof, rocprof and stc-prof tell only by the names of processes and threads.
+// In traces of msprof, rocprof and stc-prof, only process and thread names give an event's kind.
 Kind kind_of_track(std::string_view process, std::string_view thread) {
   if (process == "CANN" || process.ends_with(" API")) return Kind::api;
   if (process == "COPY") return Kind::copy;
@@ -51,9 +51,9 @@ Fields fields_of(std::string_view object) {
   return fields;
 }
 
-class ChromeReader {
+class ChromeParser {
  public:
-  ChromeReader(const Source& source, Builder& builder)
+  ChromeParser(const Source& source, Builder& builder)
       : source_(source), builder_(builder), first_track_(builder.tracks.size()) {}
 
   void take_member(std::string_view key, std::string_view value) {
@@ -67,19 +67,19 @@ class ChromeReader {
 
   void take(const ChromeEvent& event) {
     if (event.phase == 'M') return take_metadata(event);
-    if (!event.time) return (void)++timeless_;
+    if (!event.time) return (void)++without_time_;
     switch (event.phase) {
       case 'X': return builder_.add(track_of(event), slice(event, Phase::whole));
-      case 'B': return builder_.add(track_of(event), half(event, Phase::begin, 0));
-      case 'E': return builder_.add(track_of(event), half(event, Phase::end, 0));
+      case 'B': return builder_.add(track_of(event), endpoint(event, Phase::begin, 0));
+      case 'E': return builder_.add(track_of(event), endpoint(event, Phase::end, 0));
       case 'b':
       case 'S':
         return builder_.add(side_track(event, unescaped(event.category), false),
-                            half(event, Phase::begin, event.id));
+                            endpoint(event, Phase::begin, event.id));
       case 'e':
       case 'F':
         return builder_.add(side_track(event, unescaped(event.category), false),
-                            half(event, Phase::end, event.id));
+                            endpoint(event, Phase::end, event.id));
       case 'i':
       case 'I':
       case 'R':
@@ -100,7 +100,7 @@ class ChromeReader {
       if (process.name == "Ascend Hardware") hardware = number;
     }
     for (size_t i = first_track_; i < builder_.tracks.size(); ++i) {
-      TrackDraft& track = builder_.tracks[i];
+      PendingTrack& track = builder_.tracks[i];
       track.offset = offset_;
       track.default_kind = kind_of_track(builder_.processes[track.process].name, track.name);
       // msprof shows a device's collectives as a process of their own.
@@ -109,9 +109,9 @@ class ChromeReader {
       track.process = *hardware;
       track.default_kind = Kind::kernel;
     }
-    if (timeless_ > 0)
+    if (without_time_ > 0)
       builder_.warnings.add(
-          fmt::format("{}: left out {} without a time", path, counted(timeless_, "event")));
+          fmt::format("{}: left out {} without a time", path, counted(without_time_, "event")));
     if (unknown_ > 0)
       builder_.warnings.add(
           fmt::format("{}: left out {} of a phase that has no place on a timeline", path,
@@ -147,7 +147,7 @@ class ChromeReader {
     if (const auto known = labels_.find(key); known != labels_.end()) return known->second;
     const uint32_t label = builder_.label(unescaped(event.name), unescaped(event.category),
                                           kind ? *kind : kind_of(event.category, event.name));
-    if (labels_.size() < kMostRemembered) labels_[key] = label;
+    if (labels_.size() < kMostCachedLabels) labels_[key] = label;
     return label;
   }
 
@@ -162,7 +162,7 @@ class ChromeReader {
             phase};
   }
 
-  Event half(const ChromeEvent& event, Phase phase, uint64_t id) {
+  Event endpoint(const ChromeEvent& event, Phase phase, uint64_t id) {
     Event part = slice(event, phase);
     part.duration = 0;
     part.value = static_cast<int64_t>(id);
@@ -175,7 +175,7 @@ class ChromeReader {
     builder_.add(track_of(event), slice(event, Phase::whole));
   }
 
-  // These two kinds repeat the links that their slices have.
+  // Flows of the categories ac2g and sonde only repeat links that their slices already have.
   void take_flow(const ChromeEvent& event) {
     if (event.category == "ac2g" || event.category == "sonde") return;
     const uint64_t link = source_.scoped(event.id + std::hash<std::string_view>()(event.category));
@@ -224,7 +224,7 @@ class ChromeReader {
   Builder& builder_;
   size_t first_track_;
   int64_t offset_ = 0;
-  uint64_t timeless_ = 0;
+  uint64_t without_time_ = 0;
   uint64_t unknown_ = 0;
   std::map<std::string, uint32_t, std::less<>> processes_;
   std::set<const Process*> labelled_;
@@ -236,14 +236,14 @@ class ChromeReader {
 }  // namespace
 
 bool read_chrome_trace(Input& input, const Source& source, Builder& builder, size_t batch) {
-  ChromeReader reader(source, builder);
+  ChromeParser parser(source, builder);
   const ChromeSink sink{
       [&](std::span<const ChromeEvent> events) {
-        for (const ChromeEvent& event : events) reader.take(event);
+        for (const ChromeEvent& event : events) parser.take(event);
       },
-      [&](std::string_view key, std::string_view value) { reader.take_member(key, value); }};
-  const bool is_trace = split_chrome_trace(input, sink, builder.warnings, batch);
-  reader.finish(input.path());
+      [&](std::string_view key, std::string_view value) { parser.take_member(key, value); }};
+  const bool is_trace = tokenize_chrome_trace(input, sink, builder.warnings, batch);
+  parser.finish(input.path());
   return is_trace;
 }
 

@@ -14,7 +14,7 @@ constexpr size_t kLargestEvent = size_t{32} << 20;
 uint64_t hash_of(std::string_view text) { return std::hash<std::string_view>()(text); }
 uint64_t hash_of(std::string_view a, std::string_view b) { return hash_of(a) * 31 + hash_of(b); }
 
-// Numbers keep their order, so that links arrive nearly sorted.
+// Numeric ids are not hashed, so that links arrive nearly sorted.
 uint64_t id_of(std::string_view text) {
   const std::optional<int64_t> number = parse_integer(text);
   return number ? *number : hash_of(text);
@@ -53,7 +53,7 @@ void set_duration(ChromeEvent& event, std::optional<int64_t> duration) {
   if (!duration && event.state == State::done) event.state = State::untimed;
 }
 
-// The last four are those of `sonde trace dump`.
+// Only `sonde trace dump` writes kind, state, link and bytes.
 void read_member(JsonCursor& cursor, std::string_view key, ChromeEvent& event) {
   if (key == "args") return read_args(cursor, event);
   const std::string_view text = cursor.text();
@@ -85,7 +85,7 @@ void read_member(JsonCursor& cursor, std::string_view key, ChromeEvent& event) {
     event.value = parse_integer(text).value_or(-1);
 }
 
-enum class Outcome : uint8_t { read, starved, malformed };
+enum class Outcome : uint8_t { read, truncated, malformed };
 
 Outcome read_event(std::string_view& text, bool is_end, ChromeEvent& event) {
   Outcome outcome = Outcome::malformed;
@@ -101,9 +101,9 @@ Outcome read_event(std::string_view& text, bool is_end, ChromeEvent& event) {
       event.track_hash = hash_of(event.pid, event.tid);
       return Outcome::read;
     }
-    if (cursor.is_starved() && part.size() == text.size() && text.size() < kLargestEvent)
-      outcome = Outcome::starved;
-    if (outcome == Outcome::starved && !is_end) break;
+    if (cursor.is_truncated() && part.size() == text.size() && text.size() < kLargestEvent)
+      outcome = Outcome::truncated;
+    if (outcome == Outcome::truncated && !is_end) break;
   }
   return outcome;
 }
@@ -119,12 +119,12 @@ size_t guess_start(std::string_view text, size_t from) {
   return text.size();
 }
 
-// A stretch of the array, which begins where an event is known or guessed to.
-struct Piece {
+// A part of the event array that one thread parses. Its start may be a guess.
+struct Chunk {
   size_t first = 0;
-  size_t last = 0;  // Before reading: where the next piece begins. After: where this one stopped.
+  size_t last = 0;  // Before reading: where the next chunk begins. After: where this one stopped.
   bool is_array_end = false;
-  bool is_starved = false;
+  bool is_truncated = false;
   std::vector<size_t> damage;
   std::vector<ChromeEvent> events;
 
@@ -133,7 +133,7 @@ struct Piece {
     damage.clear();
     std::string_view rest = window.substr(first);
     const auto at = [&] { return window.size() - rest.size(); };
-    for (is_array_end = is_starved = false; !is_starved;) {
+    for (is_array_end = is_truncated = false; !is_truncated;) {
       while (!rest.empty() && (rest[0] == ',' || static_cast<unsigned char>(rest[0]) <= ' '))
         rest.remove_prefix(1);
       is_array_end = rest.starts_with(']');
@@ -141,8 +141,8 @@ struct Piece {
       const Outcome outcome = read_event(rest, is_end, events.emplace_back());
       if (outcome == Outcome::read) continue;
       events.pop_back();
-      is_starved = outcome == Outcome::starved;
-      if (is_starved) break;
+      is_truncated = outcome == Outcome::truncated;
+      if (is_truncated) break;
       damage.push_back(at());
       rest = window.substr(guess_start(window, at() + 1));
     }
@@ -150,9 +150,9 @@ struct Piece {
   }
 };
 
-class Splitter {
+class Tokenizer {
  public:
-  Splitter(Input& input, const ChromeSink& sink, Warnings& warnings, size_t batch)
+  Tokenizer(Input& input, const ChromeSink& sink, Warnings& warnings, size_t batch)
       : input_(input), sink_(sink), warnings_(warnings), batch_(batch) {}
 
   bool run() {
@@ -163,7 +163,7 @@ class Splitter {
       return read_events(false), true;
     if (take('[')) return read_events(false), true;
     bool has_events = false;
-    for (bool goes_on = take('{'); goes_on && peek() == '"'; goes_on = take(',')) {
+    for (bool has_more = take('{'); has_more && peek() == '"'; has_more = take(',')) {
       const std::string key = take_value();
       if (!take(':')) break;
       if (key == "\"traceEvents\"" && take('[')) {
@@ -189,7 +189,7 @@ class Splitter {
 
   bool take(char c) { return peek() == c && (input_.consume(1), true); }
 
-  // Passes over a value of any size, and returns its start.
+  // Skips a value of any size, and returns at most its first MiB.
   std::string take_value() {
     std::string text;
     bool is_quoted = false;
@@ -207,50 +207,50 @@ class Splitter {
     return std::string(trim(text));
   }
 
-  void hand_over(std::vector<Piece>& pieces) {
-    for (const Piece& piece : pieces) sink_.take_events(piece.events);
+  void deliver(std::vector<Chunk>& chunks) {
+    for (const Chunk& chunk : chunks) sink_.take_events(chunk.events);
   }
 
-  // The earlier batch is handed over meanwhile. A piece whose guess was wrong is read again.
-  void read_batch(std::vector<Piece>& pieces, std::vector<Piece>& earlier, bool is_end) {
+  // Parses the chunks in parallel while the earlier batch goes to the sink. A chunk whose start was
+  // guessed wrongly is parsed again.
+  void read_batch(std::vector<Chunk>& chunks, std::vector<Chunk>& earlier, bool is_end) {
     const std::string_view window = input_.window();
-    pieces.resize(16);
-    for (size_t i = 0; i < pieces.size(); ++i) {
-      pieces[i].first = i == 0 ? 0 : pieces[i - 1].last;
-      pieces[i].last =
-          guess_start(window, std::max(pieces[i].first, window.size() * (i + 1) / pieces.size()));
+    chunks.resize(16);
+    for (size_t i = 0; i < chunks.size(); ++i) {
+      chunks[i].first = i == 0 ? 0 : chunks[i - 1].last;
+      chunks[i].last =
+          guess_start(window, std::max(chunks[i].first, window.size() * (i + 1) / chunks.size()));
     }
-    parallel_for(pieces.size() + 1, [&](size_t i) {
-      i == 0 ? hand_over(earlier) : pieces[i - 1].read(window, is_end);
-    });
-    for (size_t i = 0; i < pieces.size(); ++i) {
-      if (i > 0 && pieces[i].first != pieces[i - 1].last) {
-        pieces[i].last =
-            std::max(pieces[i].first, i + 1 < pieces.size() ? pieces[i + 1].first : window.size());
-        pieces[i].first = pieces[i - 1].last;
-        pieces[i].read(window, is_end);
+    parallel_for(chunks.size() + 1,
+                 [&](size_t i) { i == 0 ? deliver(earlier) : chunks[i - 1].read(window, is_end); });
+    for (size_t i = 0; i < chunks.size(); ++i) {
+      if (i > 0 && chunks[i].first != chunks[i - 1].last) {
+        chunks[i].last =
+            std::max(chunks[i].first, i + 1 < chunks.size() ? chunks[i + 1].first : window.size());
+        chunks[i].first = chunks[i - 1].last;
+        chunks[i].read(window, is_end);
       }
-      if (damaged_ == 0 && !pieces[i].damage.empty())
-        first_damage_ = input_.offset() + pieces[i].damage[0];
-      damaged_ += pieces[i].damage.size();
-      if (pieces[i].is_array_end || pieces[i].is_starved) pieces.resize(i + 1);
+      if (damaged_ == 0 && !chunks[i].damage.empty())
+        first_damage_ = input_.offset() + chunks[i].damage[0];
+      damaged_ += chunks[i].damage.size();
+      if (chunks[i].is_array_end || chunks[i].is_truncated) chunks.resize(i + 1);
     }
-    input_.consume(pieces.back().last);
+    input_.consume(chunks.back().last);
   }
 
   void read_events(bool needs_bracket) {
-    std::vector<Piece> pieces;
-    std::vector<Piece> earlier;
+    std::vector<Chunk> chunks;
+    std::vector<Chunk> earlier;
     for (bool is_end = false; !is_end && (earlier.empty() || !earlier.back().is_array_end);
-         pieces.swap(earlier)) {
+         chunks.swap(earlier)) {
       is_end = !input_.extend(batch_);
-      read_batch(pieces, earlier, is_end);
+      read_batch(chunks, earlier, is_end);
     }
-    hand_over(earlier);
+    deliver(earlier);
     if (damaged_ > 0)
       warnings_.add(fmt::format("{}: {} could not be read, the first at byte {}", input_.path(),
                                 counted(damaged_, "event"), first_damage_));
-    if (!take(']') && (needs_bracket || earlier.back().is_starved || input_.is_damaged()))
+    if (!take(']') && (needs_bracket || earlier.back().is_truncated || input_.is_damaged()))
       warnings_.add(fmt::format("{}: cut off at byte {}; the events before that are used",
                                 input_.path(), input_.offset()));
   }
@@ -265,8 +265,8 @@ class Splitter {
 
 }  // namespace
 
-bool split_chrome_trace(Input& input, const ChromeSink& sink, Warnings& warnings, size_t batch) {
-  return Splitter(input, sink, warnings, batch).run();
+bool tokenize_chrome_trace(Input& input, const ChromeSink& sink, Warnings& warnings, size_t batch) {
+  return Tokenizer(input, sink, warnings, batch).run();
 }
 
 }  // namespace sonde::trace

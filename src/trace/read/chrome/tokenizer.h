@@ -9,7 +9,7 @@
 
 namespace sonde::trace {
 
-// Its texts are still escaped.
+// The strings point into the input, and are still JSON-escaped.
 struct ChromeEvent {
   std::string_view name;
   std::string_view category;
@@ -23,18 +23,18 @@ struct ChromeEvent {
   int64_t value = -1;
   uint64_t id = 0;
   uint64_t link = 0;
-  std::optional<Kind> kind;  // Where its fields say more than its category.
+  std::optional<Kind> kind;  // Set if its fields give the kind; overrides the category.
   State state = State::done;
   char phase = '\0';
 };
 
 struct ChromeSink {
   std::function<void(std::span<const ChromeEvent>)> take_events;
-  // For the file's other members that are small.
+  // For the top-level members other than traceEvents. Long values are cut off.
   std::function<void(std::string_view key, std::string_view value)> take_member;
 };
 
 // False if it is not a trace. Damage adds a warning.
-bool split_chrome_trace(Input& input, const ChromeSink& sink, Warnings& warnings, size_t batch);
+bool tokenize_chrome_trace(Input& input, const ChromeSink& sink, Warnings& warnings, size_t batch);
 
 }  // namespace sonde::trace

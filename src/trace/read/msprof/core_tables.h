@@ -7,7 +7,7 @@ namespace sonde::trace {
 
 class CoreTables {
  public:
-  // By the header in its window.
+  // Whether the input starts with the header of such a table.
   static bool fits(const Input& input);
 
   // Throws Error.

@@ -6,7 +6,7 @@
 namespace sonde::trace {
 namespace {
 
-// The columns differ by chip and release, and all go along.
+// The columns differ by chip and release, so all that are not `used` become the event's args.
 std::string args_of(const CsvReader& table, const std::vector<std::optional<size_t>>& used) {
   std::string args = "{";
   for (size_t i = 0; i < table.header().size(); ++i) {
