@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-namespace sonde {
+#include "base/json_fwd.h"
 
-using Json = nlohmann::ordered_json;
+namespace sonde {
 
 // Bytes that are not UTF-8 become U+FFFD.
 inline std::string dump(const Json& value) {

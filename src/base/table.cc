@@ -4,6 +4,7 @@
 
 #include "base/csv.h"
 #include "base/json.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 
 namespace sonde {
@@ -43,11 +44,15 @@ std::string Cell::text() const {
 
 std::string Cell::csv() const { return is_text() ? csv_field(text_) : text() == "-" ? "" : text(); }
 
-std::string Cell::json() const {
-  if (kind_ == Kind::figure) return text_;
-  if (kind_ == Kind::change)
-    return dump({{"before", or_null(before_)}, {"after", or_null(number_)}});
-  return dump(is_text() ? or_null(text_) : or_null(number_));
+Json Cell::json() const {
+  if (kind_ == Kind::figure) return or_null(parse_number(text_));
+  if (kind_ == Kind::change) return {{"before", or_null(before_)}, {"after", or_null(number_)}};
+  return is_text() ? or_null(text_) : or_null(number_);
+}
+
+// A figure keeps its digits.
+void Cell::write(JsonWriter& out) const {
+  kind_ == Kind::figure ? out.raw(text_) : out.value(json());
 }
 
 std::string Table::text(const Style& style, size_t most_rows) const {
@@ -74,15 +79,21 @@ std::string Table::text(const Style& style, size_t most_rows) const {
   return out;
 }
 
-std::string Table::json() const {
-  std::string out = "[";
+Json Table::json() const {
+  Json list = Json::array();
   for (const std::vector<Cell>& row : rows) {
-    if (&row != rows.data()) out += ',';
-    for (size_t i = 0; i < columns.size(); ++i)
-      out += fmt::format("{}{}:{}", i == 0 ? '{' : ',', json_text(columns[i]), row[i].json());
-    out += '}';
+    Json& object = list.emplace_back(Json::object());
+    for (size_t i = 0; i < columns.size(); ++i) object[columns[i]] = row[i].json();
   }
-  return out + ']';
+  return list;
+}
+
+void Table::write_rows(JsonWriter& out) const {
+  for (const std::vector<Cell>& row : rows) {
+    out.begin_object();
+    for (size_t i = 0; i < columns.size(); ++i) row[i].write(out.key(columns[i]));
+    out.end_object();
+  }
 }
 
 std::string Table::csv(bool with_header) const {
@@ -94,8 +105,5 @@ std::string Table::csv(bool with_header) const {
   std::ranges::for_each(rows, add);
   return out;
 }
-
-std::string json_text(std::string_view text) { return dump(text); }
-std::string json_texts(const std::vector<std::string>& texts) { return dump(texts); }
 
 }  // namespace sonde

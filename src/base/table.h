@@ -6,9 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "base/json_fwd.h"
 #include "base/terminal.h"
 
 namespace sonde {
+
+class JsonWriter;
 
 // An empty text or an absent number is unknown.
 class Cell {
@@ -28,7 +31,8 @@ class Cell {
 
   bool is_text() const { return kind_ == Kind::text; }
   std::string text() const;
-  std::string json() const;
+  Json json() const;
+  void write(JsonWriter& out) const;
   std::string csv() const;
 
  private:
@@ -48,12 +52,10 @@ struct Table {
 
   // Nothing if it has no rows. Those past `most_rows` are only counted.
   std::string text(const Style& style, size_t most_rows = SIZE_MAX) const;
-  std::string json() const;
+  Json json() const;
+  // Adds the rows to an array that `out` has begun. Columns may share a name.
+  void write_rows(JsonWriter& out) const;
   std::string csv(bool with_header) const;
 };
-
-// A JSON string, and an array of them.
-std::string json_text(std::string_view text);
-std::string json_texts(const std::vector<std::string>& texts);
 
 }  // namespace sonde

@@ -1,7 +1,7 @@
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/table.h"
 #include "cli/command.h"
 #include "launch/machine.h"
@@ -29,7 +29,7 @@ class Doctor : public Command {
           {std::string(kStatuses[check.status]), check.name, check.detail, check.remedy});
       has_problem |= check.status == launch::Check::problem;
     }
-    print_result(json_ ? fmt::format("{{\"checks\":{},\"warnings\":[]}}\n", table.json())
+    print_result(json_ ? dump({{"checks", table.json()}, {"warnings", Json::array()}}) + '\n'
                        : table.text(Style::for_stream(STDOUT_FILENO)));
     return check_ && has_problem ? kFound : kDone;
   }

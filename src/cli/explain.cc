@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/json.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -35,7 +36,8 @@ class Explain : public Command {
                           printable(rule->meaning), printable(rules.advice_for(*rule)));
     }
     if (text.empty()) fail("{}: this code is not known, nor is its family", code);
-    print_result(json_ ? fmt::format("{{\"codes\":{},\"warnings\":[]}}\n", table.json()) : text);
+    print_result(json_ ? dump({{"codes", table.json()}, {"warnings", Json::array()}}) + '\n'
+                       : text);
     return kDone;
   }
 

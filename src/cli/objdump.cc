@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/json.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "fatbin/analyses.h"
@@ -51,6 +53,7 @@ class Objdump : public Command {
 
   int run() override {
     check_usage();
+    if (json_) out_.begin_object().key("images").begin_array();
     if (diff_) {
       const Loaded before = load(operands[0]);
       const Loaded after = load(operands[1]);
@@ -136,16 +139,13 @@ class Objdump : public Command {
 
   void show(const Loaded& loaded, const std::vector<Findings>& all) {
     constexpr size_t kRows = 30;
-    if (const std::string images =
-            json_ ? images_json(loaded.binary, loaded.images, loaded.kernels) : "";
-        !images.empty()) {
-      images_ += (images_.empty() ? "" : ",") + images;
-    }
+    if (json_ && !loaded.images.empty())
+      out_.raw(images_json(loaded.binary, loaded.images, loaded.kernels));
     for (const Findings& findings : all) {
       has_found_ |= findings.fails_check;
       if (!json_ && !findings.verdict.empty()) print_result(findings.verdict + '\n');
       for (const Table& table : findings.tables) {
-        if (json_) tables_ += fmt::format("\"{}\":{},\n", table.key, table.json());
+        if (json_) tables_.push_back(table);
         if (!json_ && !table.rows.empty())
           print_result(
               '\n' + table.text(Style::for_stream(STDOUT_FILENO), everything_ ? SIZE_MAX : kRows));
@@ -159,11 +159,16 @@ class Objdump : public Command {
     errors_.insert(errors_.end(), binary.errors.begin(), binary.errors.end());
   }
 
+  void finish_json() {
+    for (const std::string& error : errors_) warnings_.add(error);
+    out_.new_line().end_array();
+    for (const Table& table : tables_) out_.new_line().key(table.key).value(table.json());
+    out_.new_line().key("warnings").value(warnings_.list()).end_object().finish();
+  }
+
   int finish() {
     if (json_) {
-      for (const std::string& error : errors_) warnings_.add(error);
-      print_result(fmt::format("{{\"images\":[{}\n],\n{}\"warnings\":{}}}\n", images_, tables_,
-                               json_texts(warnings_.list())));
+      finish_json();
     } else {
       print_warnings(warnings_.list());
     }
@@ -186,8 +191,8 @@ class Objdump : public Command {
   bool json_ = false;
 
   bool has_found_ = false;
-  std::string images_;
-  std::string tables_;
+  JsonWriter out_{print_result};
+  std::vector<Table> tables_;  // In JSON they follow the images.
   std::vector<std::string> errors_;
   Warnings warnings_;
 };

@@ -1,6 +1,8 @@
 // The commands that read a timeline.
 #include <unistd.h>
 
+#include "base/json.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/trace_command.h"
 #include "trace/analyze/detail.h"
@@ -108,21 +110,25 @@ class Query : public TraceCommand {
     operands.erase(statement);
     trace::Timeline timeline(paths());
     const trace::Store& store = load(timeline);
-    bool is_first = true;
-    query(store, selection, sql,
-          [&](const Table& part) { print_part(part, std::exchange(is_first, false)); });
-    if (json_)
-      print_result(fmt::format("],\"warnings\":{}}}\n", json_texts(store.catalog().warnings)));
-    if (!json_) print_warnings(store.catalog().warnings);
+    json_ ? print_json(store, sql) : print_tables(store, sql);
     return kDone;
   }
 
  private:
-  void print_part(const Table& part, bool is_first) const {
-    if (!json_)
-      return print_result(csv_ ? part.csv(is_first) : part.text(Style::for_stream(STDOUT_FILENO)));
-    const std::string rows = part.json();
-    print_result((is_first ? "{\"rows\":[" : ",") + rows.substr(1, rows.size() - 2));
+  void print_json(const trace::Store& store, const std::string& sql) const {
+    JsonWriter out(print_result);
+    out.begin_object().key("rows").begin_array();
+    query(store, selection, sql, [&](const Table& part) { part.write_rows(out); });
+    out.end_array().key("warnings").value(store.catalog().warnings).end_object().finish();
+  }
+
+  void print_tables(const trace::Store& store, const std::string& sql) const {
+    bool is_first = true;
+    query(store, selection, sql, [&](const Table& part) {
+      print_result(csv_ ? part.csv(std::exchange(is_first, false))
+                        : part.text(Style::for_stream(STDOUT_FILENO)));
+    });
+    print_warnings(store.catalog().warnings);
   }
 
   bool json_ = false;

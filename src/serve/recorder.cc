@@ -49,14 +49,14 @@ void Recorder::stop() const {
   if (child_ != 0) kill(child_, SIGTERM);
 }
 
-std::string Recorder::json() const {
+Json Recorder::json() const {
   const std::lock_guard lock(mutex_);
-  if (command_.empty()) return "null";
-  return dump({{"command", command_},
-               {"running", child_ != 0},
-               {"log", logs::without_colours(log_)},
-               {"status", or_null(status_)},
-               {"run", or_null(run_)}});
+  if (command_.empty()) return {};
+  return {{"command", command_},
+          {"running", child_ != 0},
+          {"log", logs::without_colours(log_)},
+          {"status", or_null(status_)},
+          {"run", or_null(run_)}};
 }
 
 }  // namespace sonde::serve

@@ -15,7 +15,7 @@ class Recorder {
   void stop() const;
 
   // Null if there is no command.
-  std::string json() const;
+  Json json() const;
 
  private:
   void await(Descriptor output, const std::string& folder);

@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "base/embed.h"
+#include "base/json.h"
 #include "base/program.h"
 #include "serve/api.h"
 #include "serve/recorder.h"
@@ -130,9 +131,10 @@ class Server {
 
   // The recorder is asked first, so that a run which it names is in the list.
   std::string state() const {
-    const std::string recording = recorder_.json();
-    return fmt::format(R"({{"runs":{},"recent":{},"recording":{}}})", workspace_.runs_json(),
-                       workspace_.recent_json(), recording);
+    const Json recording = recorder_.json();
+    return dump({{"runs", workspace_.runs_json()},
+                 {"recent", workspace_.recent_json()},
+                 {"recording", recording}});
   }
 
   void add_files() {

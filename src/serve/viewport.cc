@@ -3,7 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/json.h"
-#include "base/table.h"
+#include "base/json_writer.h"
 
 namespace sonde::serve {
 namespace {
@@ -35,6 +35,10 @@ std::vector<Span> spans_of(const Store& store, trace::Lane lane, int64_t from, i
   return spans;
 }
 
+uint32_t label_of(const Store& store, const Span& span) {
+  return std::min<size_t>(span.block.label, store.catalog().labels.size() - 1);
+}
+
 bool has_match(const Store& store, const Span& span, const std::vector<char>& matches) {
   for (uint64_t i = span.first; i < span.first + span.count; ++i) {
     if (matches[store.label_number(i)] != 0) return true;
@@ -57,6 +61,27 @@ Json arrows_json(const Store& store, const std::vector<uint64_t>& events) {
     }
   }
   return arrows;
+}
+
+// Six numbers: start, duration, label, count, flags, and the busy time or a counter's value.
+// Flag 1 is a match, and 2 an event that is not done.
+void write_span(const Store& store, const Span& span, bool is_counter, bool is_match,
+                JsonWriter& out) {
+  const Block& block = span.block;
+  const bool is_not_done = span.count == 1 && store.state(span.first) != trace::State::done;
+  out.number(block.start - store.catalog().start).number(block.end - block.start);
+  out.number(label_of(store, span)).number(span.count);
+  out.number((is_match ? 1 : 0) | (is_not_done ? 2 : 0));
+  is_counter ? out.number(block.weight) : out.number(block.busy);
+}
+
+void write_names(const Store& store, const std::vector<bool>& is_used, JsonWriter& out) {
+  out.begin_object();
+  for (size_t i = 0; i < is_used.size(); ++i) {
+    if (is_used[i])
+      out.key(std::to_string(i)).string(shortened(store.catalog().labels[i].name, 200));
+  }
+  out.end_object();
 }
 
 }  // namespace
@@ -114,8 +139,7 @@ std::string tracks(OpenRun& run, const Query& /*query*/) {
                {"warnings", catalog.warnings}});
 }
 
-// A lane is six numbers for each span: start, duration, label, count, flags, and the busy time or a
-// counter's value. Flag 1 is a match, and 2 an event that is not done.
+// Each lane is one flat array of the numbers of its spans.
 std::string slices(OpenRun& run, const Query& query) {
   const Store& store = run.store();
   const Viewport view(store, query);
@@ -125,35 +149,22 @@ std::string slices(OpenRun& run, const Query& query) {
                                         : matching_labels(store, query.text("pattern"));
   std::vector<bool> is_used(store.catalog().labels.size());
   std::vector<uint64_t> on_devices;
-  std::string lanes;
+  JsonWriter out;
+  out.begin_object().key("lanes").begin_array();
   for (const trace::Lane& lane : view.lanes) {
     const trace::Track& track = store.track(lane.first);
-    lanes += lanes.empty() ? "[" : ",[";
+    out.begin_array();
     for (const Span& span : spans_of(store, lane, view.from, view.to, pixel)) {
-      const Block& block = span.block;
-      const uint32_t label = std::min<size_t>(block.label, is_used.size() - 1);
-      const bool is_single = span.count == 1;
-      const int flags = static_cast<int>(!matches.empty() && has_match(store, span, matches)) |
-                        static_cast<int>(is_single && store.state(span.first) != trace::State::done)
-                            << 1;
-      fmt::format_to(std::back_inserter(lanes), "{}{},{},{},{},{},", lanes.back() == '[' ? "" : ",",
-                     block.start - store.catalog().start, block.end - block.start, label,
-                     span.count, flags);
-      lanes += track.is_counter ? fmt::format("{}", block.weight) : std::to_string(block.busy);
-      is_used[label] = true;
-      if (is_single && store.catalog().processes[track.process].is_device)
+      write_span(store, span, track.is_counter, !matches.empty() && has_match(store, span, matches),
+                 out);
+      is_used[label_of(store, span)] = true;
+      if (span.count == 1 && store.catalog().processes[track.process].is_device)
         on_devices.push_back(span.first);
     }
-    lanes += ']';
+    out.end_array();
   }
-  std::string names;
-  for (size_t i = 0; i < is_used.size(); ++i) {
-    if (is_used[i])
-      names += fmt::format("{}\"{}\":{}", names.empty() ? "" : ",", i,
-                           json_text(shortened(store.catalog().labels[i].name, 200)));
-  }
-  return fmt::format(R"({{"lanes":[{}],"names":{{{}}},"arrows":{}}})", lanes, names,
-                     dump(arrows_json(store, on_devices)));
+  write_names(store, is_used, out.end_array().key("names"));
+  return out.key("arrows").value(arrows_json(store, on_devices)).end_object().take();
 }
 
 }  // namespace sonde::serve

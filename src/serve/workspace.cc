@@ -105,7 +105,7 @@ void Workspace::forget(const std::string& path) {
   update_recent(path, false);
 }
 
-std::string Workspace::runs_json() const {
+Json Workspace::runs_json() const {
   const std::lock_guard lock(mutex_);
   Json runs = Json::array();
   for (const auto& [number, run] : runs_) {
@@ -117,16 +117,16 @@ std::string Workspace::runs_json() const {
                  {"error", status.error},
                  {"folder", is_directory(run->path())}});
   }
-  return dump(runs);
+  return runs;
 }
 
-std::string Workspace::recent_json() const {
+Json Workspace::recent_json() const {
   std::vector<std::string> paths = read_recent();
   const std::lock_guard lock(mutex_);
   for (const auto& [number, run] : runs_) std::erase(paths, run->path());
   Json recent = Json::array();
   for (const std::string& path : paths) recent.push_back(sizes_json(path));
-  return dump(recent);
+  return recent;
 }
 
 void remove_cache(const std::string& path) {

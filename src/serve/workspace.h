@@ -1,6 +1,7 @@
 // The runs that are open, those that were, and the user's settings. Thread-safe.
 #pragma once
 
+#include "base/json_fwd.h"
 #include "serve/open_run.h"
 
 namespace sonde::serve {
@@ -20,8 +21,8 @@ class Workspace {
   void forget(const std::string& path);
 
   // The open and the recent runs, each a JSON array.
-  std::string runs_json() const;
-  std::string recent_json() const;
+  Json runs_json() const;
+  Json recent_json() const;
 
  private:
   symbols::SearchPaths search_;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/table.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "trace/model.h"
 
@@ -39,27 +39,22 @@ void append_utf8(std::string& out, uint64_t code) {
   for (int i = rest - 1; i >= 0; --i) out += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
 }
 
-void repair(JsonCursor& cursor, std::string& out) {
+void repair(JsonCursor& cursor, JsonWriter& out) {
   const char first = cursor.peek();
-  const auto separate = [&] { out += out.back() == '{' || out.back() == '[' ? "" : ","; };
   if (first == '{') {
-    out += '{';
-    cursor.members([&](std::string_view key) {
-      separate();
-      append_json_string(out, unescaped(key));
-      repair(cursor, out += ':');
-    });
-    out += '}';
+    out.begin_object();
+    cursor.members([&](std::string_view key) { repair(cursor, out.key(unescaped(key))); });
+    out.end_object();
   } else if (first == '[') {
-    out += '[';
-    cursor.items([&] { separate(), repair(cursor, out); });
-    out += ']';
+    out.begin_array();
+    cursor.items([&] { repair(cursor, out); });
+    out.end_array();
   } else if (const std::string_view text = cursor.text();
              first != '"' &&
              (is_json_number(text) || text == "true" || text == "false" || text == "null")) {
-    out += text;
+    out.raw(text);
   } else {
-    append_json_string(out, unescaped(text));
+    out.string(unescaped(text));
   }
 }
 
@@ -111,23 +106,14 @@ std::string unescaped(std::string_view text) {
   return out += text;
 }
 
-void append_json_string(std::string& out, std::string_view text) {
-  if (std::ranges::all_of(
-          text, [](unsigned char c) { return c >= ' ' && c < 0x7f && c != '"' && c != '\\'; })) {
-    ((out += '"') += text) += '"';
-  } else {
-    out += json_text(text);
-  }
-}
-
 std::string repaired_json(std::string_view text) {
   for (const bool is_lenient : {false, true}) {
-    std::string out;
+    JsonWriter out;
     JsonCursor cursor(text, is_lenient);
     repair(cursor, out);
-    if (cursor.ok() && cursor.peek() == '\0') return out;
+    if (cursor.ok() && cursor.peek() == '\0') return out.take();
   }
-  return fmt::format("{{\"text\":{}}}", json_text(text));
+  return JsonWriter().begin_object().key("text").string(text).end_object().take();
 }
 
 bool is_json_number(std::string_view text) {

@@ -111,8 +111,6 @@ class JsonCursor {
 // Invalid escapes are kept as they are.
 std::string unescaped(std::string_view text);
 
-void append_json_string(std::string& out, std::string_view text);
-
 // Valid JSON for a value that a JsonCursor has read, with its numbers as they were.
 std::string repaired_json(std::string_view text);
 

@@ -4,8 +4,11 @@
 #include <random>
 
 #include "base/interval_map.h"
+#include "base/json.h"
+#include "base/json_writer.h"
 #include "base/launcher_label.h"
 #include "base/split_inflate.h"
+#include "base/table.h"
 #include "base/text.h"
 
 namespace sonde {
@@ -20,6 +23,36 @@ TEST(Cursor, FailsForGoodAndRemembersWhere) {
   EXPECT_EQ(cursor.u8(), 0);
   EXPECT_FALSE(cursor.ok());
   EXPECT_EQ(cursor.offset(), 4U);
+}
+
+TEST(JsonWriter, AddsCommasEscapesAndLineBreaks) {
+  JsonWriter out;
+  out.begin_object().key("a\"").begin_array().number(-1).number(0.5).raw("1.250");
+  out.new_line().string("\n\xff").begin_object().end_object().new_line().end_array();
+  out.key("b").value(Json()).end_object();
+  EXPECT_EQ(out.take(), "{\"a\\\"\":[-1,0.5,1.250,\n\"\\n\uFFFD\",{}\n],\"b\":null}");
+}
+
+TEST(JsonWriter, StreamsLongOutputInParts) {
+  std::string text;
+  JsonWriter out([&](std::string_view part) { text += part; });
+  out.begin_array();
+  for (int i = 0; i < 100'000; ++i) out.begin_array().number(i).end_array();
+  EXPECT_FALSE(text.empty());
+  out.end_array().finish();
+  EXPECT_EQ(Json::parse(text).size(), 100'000U);
+}
+
+TEST(Table, GivesTheSameJsonWholeAndStreamed) {
+  const Table table{"",
+                    "",
+                    {"name", "unknown", "share", "size"},
+                    {{Cell("a"), Cell(""), Cell::figure("0.5"), Cell::change({}, 3)}}};
+  EXPECT_EQ(dump(table.json()),
+            R"([{"name":"a","unknown":null,"share":0.5,"size":{"before":null,"after":3}}])");
+  JsonWriter out;
+  table.write_rows(out.begin_array());
+  EXPECT_EQ(out.end_array().take(), dump(table.json()));
 }
 
 TEST(IntervalMap, EqualsPaintingEachAddress) {

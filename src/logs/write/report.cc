@@ -114,7 +114,7 @@ std::string diagnosis_json(const Diagnosis& diagnosis, const std::vector<std::st
   return dump({{"cause", cause_json(diagnosis)},
                {"follow_on", rest},
                {"lines", diagnosis.scan.lines},
-               {"counts", Json::parse(counts_table(diagnosis.scan).json())},
+               {"counts", counts_table(diagnosis.scan).json()},
                {"warnings", warnings}}) +
          '\n';
 }

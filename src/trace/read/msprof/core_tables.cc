@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/csv.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "trace/json_cursor.h"
 
@@ -13,14 +14,10 @@ constexpr size_t kMostCores = 65536;
 
 std::string args_of(const std::string& core, std::string_view kind,
                     const std::map<std::string, std::string>& cells) {
-  std::string args = "{\"core\":";
-  append_json_string(args, core);
-  append_json_string(args += ",\"core kind\":", kind);
-  for (const auto& [name, number] : cells) {
-    append_json_string(args += ',', name);
-    args += ':' + number;
-  }
-  return args + '}';
+  JsonWriter args;
+  args.begin_object().key("core").string(core).key("core kind").string(kind);
+  for (const auto& [name, number] : cells) args.key(name).raw(number);
+  return args.end_object().take();
 }
 
 int64_t time_of(const std::map<std::string, std::string>& cells) {

@@ -1,4 +1,5 @@
 #include "base/csv.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "trace/json_cursor.h"
 #include "trace/read/readers.h"
@@ -8,15 +9,15 @@ namespace {
 
 // The columns differ by chip and release, so all that are not `used` become the event's args.
 std::string args_of(const CsvReader& table, const std::vector<std::optional<size_t>>& used) {
-  std::string args = "{";
+  JsonWriter args;
+  args.begin_object();
   for (size_t i = 0; i < table.header().size(); ++i) {
     if (table.cell(i).empty() || std::ranges::count(used, i) > 0) continue;
-    append_json_string(args += args.size() > 1 ? "," : "", table.header()[i]);
-    args += ':';
+    args.key(table.header()[i]);
     const std::string number = table.number(i);
-    is_json_number(number) ? (void)(args += number) : append_json_string(args, table.cell(i));
+    is_json_number(number) ? args.raw(number) : args.string(table.cell(i));
   }
-  return args + '}';
+  return args.end_object().take();
 }
 
 }  // namespace
