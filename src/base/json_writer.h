@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -36,6 +37,11 @@ class JsonWriter {
   JsonWriter& number(Number finite) {
     return raw(fmt::to_string(finite));
   }
+  template <typename Number>
+  JsonWriter& number(std::optional<Number> finite) {
+    return finite ? number(*finite) : null();
+  }
+  JsonWriter& null() { return raw("null"); }
   // Text that is JSON already, such as a decimal that a double would round.
   JsonWriter& raw(std::string_view json);
 

@@ -5,10 +5,13 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/trace_command.h"
-#include "trace/analyze/detail.h"
 #include "trace/analyze/query.h"
-#include "trace/analyze/summary.h"
+#include "trace/analyze/summary_cache.h"
+#include "trace/write/detail_json.h"
+#include "trace/write/detail_text.h"
 #include "trace/write/dump.h"
+#include "trace/write/summary_json.h"
+#include "trace/write/summary_text.h"
 
 namespace sonde::cli {
 namespace {
@@ -22,20 +25,28 @@ class Summary : public TraceCommand {
                       {"--diff", &before_, "BEFORE", "Show what has changed since this run"}}) {}
 
   int run() override {
-    std::string result = summary_of(paths());
-    if (!before_.empty()) result = trace::with_diff(summary_of({before_}), result);
-    print_result(json_ ? result
-                       : trace::summary_text(result, Style::for_stream(STDOUT_FILENO),
-                                             everything_ ? SIZE_MAX : 15));
-    if (!json_) print_warnings(trace::warnings_of(result));
+    trace::Summary result = summary_of(paths());
+    if (before_.empty()) {
+      print(result, result.warnings);
+    } else {
+      const trace::SummaryDiff diff = diff_summaries(summary_of({before_}), std::move(result));
+      print(diff, diff.after.warnings);
+    }
     return kDone;
   }
 
  private:
-  std::string summary_of(const std::vector<std::string>& inputs) const {
+  trace::Summary summary_of(const std::vector<std::string>& inputs) const {
     trace::Timeline timeline(inputs);
     const auto make = [&] { return summarize(load(timeline), selection); };
-    return selection.is_all() ? timeline.cached("summary", make) : make();
+    return selection.is_all() ? cached_summary(timeline, make) : make();
+  }
+
+  void print(const auto& result, const std::vector<std::string>& warnings) const {
+    if (json_) return print_result(summary_json(result));
+    print_result(
+        summary_text(result, Style::for_stream(STDOUT_FILENO), everything_ ? SIZE_MAX : 15));
+    print_warnings(warnings);
   }
 
   bool json_ = false;
@@ -58,8 +69,9 @@ class Detail : public TraceCommand {
     trace::Timeline timeline(paths());
     const trace::Store& store = load(timeline);
     if (!json_) print_warnings(store.catalog().warnings);
-    const std::string result = detail(store, selection, choice_);
-    print_result(json_ ? result : trace::detail_text(result, Style::for_stream(STDOUT_FILENO)));
+    const trace::Detail result = detail(store, selection, choice_);
+    print_result(json_ ? detail_json(result)
+                       : detail_text(result, Style::for_stream(STDOUT_FILENO)));
     return kDone;
   }
 

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "serve/viewport.h"
-#include "trace/analyze/detail.h"
+#include "trace/write/detail_json.h"
 
 namespace sonde::serve {
 namespace {
@@ -63,7 +63,7 @@ Json event_json(const Store& store, std::optional<uint64_t> found) {
        {"bytes", value_if(Kind::copy)},
        {"value", kind == Kind::counter ? Json(std::bit_cast<double>(store.value(i))) : Json()},
        {"args", args_json(store, i)},
-       {"counters", Json::parse(trace::counter_series(store, i))},
+       {"counters", series_json(counter_series(store, i))},
        {"linked", others}});
   return json;
 }

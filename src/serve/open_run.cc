@@ -1,7 +1,8 @@
 #include "serve/open_run.h"
 
 #include "profile/builder.h"
-#include "trace/analyze/summary.h"
+#include "trace/analyze/summary_cache.h"
+#include "trace/write/summary_json.h"
 
 namespace sonde::serve {
 
@@ -48,7 +49,7 @@ const trace::Store& OpenRun::store() {
 
 std::string OpenRun::summary() {
   const trace::Store& loaded = store();
-  return timeline_->cached("summary", [&] { return summarize(loaded, {}); });
+  return summary_json(cached_summary(*timeline_, [&] { return summarize(loaded, {}); }));
 }
 
 const verdict::Evidence& OpenRun::evidence() {

@@ -183,17 +183,14 @@ const Store& Timeline::store(const std::function<void(double)>& on_progress) {
   return *store_;
 }
 
-std::string Timeline::cached(std::string_view name, const std::function<std::string()>& make) {
-  const std::string path = fmt::format("{}.{}", stem_, name);
-  if (auto known = stem_.empty() ? std::nullopt : try_read_file(path); known && !known->empty())
-    return std::move(*known);
-  std::string made = make();
-  try {
-    if (!stem_.empty()) write_atomically(path, made, 0600);
-  } catch (const Error&) {
-    stem_.clear();
-  }
-  return made;
+std::string Timeline::read_cached(std::string_view suffix) const {
+  return stem_.empty() ? "" : try_read_file(fmt::format("{}.{}", stem_, suffix)).value_or("");
+}
+
+void Timeline::write_cached(std::string_view suffix, std::string_view content) try {
+  if (!stem_.empty()) write_atomically(fmt::format("{}.{}", stem_, suffix), content, 0600);
+} catch (const Error&) {
+  stem_.clear();
 }
 
 }  // namespace sonde::trace

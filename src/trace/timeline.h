@@ -16,8 +16,9 @@ class Timeline {
   // `on_progress` gets the fraction that is done, and may throw to cancel. Throws Error.
   const Store& store(const std::function<void(double)>& on_progress = {});
 
-  // What `make` gives, which is kept with the store.
-  std::string cached(std::string_view name, const std::function<std::string()>& make);
+  // A result that is kept beside the store. Reading gives an empty text if there is none.
+  std::string read_cached(std::string_view suffix) const;
+  void write_cached(std::string_view suffix, std::string_view content);
 
   // The common prefix of its files in the cache. It depends only on the paths.
   static std::string cache_prefix(const std::vector<std::string>& paths);

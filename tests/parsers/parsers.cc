@@ -28,11 +28,11 @@
 #include "stacks/write/text_report.h"
 #include "stacks/write/vendor_layout.h"
 #include "symbols/demangle.h"
-#include "trace/analyze/detail.h"
-#include "trace/analyze/summary.h"
 #include "trace/read/msprof/core_tables.h"
 #include "trace/read/recording.h"
+#include "trace/write/detail_text.h"
 #include "trace/write/dump.h"
+#include "trace/write/summary_text.h"
 #include "unwind/fake_space.h"
 #include "unwind/python.h"
 
@@ -238,7 +238,7 @@ void feed_timeline(Bytes input, const std::function<void(Input&, trace::Builder&
   std::string dumped;
   dump_json(*store, {}, [&](std::string_view part) { dumped += part; });
   require(Json::accept(dumped));
-  if (engine_totals(*store, {}) != "[]")
+  if (!engine_totals(*store, {}).empty())
     require(trace::detail_text(detail(*store, {}, {"all"}), {}).find('\x1b') == std::string::npos);
 }
 

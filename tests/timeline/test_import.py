@@ -191,6 +191,16 @@ def test_the_cache_follows_its_source_and_may_be_damaged_or_absent():
     assert summary("t.json", env={"XDG_CACHE_HOME": "/dev/null"})["events"] == 3
 
 
+def test_a_cached_summary_equals_a_new_one_and_is_made_again_if_damaged():
+    path = write("t.json", step())
+    fresh = summary(path)
+    (store,) = Path("cache/sonde/traces").glob("*.store")
+    store.unlink()
+    assert summary(path) == fresh and not store.exists()
+    os.truncate(store.with_suffix(".summary"), 100)
+    assert summary(path) == fresh
+
+
 def test_a_duration_that_is_no_number_is_unknown():
     report = summary(write("t.json", [event("k", 0, 2), event("k", 5, None), event("k", 9, "n/a")]))
     assert table(report, "kernels", "calls", "untimed", "min_ns") == {"k": (3, 2, 2000)}

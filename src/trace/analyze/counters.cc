@@ -1,5 +1,6 @@
 #include "trace/analyze/counters.h"
 
+#include <cmath>
 #include <unordered_set>
 
 #include "base/text.h"
@@ -104,9 +105,29 @@ std::vector<uint64_t> linked_of_kind(const Store& store, uint64_t event, Kind ki
 
 }  // namespace
 
+std::optional<int64_t> whole_number(CounterValue value) {
+  return value && *value < 9e18 ? std::optional<int64_t>(std::llround(*value)) : std::nullopt;
+}
+
 const Reading* CoreCounters::find(std::string_view quantity, std::string_view unit) const {
   const auto found = readings.find(fmt::format("{}.{}", quantity, unit));
   return found == readings.end() ? nullptr : &found->second;
+}
+
+CounterValue CoreCounters::value(std::string_view quantity, std::string_view unit) const {
+  const Reading* reading = find(quantity, unit);
+  return reading != nullptr && std::isfinite(reading->value) ? CounterValue(reading->value)
+                                                             : std::nullopt;
+}
+
+CoreCounters sum_of(const std::vector<CoreCounters>& cores) {
+  CoreCounters sum{"all"};
+  for (const CoreCounters& core : cores) {
+    for (const auto& [key, reading] : core.readings)
+      sum.readings.try_emplace(key, Reading{0, reading.source}).first->second.value +=
+          reading.value;
+  }
+  return sum;
 }
 
 std::vector<CoreCounters> counters_of(const Store& store, uint64_t event) {

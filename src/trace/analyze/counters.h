@@ -14,13 +14,22 @@ struct Reading {
   std::string source;
 };
 
+// Absent if it was not measured.
+using CounterValue = std::optional<double>;
+
+// The nearest integer, as which all but percentages are shown; absent if it is too large.
+std::optional<int64_t> whole_number(CounterValue value);
+
 struct CoreCounters {
   std::string name;
   std::string kind;  // Only cores of one kind are compared.
   std::map<std::string, Reading, std::less<>> readings;
 
   const Reading* find(std::string_view quantity, std::string_view unit) const;
+  CounterValue value(std::string_view quantity, std::string_view unit) const;
 };
+
+CoreCounters sum_of(const std::vector<CoreCounters>& cores);
 
 // The counters of a kernel's launch, or of one core's part in it; empty if it has none.
 std::vector<CoreCounters> counters_of(const Store& store, uint64_t event);

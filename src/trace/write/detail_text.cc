@@ -1,28 +1,32 @@
+#include "trace/write/detail_text.h"
+
 #include <fmt/ranges.h>
 
-#include "base/json.h"
+#include <cmath>
+
 #include "base/table.h"
 #include "base/text.h"
-#include "trace/analyze/detail.h"
 
 namespace sonde::trace {
 namespace {
 
-std::string value_text(const Json& value, const Json& unit, const Json& duration) {
-  if (value.is_null()) return "N/A";
-  const double number = value;
-  if (unit == "percent") return fmt::format("{:.1f}%", number);
-  if (unit == "ns") return fmt::format("{:.3f}", number / 1000);
-  if (unit != "bytes" || duration.is_null() || duration == 0) return dump(value);
-  return fmt::format("{} ({:.3f} GB/s)", dump(value), number / duration.get<double>());
+std::string value_text(CounterValue value, std::string_view unit, int64_t duration) {
+  if (!value) return "N/A";
+  if (unit == "percent") return fmt::format("{:.1f}%", *value);
+  const double rounded = std::round(*value);
+  if (unit == "ns") return fmt::format("{:.3f}", rounded / 1000);
+  const std::optional<int64_t> whole = whole_number(value);
+  std::string text = whole ? std::to_string(*whole) : fmt::to_string(*value);
+  if (unit == "bytes" && duration != 0)
+    text += fmt::format(" ({:.3f} GB/s)", rounded / static_cast<double>(duration));
+  return text;
 }
 
-std::string sources_text(const Json& columns, const Style& style) {
+std::string sources_text(const std::vector<CounterColumn>& columns, const Style& style) {
   std::map<std::string, std::vector<std::string>> by_source;
-  for (const Json& column : columns) {
-    const std::vector<std::string> sources = column["sources"];
-    if (!sources.empty())
-      by_source[fmt::format("{}", fmt::join(sources, "; "))].push_back(column["name"]);
+  for (const CounterColumn& column : columns) {
+    if (!column.sources.empty())
+      by_source[fmt::format("{}", fmt::join(column.sources, "; "))].push_back(column.name);
   }
   std::string text;
   for (const auto& [source, names] : by_source)
@@ -30,43 +34,43 @@ std::string sources_text(const Json& columns, const Style& style) {
   return text;
 }
 
-std::string table_text(const Json& json, const Json& duration, const Style& style) {
-  Table table{"", json["module"], {json["of"]}, {{Cell("(unit)")}}};
-  for (const Json& name : json["rows"]) table.rows.push_back({Cell(name.get<std::string>())});
-  for (const Json& column : json["columns"]) {
-    const Json& unit = column["unit"];
-    table.columns.push_back(column["name"]);
-    table.rows[0].push_back(Cell::figure(unit.is_null() ? "-" : unit == "ns" ? "us" : unit));
-    for (size_t row = 0; row < column["values"].size(); ++row)
-      table.rows[row + 1].push_back(
-          Cell::figure(value_text(column["values"][row], unit, duration)));
+std::string table_text(const CounterTable& counters, int64_t duration, const Style& style) {
+  Table table{
+      "", std::string(counters.module), {std::string(counters.row_heading)}, {{Cell("(unit)")}}};
+  for (const std::string& name : counters.rows) table.rows.push_back({Cell(name)});
+  for (const CounterColumn& column : counters.columns) {
+    const std::string_view unit = column.unit;
+    table.columns.push_back(column.name);
+    table.rows[0].push_back(Cell::figure(std::string(unit.empty()   ? "-"
+                                                     : unit == "ns" ? "us"
+                                                                    : unit)));
+    for (size_t row = 0; row < column.values.size(); ++row)
+      table.rows[row + 1].push_back(Cell::figure(value_text(column.values[row], unit, duration)));
   }
-  return table.text(style) + sources_text(json["columns"], style);
+  return table.text(style) + sources_text(counters.columns, style);
+}
+
+std::string launch_text(const LaunchDetail& launch, const Style& style) {
+  const std::string title = fmt::format("{}: ({}{}) duration: {}", launch.name, launch.device,
+                                        launch.tid ? " tid:" + *launch.tid : "",
+                                        launch.duration ? duration_text(*launch.duration) : "N/A");
+  std::string text = style.strong(title) + '\n';
+  for (const CounterTable& table : launch.tables)
+    text += table_text(table, launch.duration.value_or(0), style);
+  return text + fmt::format("Bound: {}\nCores: {}\n", printable(launch.bound.text),
+                            printable(launch.unevenness.text));
 }
 
 }  // namespace
 
-std::string detail_text(const std::string& detail, const Style& style) {
-  const Json all = Json::parse(detail);
+std::string detail_text(const Detail& detail, const Style& style) {
   std::string text;
-  for (const Json& launch : all["kernels"]) {
-    const Json& duration = launch["duration_ns"];
-    const std::string tid =
-        launch["tid"].is_null() ? "" : " tid:" + launch["tid"].get<std::string>();
-    text += text.empty() ? "" : "\n";
-    text += style.strong(fmt::format("{}: ({}{}) duration: {}", launch["name"].get<std::string>(),
-                                     launch["device"].get<std::string>(), tid,
-                                     duration.is_null() ? "N/A" : duration_text(duration))) +
-            '\n';
-    for (const Json& table : launch["tables"]) text += table_text(table, duration, style);
-    text += "Bound: " + printable(launch["bound"]["text"].get<std::string>()) + '\n';
-    text += "Cores: " + printable(launch["unevenness"]["text"].get<std::string>()) + '\n';
-  }
-  if (all["launches"] > all["kernels"].size())
+  for (const LaunchDetail& launch : detail.launches)
+    text += (text.empty() ? "" : "\n") + launch_text(launch, style);
+  if (detail.launch_count > detail.launches.size())
     text += fmt::format(
-        "\nOf {} launches, these are the longest of the costliest kernels; --all "
-        "shows each.\n",
-        all["launches"].get<int64_t>());
+        "\nOf {} launches, these are the longest of the costliest kernels; --all shows each.\n",
+        detail.launch_count);
   return text;
 }
 
