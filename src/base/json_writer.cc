@@ -6,12 +6,7 @@
 
 namespace sonde {
 
-JsonWriter& JsonWriter::key(std::string_view name) {
-  string(name);
-  text_ += ':';
-  needs_comma_ = false;
-  return *this;
-}
+JsonWriter& JsonWriter::key(std::string_view name) { return string(name).end_key(); }
 
 JsonWriter& JsonWriter::value(const Json& json) { return raw(dump(json)); }
 
@@ -20,10 +15,7 @@ JsonWriter& JsonWriter::string(std::string_view text) {
     return c >= ' ' && c < 0x7f && c != '"' && c != '\\';
   };
   if (!std::ranges::all_of(text, is_plain)) return value(text);
-  separate();
-  text_ += '"';
-  text_ += text;
-  text_ += '"';
+  quote(text);
   return *this;
 }
 
@@ -60,11 +52,6 @@ JsonWriter& JsonWriter::close(char bracket) {
     text_.clear();
   }
   return *this;
-}
-
-void JsonWriter::separate() {
-  if (std::exchange(needs_comma_, true)) text_ += ',';
-  if (std::exchange(needs_new_line_, false)) text_ += '\n';
 }
 
 }  // namespace sonde

@@ -28,6 +28,12 @@ class JsonWriter {
   JsonWriter& begin_array() { return open('['); }
   JsonWriter& end_array() { return close(']'); }
   JsonWriter& key(std::string_view name);
+  // A literal must need no escapes. Not checking it makes a trace's dump faster.
+  template <size_t kSize>
+  JsonWriter& key(const char (&literal)[kSize]) {
+    quote({literal, kSize - 1});
+    return end_key();
+  }
 
   JsonWriter& value(const Json& json);
   // Bytes that are not UTF-8 become U+FFFD.
@@ -55,7 +61,21 @@ class JsonWriter {
  private:
   JsonWriter& open(char bracket);
   JsonWriter& close(char bracket);
-  void separate();
+  JsonWriter& end_key() {
+    text_ += ':';
+    needs_comma_ = false;
+    return *this;
+  }
+  void quote(std::string_view plain) {
+    separate();
+    text_ += '"';
+    text_ += plain;
+    text_ += '"';
+  }
+  void separate() {
+    if (std::exchange(needs_comma_, true)) text_ += ',';
+    if (std::exchange(needs_new_line_, false)) text_ += '\n';
+  }
 
   Sink sink_;
   std::string text_;

@@ -1,6 +1,6 @@
 #include "trace/json_cursor.h"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
 #include <utility>
@@ -155,7 +155,8 @@ std::optional<int64_t> parse_microseconds(std::string_view text) {
 }
 
 std::string microseconds_text(int64_t ns) {
-  return fmt::format("{}{}.{:03}", ns < 0 ? "-" : "", std::abs(ns) / 1000, std::abs(ns) % 1000);
+  return fmt::format(FMT_COMPILE("{}{}.{:03}"), ns < 0 ? "-" : "", std::abs(ns) / 1000,
+                     std::abs(ns) % 1000);
 }
 
 }  // namespace sonde::trace

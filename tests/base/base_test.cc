@@ -27,7 +27,7 @@ TEST(Cursor, FailsForGoodAndRemembersWhere) {
 
 TEST(JsonWriter, AddsCommasEscapesAndLineBreaks) {
   JsonWriter out;
-  out.begin_object().key("a\"").begin_array().number(-1).number(0.5).raw("1.250");
+  out.begin_object().key(std::string("a\"")).begin_array().number(-1).number(0.5).raw("1.250");
   out.new_line().string("\n\xff").begin_object().end_object().new_line().end_array();
   out.key("b").value(Json()).end_object();
   EXPECT_EQ(out.take(), "{\"a\\\"\":[-1,0.5,1.250,\n\"\\n\uFFFD\",{}\n],\"b\":null}");

@@ -58,8 +58,7 @@ void derive_shares(CoreCounters& core) {
   }
 }
 
-// Adds one row called `name`. Without a name, adds one for each kind of core in the counters'
-// names.
+// Adds one row called `name`, or else one for each kind of core that the counters' names imply.
 void add_rows(const Members& members, const std::string& name, std::vector<CoreCounters>& rows) {
   const std::string source = text_of(members, "source");
   std::map<std::string_view, CoreCounters> found;
