@@ -4,6 +4,7 @@ import multiprocessing
 import sys
 
 import agreement
+import faults
 import logs
 import objdump
 import profiler
@@ -25,6 +26,7 @@ BENCHMARKS = {
         logs,
         traces,
         viewer,
+        faults,
     )
 }
 

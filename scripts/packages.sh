@@ -24,7 +24,7 @@ LINT_PACKAGES=(clang-format-19 clang-tidy-22 libunwind-dev mypy python3-typeshed
 
 BENCH_PACKAGES=(python3 llvm-19 elfutils gdb python3.11-dbg libstdc++6-12-dbg openjdk-17-dbg
   openmpi-bin lammps lammps-examples libunwind-dev linux-perf ripgrep chromium
-  pocl-opencl-icd ocl-icd-opencl-dev)
+  pocl-opencl-icd ocl-icd-opencl-dev gfortran libopenmpi-dev mpich libmpich-dev)
 
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
 
