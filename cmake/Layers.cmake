@@ -1,11 +1,11 @@
 # The layers of docs/architecture.md. A folder may use only folders in earlier rows.
 set(SONDE_ROWS
     "base"
-    "elf,record"
+    "elf,record,job"
     "unwind"
     "agent,dwarf"
     "symbols"
-    "stacks,profile,fatbin,trace,logs,devices"
+    "stacks,comm,profile,fatbin,trace,logs,devices"
     "verdict,swlu"
     "launch,serve"
     "cli")

@@ -3,8 +3,8 @@
 # shellcheck disable=SC2034
 
 LIBRARY_PACKAGES=(libcli11-dev libcpp-httplib-dev libdeflate-dev libfmt-dev libhwloc-dev
-  libiberty-dev liblz4-dev liblzma-dev libprotozero-dev libre2-dev libsqlite3-dev libzstd-dev
-  nlohmann-json3-dev opencl-c-headers zlib1g-dev)
+  libiberty-dev liblz4-dev liblzma-dev libprotozero-dev libre2-dev libsqlite3-dev
+  libtomlplusplus-dev libzstd-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev)
 
 BUILD_PACKAGES=(cmake esbuild g++ ninja-build pkg-config libopenmpi-dev "${LIBRARY_PACKAGES[@]}")
 

@@ -14,8 +14,8 @@ add_library(sonde_sampler OBJECT resume.cc sampling/call_tree.cc sampling/module
             sampling/stack_taker.cc sampling/thread_clock.cc sampling/tree_writer.cc)
 target_link_libraries(sonde_sampler PUBLIC sonde_own_stack)
 
-add_library(sonde_agent SHARED capture.cc dispositions.cc faults.cc handler.cc journal.cc masks.cc
-            profiling.cc snapshot_writer.cc start.cc thread_start.cc threads.cc)
+add_library(sonde_agent SHARED capture.cc dispositions.cc faults.cc handler.cc journal.cc late_rank.cc
+            masks.cc profiling.cc snapshot_writer.cc start.cc thread_start.cc threads.cc)
 target_link_libraries(sonde_agent PRIVATE sonde_sampler sonde_own_stack dl pthread)
 # Linked as C, which leaves out the C++ runtime. "now" keeps handlers out of the lazy binder.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")

@@ -91,6 +91,12 @@ void try_exclusively(void (*work)()) {
   holder = 0;
 }
 
+void call_exclusively(void (*work)()) {
+  const uint64_t mask = set_signal_mask(~uint64_t{0});
+  exclusively(nullptr, After::unlock, work);
+  set_signal_mask(mask);
+}
+
 void capture_crash(const ucontext_t& context, int signal, uint64_t serial) {
   exclusively(&context, After::keep_lock, [&] {
     free_descriptors();
@@ -149,7 +155,9 @@ bool is_in_abort(const ucontext_t& context) {
 
 void record_exit(int status) {
   const std::optional<record::Fault> fault = open_fault();
-  if (!fault && !journal_exists() && !is_profiling()) return;
+  const bool is_failure = (status & 0xff) != 0 && (journal_exists() || is_first_process());
+  if (!fault && !is_failure && !journal_exists() && !is_profiling()) return;
+  const record::Exit exit{now_ns(CLOCK_REALTIME), status};
   const uint64_t mask = set_signal_mask(~uint64_t{0});
   const unwind::Registers own = current_registers();
   exclusively(nullptr, After::unlock, [&] {
@@ -157,7 +165,12 @@ void record_exit(int status) {
       write_all_threads(own, {0, record::Reason::exit_in_handler, 0, fault->serial});
       OtherThreads::release();
     }
-    if (journal_exists()) Journal().add(record::Exit{now_ns(CLOCK_REALTIME), status});
+    // The status goes first, since a launcher may kill this process at any moment.
+    if (is_failure || journal_exists()) Journal().add(exit);
+    if (is_failure) {
+      Journal journal;
+      write_own_stack(journal, {.reason = record::Reason::failing_exit}, own);
+    }
     save_profile();
   });
   set_signal_mask(mask);

@@ -8,6 +8,9 @@ namespace sonde::agent {
 // Runs `work` with the capture lock, unless another thread has that.
 void try_exclusively(void (*work)());
 
+// The same, but it waits for the lock, and blocks all signals itself.
+void call_exclusively(void (*work)());
+
 // Records all threads. The others stay held, so that none can exit before this one has died, and
 // a second crash waits here for that death.
 void capture_crash(const ucontext_t& context, int signal, uint64_t serial);
@@ -24,7 +27,8 @@ bool capture_termination(const ucontext_t& context, int sender);
 // Whether abort() raised the signal that interrupted `context`.
 bool is_in_abort(const ucontext_t& context);
 
-// Also records all threads if exit() was called by a crash handler.
+// A failing exit of a rank, or of the first process, is recorded with its stack. If a crash handler
+// exits, all threads are.
 void record_exit(int status);
 
 }  // namespace sonde::agent

@@ -8,9 +8,9 @@
 namespace sonde::agent {
 namespace {
 
-uint64_t managed = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGFPE) |
-                   signal_bit(SIGILL) | signal_bit(SIGABRT) | signal_bit(SIGTRAP) |
-                   signal_bit(record::kRequestSignal);
+std::atomic<uint64_t> managed = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGFPE) |
+                                signal_bit(SIGILL) | signal_bit(SIGABRT) | signal_bit(SIGTRAP) |
+                                signal_bit(record::kRequestSignal);
 
 // The flags that the kernel's action has in the agent's own way.
 constexpr std::array<unsigned, 4> kOwnFlags = {SA_SIGINFO, SA_ONSTACK, SA_RESETHAND, SA_RESTART};
@@ -48,7 +48,7 @@ int change_action(int signal, const struct sigaction* action, struct sigaction* 
   Disposition previous = dispositions[signal];
   struct sigaction installed = {};
   if (action != nullptr) installed = *action;
-  if (action != nullptr && action->sa_sigaction != front_handler && own_pid() == table_owner) {
+  if (action != nullptr && action->sa_sigaction != front_handler && owns_memory()) {
     if (action->sa_handler != SIG_IGN)
       previous = dispositions[signal].exchange(Disposition(*action));
     installed = in_front_of(signal, *action);
@@ -59,6 +59,13 @@ int change_action(int signal, const struct sigaction* action, struct sigaction* 
     if (previous.is_default() && signal == record::kRequestSignal) bits_of(old->sa_mask) = 0;
   }
   return result;
+}
+
+void take_over(int signal) {
+  struct sigaction current = {};
+  if (is_managed(signal) && next_sigaction.get()(signal, nullptr, &current) == 0) {
+    change_action(signal, &current, nullptr);
+  }
 }
 
 void note_handler(int signal, SimpleHandler handler) {
@@ -113,21 +120,21 @@ void Disposition::disguise(struct sigaction& action) const {
   action.sa_flags = static_cast<int>(shown | flags());
 }
 
-void take_over_signals(Handler* handler, bool termination_too) {
-  if (termination_too) managed |= signal_bit(SIGTERM);
+void take_over_signals(Handler* handler) {
   front_handler = handler;
   handler_mask = ~signal_bit(SIGCHLD);
   table_owner = own_pid();
   pthread_atfork(nullptr, nullptr, [] { table_owner = own_pid(); });
   next_signal.get();
   next_sysv_signal.get();
-  for (int signal = 1; signal <= 64; ++signal) {
-    struct sigaction current = {};
-    if (is_managed(signal) && next_sigaction.get()(signal, nullptr, &current) == 0) {
-      change_action(signal, &current, nullptr);
-    }
-  }
+  for (int signal = 1; signal <= 64; ++signal) take_over(signal);
 }
+
+void take_over_termination() {
+  if ((managed.fetch_or(signal_bit(SIGTERM)) & signal_bit(SIGTERM)) == 0) take_over(SIGTERM);
+}
+
+bool owns_memory() { return is_active && own_pid() == table_owner; }
 
 Disposition disposition_of(int signal) { return dispositions[signal]; }
 

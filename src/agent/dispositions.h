@@ -28,9 +28,13 @@ class Disposition {
 
 using Handler = void(int, siginfo_t*, void*);
 
-// Puts `handler` in front of whatever handles the crash signals, the request signal and, if
-// asked, SIGTERM.
-void take_over_signals(Handler* handler, bool termination_too);
+// Puts `handler` in front of whatever handles the crash signals and the request signal.
+void take_over_signals(Handler* handler);
+// The same for SIGTERM, from now on.
+void take_over_termination();
+
+// Whether the agent is active here, and this is no vfork child, which borrows its parent's memory.
+bool owns_memory();
 
 Disposition disposition_of(int signal);
 void reset_disposition(int signal);

@@ -113,7 +113,7 @@ void note_termination(const siginfo_t& info, const ucontext_t& context) {
   static std::atomic<int> noted_in;
   if (noted_in.exchange(own_pid()) == own_pid()) return;
   const AllBlocked blocked;
-  if (!capture_termination(program_context(context), info.si_pid) || process_rank().number < 0)
+  if (!capture_termination(program_context(context), info.si_pid) || process_placement().rank < 0)
     return;
   // Open MPI kills all ranks as soon as one has died, so the others are given time to record.
   std::atomic<uint32_t> never;

@@ -14,8 +14,9 @@ constexpr size_t kLongestPath = 4096;
 
 FixedText<kLongestPath> folder;
 Journal::Path own_path;
-int path_owner = 0;  // A forked child inherits `own_path`, and must not write there.
-record::Rank rank;
+int path_owner = 0;         // A forked child inherits `own_path`, and must not write there.
+record::Placement initial;  // As the environment had it at exec.
+record::Placement placement;
 int launcher = 0;
 int rank_owner = 0;  // The rank's first process, if that is this one or one that forked it.
 
@@ -62,11 +63,12 @@ bool set_up_journal(char** environment) {
   };
   folder << variable(record::kFolderVariable);
   if (folder.view().empty()) return false;
-  rank = record::find_rank(variable);
+  initial = placement = record::find_placement(variable);
   launcher = record::parse_count(variable(record::kLauncherVariable));
   const long parent = sys(SYS_getppid);
-  if (rank.number >= 0 &&
-      (parent == launcher || record::rank_in_environment(environment_of(parent)) != rank)) {
+  if (initial.is_ranked() &&
+      (parent == launcher ||
+       !record::placement_in_environment(environment_of(parent)).has_ranks_of(initial))) {
     rank_owner = own_pid();
     const Journal announce;
   }
@@ -75,15 +77,26 @@ bool set_up_journal(char** environment) {
 
 bool journal_exists() { return path_owner == own_pid(); }
 
-record::Rank process_rank() { return rank; }
+record::Placement process_placement() { return placement; }
 
-bool is_part_of_job() { return rank.number >= 0 || sys(SYS_getppid) == launcher; }
+void change_placement(const record::Placement& changed) {
+  placement = changed;
+  placement.is_late = 1;
+  rank_owner = own_pid();
+  const bool is_introduced = journal_exists();
+  Journal journal;
+  if (is_introduced) journal.add(record::PlacementRecord{placement});
+}
+
+bool is_first_process() { return sys(SYS_getppid) == launcher; }
+
+bool is_part_of_job() { return placement.is_ranked() || is_first_process(); }
 
 bool is_close_relative(int pid) {
   const std::string_view block = environment_of(pid);
-  return pid == launcher ||
+  return pid == launcher || pid == rank_owner ||
          (record::find_variable(block, record::kFolderVariable) == folder.view() &&
-          record::rank_in_environment(block) == rank);
+          record::placement_in_environment(block).has_ranks_of(placement));
 }
 
 Journal::Journal() {
@@ -121,11 +134,14 @@ void Journal::introduce() {
   const long length =
       sys(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program.data(), program.size() - 1);
   program[std::max(length, 0L)] = '\0';
+  const bool is_helper = placement.is_ranked() && rank_owner != own_pid();
   add(record::Process{now_ns(CLOCK_REALTIME), own_pid(), static_cast<int32_t>(sys(SYS_getppid)),
-                      rank.number, kMachine.elf_machine, rank.launcher,
-                      rank.number >= 0 && rank_owner != own_pid()},
+                      initial.rank, kMachine.elf_machine, initial.launcher, is_helper},
       {terminated(system.nodename), terminated(program.data()),
        as_bytes(scratch_read("/proc/self/cmdline", kLongestPath))});
+  record::PlacementRecord current{placement};
+  current.is_inherited = is_helper;
+  add(current);
 }
 
 void Journal::append(record::Type type, Bytes record, std::initializer_list<Bytes> tail) {

@@ -51,9 +51,15 @@ class Journal final : public record::Sink {
 // A new name in the run folder.
 void choose_path(Journal::Path& path, std::string_view suffix);
 
-record::Rank process_rank();
+record::Placement process_placement();
 
-// Whether this process is a rank's, or the one that `sonde run` started.
+// Makes this process the first one of that rank. For the holder of the capture lock only.
+void change_placement(const record::Placement& changed);
+
+// Whether this is the process that `sonde run` started.
+bool is_first_process();
+
+// Whether this process is a rank's, or the first one.
 bool is_part_of_job();
 
 // Whether the process is this one's `sonde run`, or else of the same job and rank as this one.

@@ -81,7 +81,7 @@ void set_up_profiling(std::string_view text) {
   const record::ProfileSettings settings{
       take_number(text), static_cast<record::Clock>(take_number(text)), take_number(text) != 0,
       take_number(text), take_number(text)};
-  if (settings.period_ns <= 0 || !record::is_chosen(text, process_rank().number) ||
+  if (settings.period_ns <= 0 || !record::is_chosen(text, process_placement().rank) ||
       now_ns(CLOCK_REALTIME) >= settings.end_ns ||
       !set_up_sampling(settings, record::kRequestSignal)) {
     return;

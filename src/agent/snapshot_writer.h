@@ -11,4 +11,7 @@ namespace sonde::agent {
 void write_snapshot(Journal& journal, record::Snapshot header, const unwind::Registers& own,
                     const OtherThreads& others);
 
+// The same for this thread alone.
+void write_own_stack(Journal& journal, record::Snapshot header, const unwind::Registers& own);
+
 }  // namespace sonde::agent

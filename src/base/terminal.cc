@@ -1,6 +1,9 @@
 #include "base/terminal.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
+
+#include <algorithm>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -23,6 +26,12 @@ std::string Style::paint(std::string_view code, std::string_view text) const {
 std::string Style::left_out(size_t count, std::string_view what) const {
   return faint(
       fmt::format("... {} more{}{}; --all shows them", count, what.empty() ? "" : " ", what));
+}
+
+size_t text_width(int fd) {
+  winsize size = {};
+  const bool is_known = ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+  return std::clamp<size_t>(is_known ? size.ws_col : SIZE_MAX, 40, 100);
 }
 
 void print_result(std::string_view text) {

@@ -26,6 +26,9 @@ class Style {
   bool coloured_ = false;
 };
 
+// The columns to wrap text at: those of the terminal, up to 100.
+size_t text_width(int fd);
+
 // Writes results to stdout; throws Error if they cannot be written.
 void print_result(std::string_view text);
 

@@ -181,6 +181,39 @@ std::string shortened(std::string_view text, size_t size) {
   return std::string(text.substr(0, size)) + "...";
 }
 
+std::vector<std::string> wrapped(std::string_view text, size_t width) {
+  // Chinese has three bytes for each character, which takes two columns.
+  constexpr size_t kWideBytes = 3;
+  const auto is_wide = [](char lead) { return (lead & 0xf0) == 0xe0 && (lead & 0x0f) >= 3; };
+  const auto is_mark = [](std::string_view rest) {
+    return rest.starts_with("\xE3\x80") || rest.starts_with("\xEF\xBC");
+  };
+  std::vector<std::string> lines(1);
+  for (size_t column = 0; !text.empty();) {
+    const size_t blanks = std::min(text.find_first_not_of(' '), text.size());
+    std::string_view word = text.substr(blanks);
+    const bool starts_wide = !word.empty() && is_wide(word[0]);
+    const auto end = std::ranges::find_if(word, [&](char c) { return c == ' ' || is_wide(c); });
+    word = word.substr(0, starts_wide ? kWideBytes : end - word.begin());
+    const size_t columns =
+        starts_wide ? 2 : std::ranges::count_if(word, [](char c) { return (c & 0xc0) != 0x80; });
+    const bool breaks = column > 0 && column + blanks + columns > width && !is_mark(word);
+    if (breaks) lines.emplace_back();
+    lines.back().append(breaks ? 0 : blanks, ' ').append(word);
+    column = breaks ? columns : column + blanks + columns;
+    text.remove_prefix(blanks + word.size());
+  }
+  return lines;
+}
+
+std::string shell_word(std::string_view text) {
+  if (!text.empty() && text.find_first_of(" \t\n\"'\\$`&|;<>()*?[]#~!{}") == std::string_view::npos)
+    return std::string(text);
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return word + '\'';
+}
+
 std::string number_set(std::vector<int64_t> numbers) {
   std::ranges::sort(numbers);
   std::string text;

@@ -58,6 +58,13 @@ std::string duration_text(int64_t ns);
 // At most `size` bytes, and "..." if that is not all.
 std::string shortened(std::string_view text, size_t size);
 
+// Lines of at most `width` columns, broken at blanks or beside wide characters. A longer word stays
+// whole. The text must be UTF-8.
+std::vector<std::string> wrapped(std::string_view text, size_t width);
+
+// Quoted, if a shell would not take it as one word.
+std::string shell_word(std::string_view text);
+
 // "0-2,4-511".
 std::string number_set(std::vector<int64_t> numbers);
 

@@ -40,9 +40,9 @@ class Analyze : public Command {
     if (!(batch_.file + batch_.folder + batch_.output).empty())
       throw UsageError("--file, --path and --output need -r");
     if (operands.empty()) throw UsageError("name a run folder or a dump");
-    stacks::Resolver resolver(report_.search.paths(), warnings_);
-    return report_.report(read_inputs(operands, resolver, warnings_, core_.executable), resolver,
-                          warnings_);
+    verdict::RunOptions reading = report_.run_options();
+    reading.executable = core_.executable;
+    return report_.report(verdict::Run(operands, reading, warnings_), warnings_);
   }
 
  private:

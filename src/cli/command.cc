@@ -2,6 +2,7 @@
 
 #include "base/terminal.h"
 #include "base/text.h"
+#include "job/catalogue.h"
 #include "symbols/search.h"
 
 namespace sonde::cli {
@@ -20,6 +21,17 @@ void check_seconds(const char* option, std::optional<double> seconds) {
   if (seconds && !(*seconds > 0 && *seconds < 1e9)) {
     throw UsageError(fmt::format("{} takes a positive number of seconds", option));
   }
+}
+
+void LanguageOption::add_to(Command& command) {
+  command.options.push_back(
+      {"--lang", &name_, "en|zh", "The verdict's language (default: the locale's)"});
+}
+
+job::Language LanguageOption::chosen() const {
+  if (name_.empty()) return job::language_of_locale();
+  if (const std::optional<job::Language> language = job::parse_language(name_)) return *language;
+  throw UsageError("--lang takes en or zh");
 }
 
 void SearchOptions::add_to(Command& command) {

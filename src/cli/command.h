@@ -12,6 +12,10 @@ namespace sonde::symbols {
 struct SearchPaths;
 }
 
+namespace sonde::job {
+enum class Language : uint8_t;
+}
+
 namespace sonde::cli {
 
 enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2, kFound = 3 };
@@ -54,10 +58,22 @@ class SearchOptions {
   void add_to(Command& command);
   // Throws Error if they name no readable folder.
   symbols::SearchPaths paths() const;
+  const std::string& sysroot() const { return sysroot_; }
 
  private:
   std::vector<std::string> lists_;
   std::string sysroot_;
+};
+
+// --lang, for every command that gives a verdict.
+class LanguageOption {
+ public:
+  void add_to(Command& command);
+  // The locale's, unless the option is given. Throws UsageError.
+  job::Language chosen() const;
+
+ private:
+  std::string name_;
 };
 
 // Throws UsageError unless the option is absent or a positive, finite time.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "logs/analyze/diagnosis.h"
@@ -46,7 +47,7 @@ class Logs : public Command {
     }
     logs::Diagnosis diagnosis = diagnose(scanner.finish(), rules);
     find_kernel_source(diagnosis, search_.paths(), warnings);
-    print_result(json_ ? diagnosis_json(diagnosis, warnings.list())
+    print_result(json_ ? dump(diagnosis_json(diagnosis, warnings.list())) + '\n'
                        : diagnosis_text(diagnosis, Style::for_stream(STDOUT_FILENO), everything_));
     if (!json_) print_warnings(warnings.list());
     return check_ && diagnosis.cause ? kFound : failures > 0 ? kFailed : kDone;
@@ -54,7 +55,7 @@ class Logs : public Command {
 
  private:
   static std::string default_source() {
-    std::string root = logs::ascend_log_root();
+    std::string root = logs::root_of(job::kLogTrees[0]);
     if (is_directory(root)) return root;
     if (isatty(STDIN_FILENO) != 0 || real_path("/proc/self/fd/0") == "/dev/null")
       fail("{}: Ascend's log tree is not there; name the logs", root);

@@ -139,8 +139,7 @@ class Objdump : public Command {
 
   void show(const Loaded& loaded, const std::vector<Findings>& all) {
     constexpr size_t kRows = 30;
-    if (json_ && !loaded.images.empty())
-      out_.raw(images_json(loaded.binary, loaded.images, loaded.kernels));
+    if (json_) write_images(loaded.binary, loaded.images, loaded.kernels, out_);
     for (const Findings& findings : all) {
       has_found_ |= findings.fails_check;
       if (!json_ && !findings.verdict.empty()) print_result(findings.verdict + '\n');

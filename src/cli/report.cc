@@ -1,7 +1,10 @@
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/command.h"
-#include "verdict/verdict.h"
+#include "verdict/write/bundle.h"
+#include "verdict/write/json.h"
+#include "verdict/write/text.h"
 
 namespace sonde::cli {
 namespace {
@@ -11,40 +14,59 @@ class Report : public Command {
   Report() {
     name = "report";
     summary = "Give one verdict on a job, from all its records, dumps and logs";
-    operands_help = "[DIR]  a run folder, or any folder of logs and dumps (default: sonde.data)";
+    operands_help = "[PATH...]  run folders, dumps, logs, or folders of them (default: sonde.data)";
     options = {
         {"--json", &json_, "", "Print one JSON object"},
         {"--check", &check_, "", "Exit with 3 unless the outcome is ok"},
-        {"--bundle", &bundle_, "", "Also write <DIR's name>.report.tar.gz, for a bug report"},
-        {"--rules", &rules_, "FILE", "More rules for the logs"}};
+        {"--bundle", &bundle_, "", "Also write <PATH's name>.report.tar.gz, for a bug report"},
+        {"--rules", &options_.rule_files, "FILE", "More rules for the logs"}};
+    language_.add_to(*this);
     search_.add_to(*this);
   }
 
   int run() override {
-    if (operands.size() > 1) throw UsageError("name one folder");
-    const std::string folder = operands.empty() ? "sonde.data" : operands[0];
-    if (is_regular_file(folder))
-      fail("{}: name a folder; sonde logs reads one log, and sonde analyze one dump", folder);
-    if (!is_directory(folder)) fail("{}: no such folder", folder);
+    const job::Language language = language_.chosen();
+    if (operands.empty()) operands.emplace_back(record::kDefaultFolder);
+    options_.paths = search_.paths();
     Warnings warnings;
-    const verdict::Evidence evidence = verdict::gather(folder, search_.paths(), rules_, warnings);
-    const verdict::Verdict result = judge(evidence, folder);
-    print_result(json_ ? verdict_json(result, warnings.list())
-                       : verdict_text(result, Style::for_stream(STDOUT_FILENO)));
+    // It is never destroyed: freeing a large job's stacks only delays the exit.
+    static const verdict::Run& run = *new verdict::Run(operands, options_, warnings);
+    if (run.is_empty()) return refuse(run, warnings);
+    for (const std::string& error : run.errors()) warnings.add(error);
+    const verdict::Verdict result = verdict::judge(run.roster(), run.findings());
     if (!json_) print_warnings(warnings.list());
     if (bundle_) {
-      const std::string path = fmt::format("{}.report.tar.gz", base_name(real_path(folder)));
-      write_atomically(path, make_bundle(evidence, result, warnings.list()));
+      const std::string path = fmt::format("{}.report.tar.gz", base_name(real_path(operands[0])));
+      write_atomically(path, make_bundle(run, result, language, warnings.list()));
       print_note("wrote " + path);
     }
-    return check_ && result.outcome != "ok" ? kFound : kDone;
+    print_result(json_ ? verdict_json(result, language, warnings.list())
+                       : verdict_text(run, result, text_options(language)));
+    return check_ && result.outcome != verdict::Outcome::ok ? kFound : kDone;
   }
 
  private:
+  static int refuse(const verdict::Run& run, const Warnings& warnings) {
+    print_warnings(warnings.list());
+    for (const std::string& error : run.errors()) print_note(error);
+    if (run.errors().empty()) print_note("no records, dumps or logs could be read");
+    return kFailed;
+  }
+
+  verdict::TextOptions text_options(job::Language language) const {
+    return {.style = Style::for_stream(STDOUT_FILENO),
+            .language = language,
+            .width = text_width(STDOUT_FILENO),
+            .with_evidence = true,
+            .more = operands.size() == 1 ? shell_word(operands[0]) : "PATH...",
+            .sysroot = options_.paths.sysroot};
+  }
+
   bool json_ = false;
   bool check_ = false;
   bool bundle_ = false;
-  std::vector<std::string> rules_;
+  verdict::RunOptions options_;
+  LanguageOption language_;
   SearchOptions search_;
 };
 

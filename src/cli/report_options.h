@@ -1,25 +1,27 @@
+// What `sonde analyze` and `sonde stacks` share: their flags for output, and the report.
 #pragma once
 
 #include "cli/command.h"
-#include "stacks/read/inputs.h"
+#include "verdict/run.h"
 
 namespace sonde::cli {
 
-// The flags and the last steps of every command that reports on stacks.
 class ReportOptions {
  public:
   void add_to(Command& command);
 
-  // Resolves, analyses and prints. Returns the exit status.
-  int report(stacks::Inputs inputs, stacks::Resolver& resolver, Warnings& warnings);
+  verdict::RunOptions run_options() const;
 
-  SearchOptions search;
-  stacks::AnalysisOptions analysis;
+  // Prints the run's stacks and suspects, and returns the exit status.
+  int report(const verdict::Run& run, Warnings& warnings) const;
+
   bool json = false;
+  SearchOptions search;
 
  private:
   bool dot_ = false;
   bool everything_ = false;
+  bool interpreter_frames_ = false;
 };
 
 }  // namespace sonde::cli

@@ -39,6 +39,7 @@ class Run : public Command {
         {"--delay", &delay_, "SECONDS", "Start recording after this time"},
         {"--duration", &duration_, "SECONDS", "Stop recording after this time"},
         {"--ranks", &ranks_, "SET", "Record only these, as in 0,8-15"}};
+    language_.add_to(*this);
     search_.add_to(*this);
   }
 
@@ -53,6 +54,7 @@ class Run : public Command {
     job_.device_interval_s = device_interval_.value_or(job_.device_interval_s);
     choose_recording();
     job_.command = operands;
+    job_.language = language_.chosen();
     job_.paths = search_.paths();
     return launch::run_job(job_);
   }
@@ -106,6 +108,7 @@ class Run : public Command {
   std::optional<double> duration_;
   std::string ranks_;
   launch::JobOptions job_;
+  LanguageOption language_;
   SearchOptions search_;
 };
 

@@ -50,9 +50,10 @@ class Stacks : public Command {
     if (inputs.processes.empty() && inputs.errors.empty()) fail("the processes have ended");
     if (!output_.empty()) return finish_saving(inputs);
     const bool has_stacks = std::ranges::any_of(inputs.processes, &stacks::Process::has_stacks);
-    report_.analysis.expects_every_rank = operands.empty();
-    stacks::Resolver resolver(report_.search.paths(), warnings_);
-    const int status = report_.report(std::move(inputs), resolver, warnings_);
+    verdict::RunOptions reading = report_.run_options();
+    reading.analysis.expects_every_rank = operands.empty();
+    const int status =
+        report_.report(verdict::Run(std::move(inputs), reading, warnings_), warnings_);
     return has_stacks ? status : kFailed;
   }
 
@@ -109,8 +110,7 @@ class Stacks : public Command {
     peers.ask(request);
     if (!peers.await_answers(request))
       warnings_.add(folder + ": its job is not running; this is what it left");
-    stacks::Resolver resolver(report_.search.paths(), warnings_);
-    return report_.report(stacks::read_run_folder(folder, warnings_), resolver, warnings_);
+    return report_.report(verdict::Run(operands, report_.run_options(), warnings_), warnings_);
   }
 
   std::string match_;

@@ -31,16 +31,16 @@ void thin_out(const std::string& path, size_t size) {
 }
 
 // One device through a run.
-struct Course {
+struct DeviceLog {
   static constexpr size_t kRecent = 10;
 
-  std::string title;
+  std::string name;
   std::string host;
   std::string health;
   bool was_well = false;
   Reading first_ecc, last_ecc;
   Reading hottest, alert;
-  Reading total_memory, highest_use;
+  Reading total_memory, highest_use, highest_memory;
   std::deque<Reading> recent_memory, recent_use;
 
   void add(const CsvReader& table, const std::vector<std::optional<size_t>>& columns) {
@@ -51,6 +51,7 @@ struct Course {
     };
     remember(recent_use, number(0));
     remember(recent_memory, number(1));
+    highest_memory = std::max(highest_memory, number(1));
     highest_use = std::max(highest_use, number(0));
     total_memory = std::max(total_memory, number(2));
     hottest = std::max(hottest, number(3));
@@ -65,10 +66,14 @@ struct Course {
     std::ranges::sort(sorted);
     return sorted.size() < 3 ? std::nullopt : sorted[sorted.size() / 2];
   }
+  // Only readings that show it idle and all but empty throughout say that the job left it alone.
+  bool is_unused() const {
+    return highest_use && highest_use <= 1 && highest_memory <= scaled(total_memory, 0.02);
+  }
   Reading memory() const { return std::ranges::max(recent_memory); }
 };
 
-std::map<std::string, Course> read_courses(Input& input) {
+std::map<int64_t, DeviceLog> read_logs(Input& input) {
   CsvReader table(input, {"time_ns"});
   const auto host = table.column({"host"}), device = table.column({"device"}),
              name = table.column({"name"}), health = table.column({"health"});
@@ -76,52 +81,49 @@ std::map<std::string, Course> read_courses(Input& input) {
   for (const char* column : {"utilization", "memory used MiB", "memory total MiB", "temperature C",
                              "alert temperature C", "uncorrected ECC errors"})
     columns.push_back(table.column({column}));
-  std::map<std::string, Course> courses;
+  std::map<int64_t, DeviceLog> logs;
   while (table.next()) {
     if (table.row().size() < table.header().size()) continue;
-    Course& course = courses[fmt::format("{:>8}", table.cell(device))];
-    course.host = table.cell(host);
-    course.health = table.cell(health);
-    course.was_well |= course.health == "ok";
-    if (course.title.empty() || !table.cell(name).empty()) {
-      course.title = fmt::format(
-          "Device {}{} on {}", table.cell(device),
-          table.cell(name).empty() ? "" : fmt::format(" ({})", table.cell(name)), course.host);
-    }
-    course.add(table, columns);
+    DeviceLog& log = logs[parse_integer(table.cell(device)).value_or(0)];
+    log.host = table.cell(host);
+    log.health = table.cell(health);
+    log.was_well |= log.health == "ok";
+    if (!table.cell(name).empty()) log.name = table.cell(name);
+    log.add(table, columns);
   }
-  return courses;
+  return logs;
 }
 
-void add_symptoms(const Course& course, size_t busy_devices, std::vector<Symptom>& symptoms) {
-  const auto add = [&](bool is_grave, const std::string& text, const char* advice) {
-    symptoms.push_back({is_grave, course.host, fmt::format("{} {}.", course.title, text), advice});
+void add_findings(const DeviceLog& log, int64_t index, int64_t busy_devices,
+                  std::vector<job::Finding>& findings) {
+  using job::Kind;
+  const auto add = [&](Kind kind, std::vector<job::Argument> arguments = {}) {
+    findings.push_back(
+        {kind, {.host = log.host, .program = log.name, .device = index}, std::move(arguments)});
   };
-  const char* const drain = "Take that node out of service, and check it with: sonde smi -q";
-  // The job may never have used one that was gone before it began.
-  const std::string when = course.was_well ? "" : " before the run";
-  if (course.health == "lost") add(course.was_well, "was lost" + when, drain);
-  if (course.health == "silent") add(course.was_well, "stopped answering" + when, drain);
-  if (course.health == "faulty") add(false, "reported a fault", drain);
-  if (course.last_ecc > course.first_ecc) {
-    const auto count = static_cast<uint64_t>(std::min(*course.last_ecc - *course.first_ecc, 1e18));
-    add(true, fmt::format("had {} during the run", counted(count, "uncorrected ECC error")), drain);
-  }
-  if (course.hottest >= course.alert.value_or(90))
-    add(false, fmt::format("reached {:g} C", *course.hottest), "Check that node's cooling.");
-  if (course.total_memory > 0 && course.memory() >= 0.95 * *course.total_memory) {
-    add(false,
-        fmt::format("had its memory nearly full: {:.0f} of {:.0f} MiB", *course.memory(),
-                    *course.total_memory),
-        "");
-  }
-  // A device that the job never used is idle too.
-  const bool is_used =
-      course.highest_use >= 50 || course.memory() > scaled(course.total_memory, 0.05);
-  if (course.use() && course.use() <= 5 && is_used && busy_devices >= 2) {
-    add(false, fmt::format("was idle while {} others were busy", busy_devices),
-        "Look at the rank on the idle device: the others may be waiting for it.");
-  }
+  const auto whole = [](double reading) {
+    return static_cast<int64_t>(std::clamp(reading, 0.0, 1e18));
+  };
+  if (log.health == "lost") add(log.was_well ? Kind::device_lost : Kind::device_gone_before);
+  if (log.health == "silent") add(log.was_well ? Kind::device_silent : Kind::device_gone_before);
+  if (log.health == "faulty") add(Kind::device_faulty);
+  if (log.last_ecc > log.first_ecc)
+    add(Kind::device_ecc, {{"errors", whole(*log.last_ecc - *log.first_ecc)}});
+  if (log.hottest >= log.alert.value_or(90))
+    add(Kind::device_hot, {{"degrees", whole(*log.hottest)}});
+  if (log.total_memory > 0 && log.memory() >= 0.95 * *log.total_memory)
+    add(Kind::device_full, {{"used", whole(*log.memory())}, {"total", whole(*log.total_memory)}});
+  const bool was_at_work = log.highest_use >= 50 || log.memory() > scaled(log.total_memory, 0.05);
+  if (log.use() && log.use() <= 5 && was_at_work && busy_devices >= 2)
+    add(Kind::device_idle, {{"others", busy_devices}});
+}
+
+// A list of UUIDs says nothing of indexes.
+bool is_hidden(std::string_view visible, int64_t index) {
+  const std::vector<std::pair<int64_t, int64_t>> ranges = parse_number_set(visible);
+  return !ranges.empty() && std::ranges::none_of(ranges, [&](const auto& range) {
+    return range.first <= index && index <= range.second;
+  });
 }
 
 }  // namespace
@@ -145,29 +147,21 @@ void append_samples(const std::string& path, const Devices& devices, size_t limi
   if (size + rows.size() > limit) thin_out(path, size + rows.size());
 }
 
-std::vector<Symptom> find_symptoms(Input& samples) {
-  const std::map<std::string, Course> courses = read_courses(samples);
+std::vector<job::Finding> findings_of(Input& samples,
+                                      const std::map<std::string, std::string>& visible,
+                                      job::Roster& roster) {
+  const std::map<int64_t, DeviceLog> logs = read_logs(samples);
   const auto busy =
-      std::ranges::count_if(courses, [](const auto& entry) { return entry.second.use() >= 50; });
-  std::vector<Symptom> symptoms;
-  for (const auto& [device, course] : courses) add_symptoms(course, busy, symptoms);
-  return symptoms;
-}
-
-std::vector<Symptom> find_symptoms(const std::string& folder, Warnings& warnings) {
-  std::vector<Symptom> symptoms;
-  if (!is_directory(folder)) return symptoms;
-  for (const std::string& name : list_files(folder, warnings, ".")) {
-    if (!name.ends_with(record::kDevicesSuffix)) continue;
-    try {
-      Input input(join_path(folder, name));
-      std::ranges::move(find_symptoms(input), std::back_inserter(symptoms));
-    } catch (const Error& error) {
-      warnings.add(error.what());
-    }
+      std::ranges::count_if(logs, [](const auto& entry) { return entry.second.use() >= 50; });
+  std::vector<job::Finding> findings;
+  for (const auto& [index, log] : logs) {
+    add_findings(log, index, busy, findings);
+    const auto list = visible.find(log.host);
+    if (log.is_unused() || (list != visible.end() && is_hidden(list->second, index)))
+      roster.unused_devices.emplace(log.host, index);
   }
-  std::ranges::stable_partition(symptoms, &Symptom::is_grave);
-  return symptoms;
+  for (job::Finding& finding : findings) finding.source = {samples.path()};
+  return findings;
 }
 
 }  // namespace sonde::devices

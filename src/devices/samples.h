@@ -4,24 +4,17 @@
 #include "base/error.h"
 #include "base/input.h"
 #include "devices/views.h"
+#include "job/roster.h"
 
 namespace sonde::devices {
 
 // Appends a row for each device. Past `limit` bytes, older samples are thinned out. Throws Error.
 void append_samples(const std::string& path, const Devices& devices, size_t limit = 8 << 20);
 
-struct Symptom {
-  // A grave one can by itself make a job fail.
-  bool is_grave = false;
-  std::string host;
-  std::string text;
-  std::string advice;
-};
-
-// Throws Error.
-std::vector<Symptom> find_symptoms(Input& samples);
-
-// Of all nodes in a run folder, the grave ones first.
-std::vector<Symptom> find_symptoms(const std::string& folder, Warnings& warnings);
+// What one node's samples say. Devices that stayed idle are entered as unused in the roster, and so
+// are those outside `visible`, a list such as CUDA_VISIBLE_DEVICES has for each host. Throws Error.
+std::vector<job::Finding> findings_of(Input& samples,
+                                      const std::map<std::string, std::string>& visible,
+                                      job::Roster& roster);
 
 }  // namespace sonde::devices

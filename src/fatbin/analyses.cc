@@ -218,9 +218,8 @@ Findings compare(const std::vector<Kernel>& before, const std::vector<Kernel>& a
           counts["worse"] > 0};
 }
 
-std::string images_json(const Binary& binary, const Images& images,
-                        const std::vector<Kernel>& kernels) {
-  std::string text;
+void write_images(const Binary& binary, const Images& images, const std::vector<Kernel>& kernels,
+                  JsonWriter& out) {
   auto kernel = kernels.begin();
   for (const Image* image : images) {
     Json list = Json::array();
@@ -232,18 +231,17 @@ std::string images_json(const Binary& binary, const Images& images,
                       {"spills", or_null(kernel->spills)},
                       {"size", unless_zero(static_cast<int64_t>(kernel->size))}});
     }
-    text += (text.empty() ? "\n" : ",\n") + dump({{"index", image->index},
-                                                  {"kind", kind_name(image->kind)},
-                                                  {"arch", or_null(image->arch)},
-                                                  {"section", or_null(image->section)},
-                                                  {"size", image->size},
-                                                  {"stored_size", image->footprint},
-                                                  {"offset", hex(image->offset)},
-                                                  {"file", binary.path},
-                                                  {"member", or_null(image->member)},
-                                                  {"kernels", std::move(list)}});
+    out.new_line().value({{"index", image->index},
+                          {"kind", kind_name(image->kind)},
+                          {"arch", or_null(image->arch)},
+                          {"section", or_null(image->section)},
+                          {"size", image->size},
+                          {"stored_size", image->footprint},
+                          {"offset", hex(image->offset)},
+                          {"file", binary.path},
+                          {"member", or_null(image->member)},
+                          {"kernels", std::move(list)}});
   }
-  return text;
 }
 
 }  // namespace sonde::fatbin

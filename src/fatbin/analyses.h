@@ -1,6 +1,7 @@
 // What users would otherwise script. Each gives tables, which are printed as text or as JSON.
 #pragma once
 
+#include "base/json_writer.h"
 #include "base/table.h"
 #include "fatbin/contents.h"
 
@@ -21,8 +22,8 @@ Findings check_device(const Images& images, const std::vector<Kernel>& kernels,
 Findings find_spills(const std::vector<Kernel>& kernels);
 Findings compare(const std::vector<Kernel>& before, const std::vector<Kernel>& after);
 
-// One element of the "images" array for each.
-std::string images_json(const Binary& binary, const Images& images,
-                        const std::vector<Kernel>& kernels);
+// One JSON object for each image.
+void write_images(const Binary& binary, const Images& images, const std::vector<Kernel>& kernels,
+                  JsonWriter& out);
 
 }  // namespace sonde::fatbin

@@ -67,16 +67,15 @@ std::optional<int> Child::status() {
   return status_;
 }
 
-bool Child::wait_for_termination_request(std::chrono::duration<double> longest) {
+int Child::wait_for_signal(std::chrono::duration<double> longest) {
   const int64_t ns = std::chrono::duration_cast<std::chrono::nanoseconds>(longest).count();
   const timespec timeout = {ns / 1'000'000'000, ns % 1'000'000'000};
   siginfo_t info = {};
   const int signal = sigtimedwait(&watched_, &info, &timeout);
+  if (signal <= 0 || signal == SIGCHLD || info.si_pid == pid_) return 0;
   // The terminal signals the whole process group, so the job has those already.
-  if (signal <= 0 || signal == SIGCHLD || info.si_code == SI_KERNEL || info.si_pid == pid_)
-    return false;
-  if (signal != SIGTERM) kill(pid_, signal);
-  return signal == SIGTERM;
+  if (signal != SIGTERM && info.si_code != SI_KERNEL) kill(pid_, signal);
+  return signal == SIGTERM || signal == SIGINT || signal == SIGHUP ? signal : 0;
 }
 
 std::vector<int> Child::processes() const {

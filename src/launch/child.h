@@ -26,8 +26,9 @@ class Child {
   // Its wait status, once it has ended.
   std::optional<int> status();
 
-  // Waits for a signal to sonde, and passes it on. SIGTERM is left to the caller: true if it came.
-  bool wait_for_termination_request(std::chrono::duration<double> longest);
+  // Waits for a signal to sonde, and passes it on. SIGTERM is left to the caller. Returns the
+  // signal if it asks the job to end, and otherwise 0.
+  int wait_for_signal(std::chrono::duration<double> longest);
 
   // It and all below it.
   std::vector<int> processes() const;

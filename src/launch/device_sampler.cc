@@ -14,7 +14,6 @@
 #include "devices/samples.h"
 #include "devices/survey.h"
 #include "record/devices.h"
-#include "record/writer.h"
 
 namespace sonde::launch {
 
@@ -38,8 +37,7 @@ DeviceSampler::DeviceSampler(const std::string& folder, double interval_s) {
       fail_errno("a socket", "make");
     line_ = Descriptor(ends[0]);
     const Descriptor theirs(ends[1]);
-    const std::string path = fmt::format("{}/{}node{}", real_path(folder),
-                                         record::host_prefix(host_name()), record::kDevicesSuffix);
+    const std::string path = join_path(real_path(folder), record::devices_name(host_name()));
     pid_ = start_program({own_file("bin/sonde"), "smi", "--sample-into", path, "--interval",
                           fmt::format("{}", interval_s)},
                          {theirs.get(), theirs.get(), kNoStream});

@@ -9,13 +9,13 @@
 #include "base/text.h"
 #include "launch/child.h"
 #include "launch/device_sampler.h"
+#include "launch/idle_watch.h"
 #include "launch/job_report.h"
 #include "launch/machine.h"
 #include "launch/output.h"
 #include "launch/peers.h"
 #include "launch/run_folder.h"
 #include "record/writer.h"
-#include "stacks/names.h"
 
 namespace sonde::launch {
 namespace {
@@ -26,14 +26,17 @@ constexpr int kTimedOut = 124;
 
 // SIGKILL follows SIGTERM within a second under mpirun.
 constexpr stacks::Sampling kHasty = {2, 0.1};
+constexpr stacks::Sampling kBrief = {3, 0.15};
+
+// How long the verdict waits for a job that was sent SIGTERM to finish printing.
+constexpr std::chrono::seconds kLongestShutdown(10);
+
+// An MPI launcher may kill every rank, the reporter among them, as soon as one has ended.
+bool may_be_killed_soon() { return own_rank().launcher == record::Launcher::mpi; }
 
 Environment job_environment(const JobOptions& options, const std::string& folder) {
   Environment variables = agent_environment(folder);
-  // All jobs share the default tree, so this one's files could not be told from others'.
-  if (options.log &&
-      (environment("ASCEND_PROCESS_LOG_PATH") + environment("ASCEND_WORK_PATH")).empty()) {
-    variables["ASCEND_PROCESS_LOG_PATH"] = real_path(folder) + "/ascend";
-  }
+  if (options.log) variables.merge(log_environment(folder));
   std::string ranks;
   for (const auto& [first, last] : options.ranks) ranks += fmt::format(" {} {}", first, last);
   variables[record::kProfileVariable] = variables[record::kTraceVariable] = "";
@@ -64,34 +67,51 @@ class Supervisor {
           if (output_) output_->redirect();
         }) {
     std::signal(SIGPIPE, SIG_IGN);
-    if (output_) output_->start(options.log ? output_file(folder_) : "");
+    if (output_)
+      output_->start(options.log ? join_path(folder_, record::output_name(own_rank().number)) : "");
     job_.child = child_.pid();
-    file_.write(job_);
+    watch_.is_script = is_shell_script(options.command[0]) ? 1 : 0;
+    save_state();
     peers_.mark_answered(0);
   }
 
   int run() {
-    while (!child_.status()) {
-      if (child_.wait_for_termination_request(peers_.poll_interval())) pass_on_termination();
-      if (!child_.status()) serve_request();
-      if (!child_.status()) check_clocks();
-    }
+    while (!child_.status()) watch();
+    watch_.ended_ns = wall_clock_ns();
     output_.reset();
     job_.wait_status = *child_.status();
     if (oom_kills_)
       job_.oom_kills = static_cast<int32_t>(count_oom_kills().value_or(0) - *oom_kills_);
-    file_.write(job_);
+    save_state();
     if (job_.wait_status != 0 && !is_concluded_) sample_devices_now();
     peers_.mark_answered(Peers::kNoMore);
     if (options_.profile && own_rank().number <= 0) report_on_profile(folder_, options_.paths);
     if (options_.trace && own_rank().number <= 0) report_on_trace(folder_);
     if (!is_concluded_) conclude();
+    if (unreported_) report();
     // A launcher ends all ranks when one ends, the reporter among them.
-    if (awaits_report_) peers_.await_report();
+    if (awaits_report_) peers_.await_stage(Request::reported);
     return job_.timed_out != 0 ? kTimedOut : shell_status(job_.wait_status);
   }
 
  private:
+  void watch() {
+    const int signal = child_.wait_for_signal(peers_.poll_interval());
+    if (signal == SIGTERM) pass_on_termination();
+    if (signal != SIGTERM && signal != 0) watch_.interrupted_ns = wall_clock_ns();
+    if (!child_.status()) idle_.sample(child_.pid());
+    if (!child_.status()) serve_request();
+    if (!child_.status()) check_clocks();
+    if (child_.status()) return;
+    if (unreported_ && Clock::now() > report_by_) report();
+    if (Clock::now() - saved_ > std::chrono::nanoseconds(record::kHeartbeatNs)) save_state();
+  }
+
+  void save_state() {
+    file_.write(job_, watch_, idle_.stretches());
+    saved_ = Clock::now();
+  }
+
   // One for each node. It starts before the job, so that it is not taken for a part of it.
   std::unique_ptr<DeviceSampler> start_sampler() const {
     if (options_.device_interval_s == 0 ||
@@ -104,7 +124,8 @@ class Supervisor {
     if (sampler_) sampler_->sample_now();
   }
 
-  void take_snapshots(const stacks::Sampling& sampling) const {
+  void take_snapshots(const stacks::Sampling& sampling) {
+    save_state();
     try {
       for (const stacks::Observed& observed :
            stacks::observe(child_.processes(), sampling, folder_)) {
@@ -133,47 +154,61 @@ class Supervisor {
     return request;
   }
 
-  void report(const Request& request, const std::string& occasion) {
+  void collect(const Request& request) {
     peers_.await_answers(request);
-    if (options_.log) keep_ascend_logs(folder_, started_);
-    report_on_job(folder_, options_.paths, occasion);
-    peers_.mark_reported(request);
+    unreported_ = request;
+  }
+
+  void report() {
+    if (options_.log) keep_runtime_logs(folder_, started_);
+    report_on_job(folder_, options_);
+    peers_.advance(*std::exchange(unreported_, std::nullopt), Request::reported);
   }
 
   void serve_request() {
     const std::optional<Request> request = peers_.read_request();
     if (!request || std::exchange(served_, request->ticket) == request->ticket) return;
-    if (!request->is_reported) take_snapshots(request->sampling);
+    if (request->stage == Request::asked) take_snapshots(request->sampling);
     peers_.mark_answered(request->ticket);
     if (request->occasion == Request::look) return;
     is_concluded_ = awaits_report_ = true;
     if (request->occasion == Request::timeout) end_job();
   }
 
-  void note_ending() {
-    job_.ending_ns = wall_clock_ns();
-    file_.write(job_);
-  }
-
   void pass_on_termination() {
+    job_.ending_ns = wall_clock_ns();
     const std::optional<Request> request =
-        is_concluded_ ? std::nullopt : raise("failure", Request::failure, kHasty);
-    note_ending();
+        is_concluded_ ? std::nullopt
+                      : raise("failure", Request::failure, own_rank().number < 0 ? kBrief : kHasty);
+    save_state();
     kill(child_.pid(), SIGTERM);
-    if (request) report(*request, "the job was sent SIGTERM");
+    if (!request) return;
+    collect(*request);
+    report_by_ = Clock::now() + kLongestShutdown;
+    if (may_be_killed_soon()) report();
   }
 
+  // Ending one rank would disturb the others before their snapshots.
   void end_job() {
-    if (std::exchange(awaits_report_, false)) peers_.await_report();
+    if (awaits_report_) peers_.await_stage(Request::collected);
     job_.timed_out = 1;
-    note_ending();
+    job_.ending_ns = wall_clock_ns();
+    save_state();
     child_.end_with_descendants();
   }
 
+  // The verdict comes after whatever the job prints as it is ended.
   void time_out(const std::string& occasion) {
     job_.timed_out = 1;
-    file_.write(job_);
-    if (const auto request = raise("timeout", Request::timeout, {})) report(*request, occasion);
+    if (const auto request = raise("timeout", Request::timeout, {})) {
+      collect(*request);
+      print_note(occasion);
+      if (may_be_killed_soon()) {
+        report();
+      } else {
+        peers_.advance(*request, Request::collected);
+      }
+    }
     end_job();
   }
 
@@ -187,7 +222,9 @@ class Supervisor {
                     *options_.stall_s);
     if (options_.kill_at_stall) return time_out("the job is ended, having " + silence);
     if (const auto request = raise("stall-" + progress_, Request::look, {})) {
-      report(*request, fmt::format("the job has {}, and goes on", silence));
+      collect(*request);
+      print_note(fmt::format("the job has {}, and goes on", silence));
+      report();
     }
   }
 
@@ -201,29 +238,28 @@ class Supervisor {
     if (const std::string word = peers_.read_progress(); word != progress_) {
       progress_ = word;
       quiet_since_ = now;
+      if (std::exchange(watch_.silence_ns, 0) != 0) save_state();
     }
     if (!quiet_since_ || now - *quiet_since_ < limit) return false;
+    watch_.silence_ns = std::chrono::duration_cast<std::chrono::nanoseconds>(limit).count();
+    watch_.silent_since_ns =
+        wall_clock_ns() - std::chrono::nanoseconds(now - *quiet_since_).count();
     quiet_since_.reset();
+    save_state();
     return true;
   }
 
-  // The job's process has ended by itself.
+  // The job's process has ended by itself. Whoever has pressed Ctrl-C or closed a pipe knows why.
   void conclude() {
     const int status = job_.wait_status;
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    const bool was_killed = signal != 0 && signal != SIGINT && signal != SIGPIPE;
-    const bool has_log = options_.log && status != 0;
-    if (!was_killed && !has_log && !(status != 0 && job_.oom_kills > 0) &&
-        !has_evidence(folder_, status != 0))
-      return;
-    const int32_t rank = own_rank().number;
-    const std::string occasion =
-        fmt::format("{} {}", rank < 0 ? "the job" : fmt::format("rank {}", rank),
-                    stacks::describe_status(status));
-    if (status == 0) {
-      if (peers_.claim("aside")) report_on_job(folder_, options_.paths, occasion);
+    const bool was_interrupted = watch_.ended_ns - watch_.interrupted_ns <
+                                 std::chrono::nanoseconds(kLongestShutdown).count();
+    if (status == 0 || signal == SIGINT || signal == SIGPIPE || was_interrupted) {
+      if (!was_interrupted && has_hidden_failure(folder_) && peers_.claim("aside"))
+        report_on_job(folder_, options_);
     } else if (const auto request = raise("failure", Request::failure, kHasty)) {
-      report(*request, occasion);
+      collect(*request);
     }
   }
 
@@ -237,12 +273,17 @@ class Supervisor {
   std::filesystem::file_time_type started_ = std::filesystem::file_time_type::clock::now();
   Child child_;
   record::Job job_;
+  record::Watch watch_;
+  IdleWatch idle_;
 
   uint32_t served_ = 0;
   bool is_concluded_ = false;  // The last snapshots of the job are taken.
   bool awaits_report_ = false;
+  std::optional<Request> unreported_;  // Its snapshots are in, and this one is to report.
+  Clock::time_point report_by_;
 
   Clock::time_point start_ = Clock::now();
+  Clock::time_point saved_;
   Clock::time_point last_shared_ = start_;
   std::optional<Clock::time_point> quiet_since_ = start_;
   uint64_t own_progress_ = 0;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "job/catalogue.h"
 #include "record/profile.h"
 #include "record/trace.h"
 #include "symbols/search.h"
@@ -13,8 +14,9 @@ namespace sonde::launch {
 
 struct JobOptions {
   std::vector<std::string> command;
-  std::string folder = "sonde.data";
+  std::string folder = record::kDefaultFolder;
   symbols::SearchPaths paths;
+  job::Language language = job::Language::english;
   std::optional<double> timeout_s;
   std::optional<double> stall_s;
   std::string progress;  // With `stall_s`: only lines that match it count as output.

@@ -11,45 +11,70 @@
 #include "profile/text_report.h"
 #include "record/writer.h"
 #include "stacks/read/inputs.h"
-#include "stacks/write/text_report.h"
 #include "trace/timeline.h"
-#include "verdict/verdict.h"
+#include "verdict/write/text.h"
 
 namespace sonde::launch {
 
-bool has_evidence(const std::string& folder, bool has_failed) {
+namespace {
+
+bool has_chosen_place(const job::LogTree& tree) {
+  return !(environment(tree.variable) + environment(tree.work_variable)).empty();
+}
+
+// A plain program that exits with an error has said why itself, and its user needs no more.
+bool is_worth_printing(const verdict::Run& run, const verdict::Verdict& verdict) {
+  const auto is_crash = [](const job::Finding& f) {
+    return f.kind == job::Kind::crashed || f.kind == job::Kind::aborted;
+  };
+  if (verdict.outcome == verdict::Outcome::ok)
+    return verdict.attempts > 1 || std::ranges::any_of(verdict.context, is_crash);
+  return verdict.outcome != verdict::Outcome::error || !run.roster().ranks.empty() ||
+         run.roster().has_output || verdict.causes[0].site.line != 0 ||
+         verdict.causes[0].subject.device;
+}
+
+}  // namespace
+
+bool has_hidden_failure(const std::string& folder) {
   Warnings ignored;
   const stacks::Inputs inputs =
       stacks::read_run_folder(folder, ignored, record::host_prefix(host_name()));
-  if (has_failed &&
-      std::ranges::any_of(devices::find_symptoms(folder, ignored), &devices::Symptom::is_grave))
-    return true;
+  // The ranks beside this one have a `sonde run` of their own to report on them.
+  const record::Placement own = record::own_placement();
   return std::ranges::any_of(inputs.processes, [&](const stacks::Process& process) {
-    return process.has_crashed() || (has_failed && process.was_terminated);
+    const bool is_inner_rank = process.placement.launcher > own.launcher ||
+                               (process.placement.local_rank >= 0 && own.local_rank < 0);
+    return process.has_crashed() || (is_inner_rank && process.exit_status.value_or(0) != 0);
   });
 }
 
-std::string output_file(const std::string& folder) {
-  const int32_t rank = record::own_rank().number;
-  return rank < 0 ? folder + "/output.log" : fmt::format("{}/output-rank{}.log", folder, rank);
+// All jobs share the default tree, so this one's files could not be told from others'.
+Environment log_environment(const std::string& folder) {
+  Environment variables;
+  for (const job::LogTree& tree : job::kLogTrees) {
+    if (!has_chosen_place(tree)) variables[tree.variable] = join_path(real_path(folder), tree.name);
+  }
+  return variables;
 }
 
-void keep_ascend_logs(const std::string& folder, std::filesystem::file_time_type start) {
+void keep_runtime_logs(const std::string& folder, std::filesystem::file_time_type start) {
   namespace fs = std::filesystem;
-  if ((environment("ASCEND_PROCESS_LOG_PATH") + environment("ASCEND_WORK_PATH")).empty()) return;
-  const std::string root = logs::ascend_log_root();
-  Warnings ignored;
-  for (const std::string& name : list_files(root, ignored, base_name(folder))) {
-    const bool is_plog =
-        base_name(name).starts_with("plog-") || base_name(name).starts_with("device-");
-    const fs::path copy = fs::path(folder) / "ascend" / name;
-    std::error_code error;
-    // File times are coarser than the clock.
-    if (!is_plog ||
-        fs::last_write_time(join_path(root, name), error) < start - std::chrono::milliseconds(20))
-      continue;
-    fs::create_directories(copy.parent_path(), error);
-    fs::copy_file(join_path(root, name), copy, fs::copy_options::overwrite_existing, error);
+  // File times are coarser than the clock.
+  start -= std::chrono::milliseconds(20);
+  for (const job::LogTree& tree : job::kLogTrees) {
+    if (!has_chosen_place(tree)) continue;
+    const std::string root = logs::root_of(tree);
+    Warnings ignored;
+    for (const std::string& name : list_files(root, ignored, base_name(folder))) {
+      const fs::path copy = fs::path(folder) / tree.name / name;
+      std::error_code error;
+      if (tree.files.prefix_of(base_name(name)).empty() ||
+          fs::last_write_time(join_path(root, name), error) < start)
+        continue;
+      fs::create_directories(copy.parent_path(), error);
+      fs::copy_file(join_path(root, name), copy, fs::copy_options::overwrite_existing, error);
+    }
   }
 }
 
@@ -82,18 +107,20 @@ void report_on_trace(const std::string& folder) {
             "build has no CUDA");
 }
 
-void report_on_job(const std::string& folder, const symbols::SearchPaths& paths,
-                   const std::string& occasion) {
+void report_on_job(const std::string& folder, const JobOptions& options) {
   try {
     Warnings warnings;
-    const verdict::Evidence evidence = verdict::gather(folder, paths, {}, warnings);
-    const Style style = Style::for_stream(STDERR_FILENO);
-    if (!evidence.stacks.groups.empty() || !evidence.stacks.members.empty()) {
-      write_all(STDERR_FILENO, '\n' + text_report(evidence.stacks, {style}));
-    }
+    const verdict::Run run(std::vector{folder}, {options.paths}, warnings);
+    const verdict::Verdict verdict = verdict::judge(run.roster(), run.findings());
+    if (!is_worth_printing(run, verdict)) return;
+    for (const std::string& error : run.errors()) warnings.add(error);
     print_warnings(warnings.list());
-    write_all(STDERR_FILENO, '\n' + verdict_text(judge(evidence, folder), style));
-    print_note(fmt::format("{}; to see this again: sonde report {}", occasion, folder));
+    const verdict::TextOptions text{.style = Style::for_stream(STDERR_FILENO),
+                                    .language = options.language,
+                                    .width = text_width(STDERR_FILENO),
+                                    .more = shell_word(folder),
+                                    .sysroot = options.paths.sysroot};
+    write_all(STDERR_FILENO, '\n' + verdict_text(run, verdict, text));
   } catch (const std::exception& error) {
     print_warning(error.what());
   }

@@ -2,22 +2,22 @@
 
 #include <filesystem>
 
-#include "symbols/search.h"
+#include "launch/job.h"
+#include "launch/preload.h"
 
 namespace sonde::launch {
 
-// Whether this host's processes have recorded a crash or, if the job `has_failed`, a SIGTERM.
-bool has_evidence(const std::string& folder, bool has_failed);
+// Whether a process on this host has failed, although this `sonde run`'s job ended with status 0.
+bool has_hidden_failure(const std::string& folder);
 
-// Where --log keeps this `sonde run`'s share of the job's output.
-std::string output_file(const std::string& folder);
+// The variables that send runtimes' own log files into the folder, unless the user has set them.
+Environment log_environment(const std::string& folder);
 
-// Copies the plog files written since `start`, if the user has chosen a place for them.
-void keep_ascend_logs(const std::string& folder, std::filesystem::file_time_type start);
+// Copies those log files, written since `start`, for which the user has chosen a place.
+void keep_runtime_logs(const std::string& folder, std::filesystem::file_time_type start);
 
-// Prints on stderr what the folder holds, and then the `occasion`. It throws nothing.
-void report_on_job(const std::string& folder, const symbols::SearchPaths& paths,
-                   const std::string& occasion);
+// Prints the verdict on stderr, unless it only repeats the exit status. It throws nothing.
+void report_on_job(const std::string& folder, const JobOptions& options);
 
 // The top functions; or, while other ranks may still run, only where to find them.
 void report_on_profile(const std::string& folder, const symbols::SearchPaths& paths);

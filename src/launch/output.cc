@@ -15,6 +15,8 @@
 
 #include "base/error.h"
 #include "base/program.h"
+#include "base/system.h"
+#include "record/layout.h"
 
 namespace sonde::launch {
 namespace {
@@ -105,7 +107,10 @@ void OutputWatch::redirect() const {
 }
 
 void OutputWatch::start(const std::string& copy) {
-  copy_ = Descriptor(open(copy.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC;
+  copy_ = Descriptor(open(copy.c_str(), kFlags, 0600));
+  if (copy_)
+    times_ = Descriptor(open((copy + std::string(record::kTimesSuffix)).c_str(), kFlags, 0600));
   for (Channel& channel : channels_) channel.theirs = Descriptor();
   thread_ = std::thread([this] { relay(); });
 }
@@ -132,10 +137,20 @@ bool OutputWatch::pass_on(Channel& channel) {
   if (count <= 0) return count < 0 && errno == EINTR;
   const std::string_view text(buffer.data(), count);
   look_at(channel, text);
-  // A full disk costs the copy, and not the job.
-  if (copy_ && !write_all(copy_.get(), text)) copy_ = Descriptor();
+  if (copy_) keep(text);
   copy_window_size(channel.streams[0], channel.ours.get());
   return write_all(channel.streams[0], text);
+}
+
+// A full disk costs the copy, and not the job.
+void OutputWatch::keep(std::string_view text) {
+  constexpr int64_t kResolutionNs = 100'000'000;
+  if (const int64_t now = wall_clock_ns(); now - marked_ns_ >= kResolutionNs) {
+    write_all(times_.get(), fmt::format("{} {}\n", line_, now));
+    marked_ns_ = now;
+  }
+  line_ += std::ranges::count(text, '\n');
+  if (!write_all(copy_.get(), text)) copy_ = Descriptor();
 }
 
 // Progress bars end their lines with CR, and often not before the next one.

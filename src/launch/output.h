@@ -45,12 +45,16 @@ class OutputWatch {
   void close_channel(size_t number);
   void relay();
   bool pass_on(Channel& channel);
+  void keep(std::string_view text);
   void look_at(Channel& channel, std::string_view text);
 
   std::unique_ptr<re2::RE2> pattern_;
   std::vector<Channel> channels_;
   std::atomic<uint64_t> progress_ = 0;
   Descriptor copy_;
+  Descriptor times_;  // When its lines came, so that errors can be ordered against records.
+  int64_t line_ = 1;
+  int64_t marked_ns_ = 0;
   Descriptor stop_;
   pid_t heir_ = -1;
   Descriptor to_heir_;  // Takes the number of each channel that is closed.

@@ -15,11 +15,14 @@ using Seconds = std::chrono::duration<double>;
 // Asks every `sonde run` for snapshots of its processes.
 struct Request {
   enum Occasion : uint8_t { look, failure, timeout };
+  // Once the snapshots are collected the job may be ended, and once they are reported sonde may
+  // exit.
+  enum Stage : uint8_t { asked, reported, collected };
 
   uint32_t ticket = 0;
   Occasion occasion = look;
   stacks::Sampling sampling;
-  bool is_reported = false;  // The asker has printed its report, so the job may end.
+  Stage stage = asked;
 };
 
 class Peers {
@@ -37,7 +40,7 @@ class Peers {
 
   std::optional<Request> read_request() const;
   void ask(const Request& request);
-  void mark_reported(Request request) const;
+  void advance(Request request, Request::Stage stage) const;
 
   // What this `sonde run` has done. `kNoMore` counts as an answer to every request.
   static constexpr uint32_t kNoMore = ~uint32_t{0};
@@ -46,7 +49,7 @@ class Peers {
   // Returns when all have answered or ended, or after a bounded time. False if none is running.
   // Snapshots from before the request are renamed, or a rank that has died would still seem alive.
   bool await_answers(const Request& request);
-  void await_report() const;
+  void await_stage(Request::Stage stage) const;
 
   // A word that changes whenever any of them has seen output.
   std::string read_progress() const;
@@ -54,6 +57,7 @@ class Peers {
 
  private:
   void post(const Request& request) const;
+  std::string path_of(std::string_view name) const { return join_path(folder_, name); }
   std::vector<std::string> files_starting(std::string_view prefix) const;
 
   std::string folder_;

@@ -10,6 +10,7 @@
 #include "base/program.h"
 #include "base/text.h"
 #include "elf/image.h"
+#include "job/runtimes.h"
 #include "record/format.h"
 
 namespace sonde::launch {
@@ -66,6 +67,14 @@ Environment tracer_environment() {
   if (const std::string cupti = own_file("lib/libsonde_cupti.so"); is_regular_file(cupti))
     variables["CUDA_INJECTION64_PATH"] = cupti;
   return variables;
+}
+
+bool is_shell_script(const std::string& command) {
+  const std::string head = read_head(find_program(command), 256);
+  std::string_view line = head;
+  std::string_view program = take_prefix(line, "#!") ? take_word(line) : command;
+  if (base_name(program) == "env") program = take_word(line);
+  return job::kShells.has(base_name(trim(program.substr(0, program.find('\n')))));
 }
 
 std::string why_agent_cannot_load(const std::string& command) {

@@ -14,6 +14,9 @@ Environment agent_environment(const std::string& folder);
 // The variables by which runtimes load the tracing libraries.
 Environment tracer_environment();
 
+// Whether `command` is a shell or a shell script.
+bool is_shell_script(const std::string& command);
+
 // Why the agent will not be in this program; empty if it will. `command` is looked up in PATH.
 std::string why_agent_cannot_load(const std::string& command);
 

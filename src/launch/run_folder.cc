@@ -16,14 +16,13 @@
 #include "launch/peers.h"
 #include "record/writer.h"
 #include "stacks/read/inputs.h"
+#include "stacks/read/live/process_table.h"
 
 namespace sonde::launch {
 namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-
-constexpr const char* kMarker = "/sonde-run";
 
 // The same for all ranks of one start of a job.
 std::string marker_text() {
@@ -79,7 +78,8 @@ bool claim_rank(const std::string& folder) {
 }
 
 bool try_join(const std::string& folder) {
-  return try_read_file(folder + kMarker) == marker_text() && claim_rank(folder);
+  return try_read_file(join_path(folder, record::kMarkerName)) == marker_text() &&
+         claim_rank(folder);
 }
 
 enum class Outcome : uint8_t { good, failed, running };
@@ -89,10 +89,10 @@ Outcome outcome_of(const std::string& folder) {
   const stacks::Inputs inputs = stacks::read_run_folder(folder, ignored);
   Outcome outcome = inputs.errors.empty() ? Outcome::good : Outcome::failed;
   for (const stacks::Process& process : inputs.processes) {
-    if (process.has_crashed() ||
-        (process.job && (process.job->wait_status != 0 || process.job->timed_out != 0)))
+    const record::Job* job = process.supervision ? &process.supervision->job : nullptr;
+    if (process.has_crashed() || (job != nullptr && (job->wait_status != 0 || job->timed_out != 0)))
       outcome = Outcome::failed;
-    if (process.job && process.job->wait_status < 0 && process.host == host_name() &&
+    if (job != nullptr && job->wait_status < 0 && process.host == host_name() &&
         *process.pid != getpid() &&
         real_path(fmt::format("/proc/{}/exe", *process.pid)) == real_path("/proc/self/exe")) {
       return Outcome::running;
@@ -117,7 +117,7 @@ void create(const std::string& folder) {
     fail_errno(folder, "create the run folder");
   Peers::prepare(folder);
   try {
-    write_atomically(folder + kMarker, marker_text(), 0600);
+    write_atomically(join_path(folder, record::kMarkerName), marker_text(), 0600);
   } catch (const Error&) {
     // Without its marker, the next run would take it for the user's.
     std::error_code ignored;
@@ -165,13 +165,21 @@ std::string take_temporary(const std::string& why) {
   }
 }
 
+std::string visible_devices() {
+  for (const char* name : job::kVisibleDevicesVariables) {
+    if (std::string list = environment(name); !list.empty()) return list;
+  }
+  return {};
+}
+
 }  // namespace
 
-bool is_run_folder(const std::string& path) { return is_regular_file(path + kMarker); }
+bool is_run_folder(const std::string& path) {
+  return is_regular_file(join_path(path, record::kMarkerName));
+}
 
 std::string presence_file(const std::string& folder) {
-  const int32_t rank = own_rank().number;
-  return fmt::format("{}/{}{}", folder, kPresencePrefix, rank < 0 ? "none" : std::to_string(rank));
+  return join_path(folder, record::presence_name(own_rank().number));
 }
 
 std::string prepare_run_folder(const std::string& path) {
@@ -188,14 +196,20 @@ JobFile::JobFile(const std::string& folder, const std::vector<std::string>& comm
       identity_{wall_clock_ns(), getpid(), getppid(), own_rank().number, 0, own_rank().launcher},
       command_(command) {}
 
-void JobFile::write(record::Job job) const {
+void JobFile::write(const record::Job& job, record::Watch watch,
+                    const std::vector<record::Idle>& idle) {
   record::Writer writer;
   writer.introduce(identity_, host_name(), command_[0], command_);
+  writer.add(record::PlacementRecord{record::own_placement()});
   writer.add(job);
+  watch.written_ns = wall_clock_ns();
+  writer.add(watch,
+             {record::terminated(stacks::pid_space()), record::terminated(visible_devices())});
+  for (const record::Idle& stretch : idle) writer.add(stretch);
   try {
     write_atomically(path_, writer.content(), 0600);
   } catch (const Error& error) {
-    print_warning(error.what());
+    if (!std::exchange(has_failed_, true)) print_warning(error.what());
   }
 }
 

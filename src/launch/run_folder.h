@@ -13,7 +13,6 @@ using record::own_rank;
 bool is_run_folder(const std::string& path);
 
 // Each `sonde run` has one small file by which the others know of it.
-constexpr std::string_view kPresencePrefix = "rank-";
 std::string presence_file(const std::string& folder);
 
 // Joins the folder if another rank of the same job has made it. Otherwise moves an earlier run
@@ -28,12 +27,13 @@ class JobFile {
   JobFile(const std::string& folder, const std::vector<std::string>& command);
 
   // A failure is only a warning: the job matters more than its record.
-  void write(record::Job job) const;
+  void write(const record::Job& job, record::Watch watch, const std::vector<record::Idle>& idle);
 
  private:
   std::string path_;
   record::Process identity_;
   std::vector<std::string> command_;
+  bool has_failed_ = false;
 };
 
 }  // namespace sonde::launch

@@ -17,8 +17,9 @@ SONDE_EMBED(host_rules, SONDE_RULES "/host.rules");
 namespace sonde::logs {
 namespace {
 
-constexpr std::string_view kRoles[] = {"harmless", "noise",     "unknown", "symptom", "wrapper",
-                                       "likely",   "exception", "cause",   "root"};
+constexpr std::string_view kRoles[] = {"harmless",  "noise", "unknown", "symptom",
+                                       "wrapper",   "stop",  "likely",  "kill",
+                                       "exception", "cause", "root"};
 constexpr std::string_view kCategories[] = {
     "parameter",          "tiling",       "kernel-not-found",
     "environment",        "device-fault", "out-of-memory",
@@ -78,10 +79,10 @@ struct Rules::Patterns {
 };
 
 Rules::Rules(const std::vector<std::string>& files) : patterns_(std::make_unique<Patterns>()) {
-  for (const std::string& path : files) parse(path, read_file(path, size_t{16} << 20), false);
-  parse("ascend.rules", ascend_rules(), true);
-  parse("gpu.rules", gpu_rules(), false);
-  parse("host.rules", host_rules(), false);
+  for (const std::string& path : files) parse(path, read_file(path, size_t{16} << 20));
+  parse("ascend.rules", ascend_rules());
+  parse("gpu.rules", gpu_rules());
+  parse("host.rules", host_rules());
   for (size_t i = 0; i < rules_.size(); ++i) {
     by_key_.emplace(lower_case(rules_[i].code), i);
     by_key_.emplace(lower_case(rules_[i].name), i);
@@ -96,7 +97,8 @@ Rules::Rules(const std::vector<std::string>& files) : patterns_(std::make_unique
 
 Rules::~Rules() = default;
 
-void Rules::parse(const std::string& path, std::string_view text, bool is_ascends) {
+void Rules::parse(const std::string& path, std::string_view text) {
+  std::string hint;
   size_t number = 0;
   for (std::string_view line : split_lines(text)) {
     ++number;
@@ -104,6 +106,10 @@ void Rules::parse(const std::string& path, std::string_view text, bool is_ascend
     Rule rule{std::string(take_field(line)), std::string(take_field(line))};
     if (rule.code == "advice") {
       advice_.emplace(rule.name, trim(line));
+      continue;
+    }
+    if (rule.code == "hint") {
+      hint = trim(line);
       continue;
     }
     rule.category = lower_case(take_field(line));
@@ -120,7 +126,7 @@ void Rules::parse(const std::string& path, std::string_view text, bool is_ascend
     if (const RE2 pattern(rule.pattern, byte_options()); !pattern.ok())
       fail("{}:{}: the pattern: {}", path, number, pattern.error());
     rule.role = static_cast<Role>(role - kRoles);
-    rule.is_ascends = is_ascends;
+    rule.hint = hint;
     rules_.push_back(std::move(rule));
   }
 }
@@ -204,10 +210,7 @@ std::vector<Match> Rules::explain(std::string_view code) const {
 
 std::string Rules::advice_for(const Rule& rule) const {
   std::string advice = (rule.advice.empty() ? advice_.at(rule.category) : rule.advice) + '.';
-  if (!rule.is_ascends) return advice;
-  return advice +
-         " For more, call aclGetRecentErrMsg() after the failed call, or run with "
-         "ASCEND_GLOBAL_LOG_LEVEL=1.";
+  return rule.hint.empty() ? advice : fmt::format("{} {}.", advice, rule.hint);
 }
 
 }  // namespace sonde::logs

@@ -16,7 +16,9 @@ enum class Role : uint8_t {
   unknown,
   symptom,
   wrapper,
+  stop,
   likely,
+  kill,
   exception,
   cause,
   root
@@ -30,7 +32,10 @@ struct Rule {
   std::string meaning;
   std::string advice;
   std::string pattern;
-  bool is_ascends = false;
+  std::string hint;  // Follows the advice; it is the same for all rules of a file.
+
+  // A device that has faulted is of no more use to its process, whatever that catches.
+  bool is_fatal() const { return category == "device-fault" || category == "hardware"; }
 };
 
 struct Match {
@@ -55,7 +60,7 @@ class Rules {
  private:
   struct Patterns;
 
-  void parse(const std::string& path, std::string_view text, bool is_ascends);
+  void parse(const std::string& path, std::string_view text);
   const Rule* find_code(std::string_view code) const;
   Match match_codes(std::string_view line, size_t cue) const;
 

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "job/runtimes.h"
 
 namespace sonde::profile {
 namespace {
@@ -20,16 +21,6 @@ struct Amount {
     value += other.value;
   }
 };
-
-// Time in these is the effect of an imbalance, not its cause.
-bool is_waiting(const Function& function) {
-  constexpr std::string_view kStarts[] = {"MPI_",         "PMPI_",        "mpi_",
-                                          "pmpi_",        "nccl",         "Hccl",
-                                          "gloo::",       "gomp_barrier", "gomp_team_barrier",
-                                          "GOMP_barrier", "__kmp_wait",   "__kmp_barrier"};
-  return std::ranges::any_of(
-      kStarts, [&](std::string_view start) { return function.name.starts_with(start); });
-}
 
 class Summarizer {
  public:
@@ -95,8 +86,8 @@ class Summarizer {
       }
       if (!is_entry) continue;
       roles_[number].is_outermost = open_functions[call.function] == 1;
-      roles_[number].is_waiting =
-          roles_[call.parent].is_waiting || is_waiting(profile_.functions[call.function]);
+      roles_[number].is_waiting = roles_[call.parent].is_waiting ||
+                                  job::is_waiting_function(profile_.functions[call.function].name);
       pending.emplace_back(number, false);
       for (const uint32_t child : call.children) pending.emplace_back(child, true);
     }

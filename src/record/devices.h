@@ -2,11 +2,9 @@
 // unknown.
 #pragma once
 
-#include <string_view>
+#include "record/layout.h"
 
 namespace sonde::record {
-
-constexpr std::string_view kDevicesSuffix = ".devices";
 
 // Each column after "health" is a number, with its unit in its name.
 constexpr std::string_view kDevicesHeader =

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "base/cursor.h"
+#include "record/layout.h"
 #include "record/rank.h"
 
 namespace sonde::record {
@@ -16,8 +17,6 @@ constexpr uint32_t kVersion = 1;
 constexpr const char* kFolderVariable = "SONDE_DIR";
 constexpr const char* kLauncherVariable = "SONDE_PID";
 constexpr std::string_view kAgentName = "libsonde_agent.so";
-constexpr std::string_view kSnapshotPrefix = "snapshot-";  // Of files written from outside.
-constexpr std::string_view kProcessSuffix = ".process";
 
 struct FileHeader {
   std::array<char, 8> magic = {'s', 'o', 'n', 'd', 'e', 'r', 'e', 'c'};
@@ -47,6 +46,10 @@ enum class Type : uint32_t {
   profile_nodes = 19,
   profile_counts = 20,
   profile_names = 21,
+  placement = 22,
+  file_lock = 23,
+  watch = 24,
+  idle = 25,
 };
 
 struct RecordHeader {
@@ -74,12 +77,18 @@ struct Process {
   uint8_t inherits_rank = 0;  // Its parent has the same rank: it is a helper, not another rank.
 };
 
+// A later one replaces an earlier one, and the rank in Process.
+struct PlacementRecord : Placement {
+  static constexpr Type kType = Type::placement;
+};
+
 enum class Reason : uint32_t {
   crash = 1,            // The process is about to die of `signal`.
   handed_over = 2,      // The program's own handler is about to run, and may not return.
   exit_in_handler = 3,  // That handler called exit().
   asked = 4,            // The process goes on.
   terminated = 5,       // SIGTERM has arrived.
+  failing_exit = 6,     // Only the thread that exits with a status other than 0.
 };
 
 constexpr bool is_live(Reason reason) {
@@ -211,6 +220,12 @@ struct Observation {
   uint16_t reserved = 0;
 };
 
+// The process waits for a file lock. Tail: the file and the holder's program, NUL-terminated.
+struct FileLock {
+  static constexpr Type kType = Type::file_lock;
+  int32_t holder = 0;  // 0 if the kernel does not say.
+};
+
 // For a fault whose si_code was not recorded.
 constexpr int32_t kUnknownCode = INT32_MIN;
 
@@ -253,6 +268,28 @@ struct Job {
   uint32_t timed_out = 0;    // It ended the job at --timeout or --stall.
   int32_t oom_kills = -1;    // In its cgroup while the job ran; -1 if that is not known.
   int64_t ending_ns = 0;     // When it told the job to end; 0 if it has not.
+};
+
+// Beside Job. Tail: its pid namespace and the list of visible devices, NUL-terminated.
+struct Watch {
+  static constexpr Type kType = Type::watch;
+  int64_t written_ns = 0;      // The file is written again every kHeartbeatNs while the job runs.
+  int64_t ended_ns = 0;        // When the job's first process ended; 0 if it has not.
+  int64_t interrupted_ns = 0;  // When Ctrl-C or SIGHUP came; 0 if neither has.
+  int64_t silence_ns = 0;      // The limit of --stall, while the job has been silent for longer.
+  int64_t silent_since_ns = 0;
+  uint32_t is_script = 0;  // The first process is a shell, whose status may hide a command's.
+  uint32_t reserved = 0;
+};
+
+constexpr int64_t kHeartbeatNs = 60'000'000'000;
+
+// Beside Job: the latest stretch in which a process's main thread used next to no CPU time.
+struct Idle {
+  static constexpr Type kType = Type::idle;
+  int64_t pid = 0;
+  int64_t begin_ns = 0;
+  int64_t end_ns = 0;
 };
 
 }  // namespace sonde::record

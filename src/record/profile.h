@@ -8,7 +8,6 @@
 
 namespace sonde::record {
 
-constexpr std::string_view kProfileSuffix = ".profile";
 constexpr const char* kProfileVariable = "SONDE_PROFILE";
 
 enum class Clock : uint8_t {

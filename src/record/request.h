@@ -12,9 +12,6 @@ namespace sonde::record {
 // Ignored by default, so one that arrives after exec, or where there is no agent, harms nothing.
 constexpr int kRequestSignal = SIGURG;
 
-// The agent writes a live snapshot into <run folder>/answer-<ticket>, if that exists and is empty.
-constexpr std::string_view kAnswerPrefix = "answer-";
-
 // What the sender saw the thread blocked in. The signal context lacks the call's number on x86-64
 // and its first argument on AArch64, and both are needed to resume it.
 struct CallHint {

@@ -6,12 +6,11 @@
 
 #include <array>
 #include <cstdint>
-#include <string_view>
+
+#include "record/layout.h"
 
 namespace sonde::record {
 
-constexpr std::string_view kTraceSuffix = ".trace";
-constexpr std::string_view kTextsSuffix = ".texts";
 constexpr const char* kTraceVariable = "SONDE_TRACE";
 constexpr const char* kCountersVariable = "SONDE_COUNTERS";
 

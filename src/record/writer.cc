@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <random>
 
 namespace sonde::record {
@@ -20,12 +19,6 @@ void Writer::introduce(const Process& process, const std::string& host, const st
   std::string words;
   for (const std::string& word : command) words += word + '\0';
   add(process, {terminated(host), terminated(program), as_bytes(words)});
-}
-
-std::string host_prefix(std::string_view host) {
-  std::string safe(host);
-  std::ranges::replace_if(safe, [](char c) { return c == '/' || c <= ' '; }, '_');
-  return safe + '-';
 }
 
 std::string process_file_name(std::string_view host, int64_t pid) {

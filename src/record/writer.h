@@ -22,9 +22,6 @@ class Writer final : public Sink {
   std::string content_{as_text(bytes_of(FileHeader()))};
 };
 
-// What the names of a host's files start with.
-std::string host_prefix(std::string_view host);
-
 // A new file name, unique across hosts, containers and exec.
 std::string process_file_name(std::string_view host, int64_t pid);
 

@@ -6,25 +6,12 @@
 #include "profile/json_report.h"
 #include "serve/api.h"
 #include "stacks/write/json_report.h"
+#include "verdict/write/json.h"
 
 namespace sonde::serve {
 namespace {
 
-Json stacks_json(OpenRun& run) {
-  constexpr size_t kMostCrashes = 20;
-  Json all = Json::parse(stacks::json_report(run.evidence().stacks, {}));
-  Json crashes = Json::array();
-  for (const Json& group : all["groups"]) {
-    const Json& process = all["processes"][group["processes"][0].get<size_t>()];
-    if (crashes.size() == kMostCrashes || process["threads"].empty() ||
-        process["threads"][0]["crashed"] != true)
-      continue;
-    crashes.push_back({{"signal", process["signal_name"]},
-                       {"ranks", group["ranks"]},
-                       {"frames", process["threads"][0]["frames"]}});
-  }
-  return {{"crashes", crashes}, {"tree", all["tree"]}};
-}
+Json stacks_json(OpenRun& run) { return stacks::overview_json(run.evidence().stacks()); }
 
 bool names_file(const Json& value, const std::string& path) {
   if (value.is_object() && value.value("file", Json()) == path) return true;
@@ -42,9 +29,11 @@ bool is_in_profile(OpenRun& run, const std::string& path) try {
 
 }  // namespace
 
-std::string verdict_of(OpenRun& run, const Query& /*query*/) {
-  const verdict::Verdict result = judge(run.evidence(), run.path());
-  return verdict_json(result, run.warnings.list());
+std::string verdict_of(OpenRun& run, const Query& query) {
+  const verdict::Run& evidence = run.evidence();
+  return verdict_json(verdict::judge(evidence.roster(), evidence.findings()),
+                      job::parse_language(query.text("lang")).value_or(job::Language::english),
+                      run.warnings.list());
 }
 
 std::string stacks_of(OpenRun& run, const Query& /*query*/) { return dump(stacks_json(run)); }
@@ -65,8 +54,8 @@ std::string flame_of(OpenRun& run, const Query& query) {
 }
 
 std::string logs_of(OpenRun& run, const Query& /*query*/) {
-  Json logs = Json::parse(diagnosis_json(run.evidence().logs, {}));
-  logs["files"] = run.evidence().logs.scan.files;
+  Json logs = diagnosis_json(run.evidence().logs(), {});
+  logs["files"] = run.evidence().logs().scan.files;
   return dump(logs);
 }
 
@@ -75,7 +64,7 @@ std::string log_lines(OpenRun& run, const Query& query) {
   constexpr size_t kLongest = 2000;
   const std::string path = query.text("file");
   const bool is_own = real_path(path).starts_with(run.path() + '/');
-  if (!is_own || std::ranges::count(run.evidence().logs.scan.files, path) == 0)
+  if (!is_own || std::ranges::count(run.evidence().logs().scan.files, path) == 0)
     fail("{}: not a log in this run's folder", path);
   const int64_t first = std::max<int64_t>(query.number("first"), 1);
   std::vector<std::string> lines(1);

@@ -52,10 +52,12 @@ std::string OpenRun::summary() {
   return summary_json(cached_summary(*timeline_, [&] { return summarize(loaded, {}); }));
 }
 
-const verdict::Evidence& OpenRun::evidence() {
+const verdict::Run& OpenRun::evidence() {
   const std::lock_guard lock(parts_mutex_);
   if (!is_directory(path_)) fail("{}: only a folder has records, dumps and logs", path_);
-  if (!evidence_) evidence_.emplace(verdict::gather(path_, search_, {}, warnings));
+  if (!evidence_) evidence_.emplace(std::vector{path_}, verdict::RunOptions{search_}, warnings);
+  if (evidence_->is_empty()) fail("{}: no records, dumps or logs are there", path_);
+  for (const std::string& error : evidence_->errors()) warnings.add(error);
   return *evidence_;
 }
 

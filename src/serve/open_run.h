@@ -6,7 +6,7 @@
 
 #include "profile/model.h"
 #include "trace/timeline.h"
-#include "verdict/verdict.h"
+#include "verdict/run.h"
 
 namespace sonde::serve {
 
@@ -30,7 +30,7 @@ class OpenRun {
   // Each of these throws Error if the run has no such part.
   const trace::Store& store();
   std::string summary();
-  const verdict::Evidence& evidence();
+  const verdict::Run& evidence();
   const profile::Profile& profile();
 
   // Of the two before.
@@ -49,7 +49,7 @@ class OpenRun {
   std::optional<trace::Timeline> timeline_;
 
   std::mutex parts_mutex_;
-  std::optional<verdict::Evidence> evidence_;
+  std::optional<verdict::Run> evidence_;
   std::optional<profile::Profile> profile_;
 
   std::thread loader_;

@@ -34,6 +34,20 @@ bool Process::has_ended() const {
   return !threads.empty() && std::ranges::all_of(threads, is_dead);
 }
 
+bool Process::is_idle() const {
+  constexpr int64_t kLongestGapNs = 2'000'000'000;
+  return idle && time_ns && idle->begin_ns < *time_ns && *time_ns - kLongestGapNs < idle->end_ns;
+}
+
+std::string_view Process::short_name() const {
+  const std::string_view name = base_name(program);
+  if (!name.starts_with("python") && !is_shell()) return name;
+  const auto script = std::ranges::find_if(command, [](const std::string& word) {
+    return (word.ends_with(".py") || word.ends_with(".sh")) && word.find(' ') == word.npos;
+  });
+  return script == command.end() ? name : base_name(*script);
+}
+
 const Mapping* mapping_at(std::span<const Mapping> mappings, uint64_t address) {
   const auto found = std::ranges::upper_bound(mappings, address, {}, &Mapping::end);
   return found != mappings.end() && found->contains(address) ? &*found : nullptr;
@@ -71,10 +85,14 @@ std::vector<Mapping> parse_mappings(std::string_view text) {
   return mappings;
 }
 
-bool Level::is_library() const {
-  const auto has = [this](std::string_view part) { return file.find(part) != std::string::npos; };
-  return file.starts_with("/usr/include/") || file.starts_with("/usr/lib/") ||
-         has("/include/c++/") || has("/lib/python3") || has("/torch/distributed/");
+std::string describe(const Process& process) {
+  std::string details(base_name(process.program));
+  if (process.pid) details += fmt::format("{}pid {}", details.empty() ? "" : ", ", *process.pid);
+  if (details.empty()) details = process.source;
+  if (!process.host.empty()) details += " on " + process.host;
+  if (!process.rank) return details;
+  return fmt::format("{}rank {} ({})", process.inherits_rank ? "a child of " : "", *process.rank,
+                     details);
 }
 
 }  // namespace sonde::stacks

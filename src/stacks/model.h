@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/interval_map.h"
 #include "base/maps_line.h"
+#include "job/runtimes.h"
 #include "record/format.h"
 
 namespace sonde::stacks {
@@ -42,6 +43,7 @@ struct Module {
 
   // Set by the resolver.
   bool is_usable = false;
+  job::Owner owner = job::Owner::package;
   int64_t modified_s = 0;
   std::optional<Problem> problem;
 };
@@ -54,9 +56,6 @@ struct Level {
   uint32_t column = 0;
   uint32_t discriminator = 0;
   std::string_view language;
-
-  // Whether it is in a system header or an installed package, and so not the user's own.
-  bool is_library() const;
 };
 
 // Innermost first: each level but the last was inlined into the next.
@@ -101,20 +100,45 @@ struct Thread {
 // What became of a process after its crash signal.
 enum class Aftermath : uint8_t { died, died_in_handler, handler_exited, handler_never_returned };
 
+struct FileLock {
+  int64_t holder = 0;  // 0 if it is not known.
+  std::string file;
+  std::string program;  // The holder's.
+};
+
+// What a `sonde run` recorded of its job.
+struct Supervision {
+  record::Job job;
+  record::Watch watch;  // All 0 in folders of 0.1.0.
+  std::string pid_space;
+  std::string visible_devices;
+  std::vector<record::Idle> idle;
+};
+
 struct Process {
   std::string source;  // The file that it was read from.
   std::string host;
   std::optional<int64_t> pid;
   std::optional<int64_t> parent;
+  record::Placement placement;
+  bool has_changed_rank = false;
+
+  // As the roster has them, once the process is enrolled.
   std::optional<int64_t> rank;
-  record::Launcher launcher = record::Launcher::none;
   bool inherits_rank = false;
+  int64_t attempt = 0;
+
   std::string program;
   std::vector<std::string> command;
   uint16_t machine = 0;
-  std::optional<int64_t> time_ns;
+  std::optional<int64_t> start_ns;  // If it has recorded that itself.
+  std::optional<int64_t> time_ns;   // Of its crash or its last snapshot, if it has one.
+  std::optional<int64_t> sigterm_ns;
+  std::optional<int64_t> exit_ns;
   std::optional<int64_t> exit_status;
-  std::optional<record::Job> job;  // Set if this is `sonde run` itself.
+  std::string exit_source;
+  bool is_at_exit = false;  // This is only the stack of a failing exit, beside the process itself.
+  std::shared_ptr<const Supervision> supervision;  // Set if this is `sonde run` itself.
 
   std::optional<Signal> signal;
   Aftermath aftermath = Aftermath::died;
@@ -132,12 +156,19 @@ struct Process {
   std::vector<Thread> earlier;  // Its threads in the snapshots before the last.
   std::optional<record::Observation> observation;
   std::string why_no_stacks;
+  std::shared_ptr<const FileLock> file_lock;  // The one that it waits for.
+  std::optional<record::Idle> idle;
 
   const Thread* crashed_thread() const;
   bool has_crashed() const { return signal || crashed_thread() != nullptr; }
   bool has_stacks() const;
   // Only zombies are left of it.
   bool has_ended() const;
+  // Whether it was still idle at its last snapshot.
+  bool is_idle() const;
+  bool is_shell() const { return job::kShells.has(base_name(program)); }
+  // Of its script if it runs one, or else of its program.
+  std::string_view short_name() const;
 
   template <typename Visit>
   void for_each_thread(const Visit& visit) {
@@ -151,6 +182,9 @@ struct Process {
   // The index of the module whose extent holds `address`, or -1. Modules must be ascending.
   int32_t module_at(uint64_t address) const;
 };
+
+// "rank 3 (solver, pid 4711 on node07)", with as much of that as is known.
+std::string describe(const Process& process);
 
 // Among ascending mappings; null if there is none.
 const Mapping* mapping_at(std::span<const Mapping> mappings, uint64_t address);

@@ -4,9 +4,11 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/text.h"
+#include "job/catalogue.h"
 #include "unwind/machine.h"
 
 namespace sonde::stacks {
@@ -38,84 +40,77 @@ bool is_stack_overflow(const Process& process, const Thread& thread) {
   return sp - address <= 4096;
 }
 
-std::string explain_address(const Process& process, const Signal& signal) {
+std::string address_text(const Signal& signal) { return fmt::format("{:#x}", signal.address); }
+
+job::Message explain_address(const Process& process, const Signal& signal) {
   constexpr uint64_t kNullRegion = 65536;
-  if (signal.address == 0) return "a null pointer";
-  if (signal.address < kNullRegion) return fmt::format("a null pointer plus {}", signal.address);
+  if (signal.address < kNullRegion)
+    return {"address.null",
+            {{"offset", signal.address == 0 ? "" : std::to_string(signal.address)}}};
   const Mapping* mapping = mapping_at(process.mappings, signal.address);
-  if (signal.code == SEGV_MAPERR) return "nothing is mapped there";
-  if (mapping == nullptr || mapping->access == kAccessUnknown) return "that memory is protected";
-  const std::string of = mapping->path.empty() ? "" : " of " + mapping->path;
-  if (mapping->access == 0) return "a guard page or reserved memory" + of;
-  return (signal.access == kExecute ? "non-executable memory" : "read-only memory") + of;
+  if (signal.code == SEGV_MAPERR) return {"address.unmapped"};
+  if (mapping == nullptr || mapping->access == kAccessUnknown) return {"address.protected"};
+  return {mapping->access == 0        ? "address.guard"
+          : signal.access == kExecute ? "address.not-executable"
+                                      : "address.read-only",
+          {{"file", mapping->path}}};
 }
 
-std::string explain_segv(const Process& process, const Thread& thread) {
+job::Message explain_segv(const Process& process, const Thread& thread) {
   const Signal& signal = *thread.signal;
-  if (signal.code == SI_KERNEL) {
-    return "The CPU refused the instruction: a wild pointer, a misaligned vector access or an "
-           "overwritten return address.";
-  }
+  if (signal.code == SI_KERNEL) return {"segv.refused"};
   const bool is_jump = signal.access == kExecute ||
                        (!thread.frames.empty() && thread.frames[0].pc == signal.address);
-  if (!is_jump && is_stack_overflow(process, thread)) {
-    return "Stack overflow: runaway recursion, or local arrays too large for this thread's stack.";
-  }
-  const char* action = signal.access == kWrite ? "A write to" : "An access to";
-  if (signal.access == kRead) action = "A read of";
-  return fmt::format("{} address {:#x}: {}.", is_jump ? "A call or jump to" : action,
-                     signal.address, explain_address(process, signal));
+  if (!is_jump && is_stack_overflow(process, thread)) return {"segv.overflow"};
+  return {
+      is_jump                   ? "segv.jump"
+      : signal.access == kWrite ? "segv.write"
+      : signal.access == kRead  ? "segv.read"
+                                : "segv.access",
+      {{"address", address_text(signal)}, {"what", job::nested(explain_address(process, signal))}}};
 }
 
-std::string explain_bus(const Process& process, const Signal& signal) {
-  if (signal.code == BUS_ADRALN)
-    return fmt::format("A misaligned access to {:#x}.", signal.address);
-  if (signal.code == BUS_MCEERR_AR || signal.code == BUS_MCEERR_AO) {
-    return "The machine's memory has an uncorrectable error.";
-  }
+job::Message explain_bus(const Process& process, const Signal& signal) {
+  if (signal.code == BUS_ADRALN) return {"bus.misaligned", {{"address", address_text(signal)}}};
+  if (signal.code == BUS_MCEERR_AR || signal.code == BUS_MCEERR_AO) return {"bus.memory"};
   if (signal.code != BUS_ADRERR) return {};
   const Mapping* mapping = mapping_at(process.mappings, signal.address);
-  return fmt::format(
-      "Address {:#x} is in a part of {} that does not exist: the file was truncated or "
-      "overwritten, or its file system is full.",
-      signal.address,
-      mapping != nullptr && !mapping->path.empty() ? mapping->path : "a mapped file");
+  const std::string file = mapping != nullptr ? mapping->path : "";
+  return {file.empty() ? "bus.some-file" : "bus.file",
+          {{"address", address_text(signal)}, {"file", file}}};
 }
 
-std::string_view explain_fpe(int code) {
+const char* explain_fpe(int code) {
   switch (code) {
-    case FPE_INTDIV: return "An integer division by zero, or of the lowest number by -1.";
-    case FPE_INTOVF: return "An integer overflow.";
-    case FPE_FLTDIV: return "A floating-point division by zero.";
-    case FPE_FLTOVF: return "A floating-point overflow.";
-    case FPE_FLTUND: return "A floating-point underflow.";
-    case FPE_FLTINV: return "An invalid floating-point operation, such as 0/0 or the use of a NaN.";
-    default: return {};
+    case FPE_INTDIV: return "fpe.integer-division";
+    case FPE_INTOVF: return "fpe.integer-overflow";
+    case FPE_FLTDIV: return "fpe.division";
+    case FPE_FLTOVF: return "fpe.overflow";
+    case FPE_FLTUND: return "fpe.underflow";
+    case FPE_FLTINV: return "fpe.invalid";
+    default: return "";
   }
 }
 
+}  // namespace
+
 // The library function that called abort() tells why.
-std::string_view explain_abort(const Thread& thread) {
+std::string_view abort_reason(const Thread& thread) {
   constexpr std::pair<std::string_view, std::string_view> kCallers[] = {
-      {"__assert_fail", "An assertion failed."},
-      {"__glibcxx_assert_fail", "A check in the C++ library failed."},
-      {"malloc_printerr", "The allocator found the heap corrupt, or a block freed twice."},
-      {"__stack_chk_fail", "A local buffer overflowed onto the stack's canary."},
-      {"__chk_fail", "A buffer overflow was caught by _FORTIFY_SOURCE."},
-      {"__cxa_throw", "A C++ exception was not caught."},
-      {"__cxa_rethrow", "A C++ exception was not caught."}};
+      {"__assert_fail", "abort.assertion"}, {"__glibcxx_assert_fail", "abort.library-check"},
+      {"malloc_printerr", "abort.heap"},    {"__stack_chk_fail", "abort.canary"},
+      {"__chk_fail", "abort.fortify"},      {"__cxa_throw", "abort.exception"},
+      {"__cxa_rethrow", "abort.exception"}};
   for (const Frame& frame :
        std::span(thread.frames).first(std::min<size_t>(thread.frames.size(), 12))) {
     for (const Level& level : *frame.levels) {
-      for (const auto& [name, meaning] : kCallers) {
-        if (level.function.find(name) != std::string::npos) return meaning;
+      for (const auto& [name, key] : kCallers) {
+        if (level.function.find(name) != std::string::npos) return key;
       }
     }
   }
   return {};
 }
-
-}  // namespace
 
 std::string signal_name(int number) {
   if (number < 1 || number >= std::ssize(kSignals)) return fmt::format("signal {}", number);
@@ -156,32 +151,39 @@ std::string signal_text(int number) {
   return signal_name(number) + (meaning.empty() ? "" : fmt::format(" ({})", meaning));
 }
 
-std::string describe_status(int wait_status) {
-  return WIFSIGNALED(wait_status) ? "was ended by " + signal_text(WTERMSIG(wait_status))
-                                  : fmt::format("exited with status {}", WEXITSTATUS(wait_status));
+bool is_fault_signal(int number) {
+  return std::ranges::count(std::array{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP}, number) >
+         0;
 }
 
-std::string explain_signal(const Process& process, const Thread& thread) {
+job::Message status_message(int wait_status) {
+  if (WIFSIGNALED(wait_status))
+    return {"status.signal", {{"signal", signal_name(WTERMSIG(wait_status))}}};
+  return {"status.exit", {{"status", int64_t{WEXITSTATUS(wait_status)}}}};
+}
+
+job::Message explain_signal(const Process& process, const Thread& thread) {
   if (!thread.signal) return {};
   const Signal& signal = *thread.signal;
   const bool was_sent = signal.code && *signal.code <= 0;
-  if (was_sent && signal.sender != process.pid) {
-    return signal.sender == 0 ? "It was sent from outside the container."
-                              : fmt::format("It was sent by process {}.", signal.sender);
-  }
-  if (signal.number == SIGABRT && !explain_abort(thread).empty())
-    return std::string(explain_abort(thread));
-  if (was_sent) return "The program raised it itself.";
+  if (was_sent && signal.sender != process.pid)
+    return {signal.sender == 0 ? "sent.outside" : "sent.process", {{"pid", signal.sender}}};
+  if (signal.number == SIGABRT && !abort_reason(thread).empty())
+    return {std::string(abort_reason(thread))};
+  if (was_sent) return {"sent.itself"};
   if (!signal.code) return {};
   switch (signal.number) {
     case SIGSEGV: return explain_segv(process, thread);
     case SIGBUS: return explain_bus(process, signal);
-    case SIGFPE: return std::string(explain_fpe(*signal.code));
-    case SIGILL:
-      return "An instruction that this CPU lacks, or a trap that the compiler put on a path that "
-             "must not be taken.";
+    case SIGFPE: return {explain_fpe(*signal.code)};
+    case SIGILL: return {"illegal-instruction"};
     default: return {};
   }
+}
+
+std::string explanation_text(const Process& process, const Thread& thread) {
+  const std::string text = job::capitalized(job::render(explain_signal(process, thread)));
+  return text.empty() ? text : text + '.';
 }
 
 std::span<const std::string_view> register_names(uint16_t machine) {

@@ -1,6 +1,7 @@
 // The names of signals, registers and the ends of stacks, and what a signal means.
 #pragma once
 
+#include "job/message.h"
 #include "stacks/model.h"
 
 namespace sonde::stacks {
@@ -17,11 +18,19 @@ std::string_view signal_meaning(int number);
 // "SIGSEGV (segmentation fault)".
 std::string signal_text(int number);
 
-// "exited with status 3" or "was ended by SIGKILL (killed)", from waitpid()'s status.
-std::string describe_status(int wait_status);
+// Whether a process gives itself this signal, as a rule.
+bool is_fault_signal(int number);
 
-// One sentence on what caused a thread's signal; empty if nothing more is known.
-std::string explain_signal(const Process& process, const Thread& thread);
+// "exited with status 3" or "was ended by SIGKILL", from waitpid()'s status.
+job::Message status_message(int wait_status);
+
+// One sentence on what caused a thread's signal; without a key if nothing more is known.
+job::Message explain_signal(const Process& process, const Thread& thread);
+// The same in English, or empty.
+std::string explanation_text(const Process& process, const Thread& thread);
+
+// The key of the message for what made the thread call abort(); empty if that is not known.
+std::string_view abort_reason(const Thread& thread);
 
 // By DWARF number; empty for a machine that is not known.
 std::span<const std::string_view> register_names(uint16_t machine);

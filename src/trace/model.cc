@@ -15,12 +15,6 @@ std::string Process::title() const {
   return rank ? fmt::format("rank {}: {}", *rank, own) : own;
 }
 
-bool is_communication(std::string_view name) {
-  take_prefix(name, "void ");
-  return std::ranges::any_of(std::array{"nccl", "rccl", "hccl", "hcom", "msccl", "nvshmem"},
-                             [&](const char* prefix) { return take_prefix(name, prefix); });
-}
-
 std::string_view direction_of(std::string_view name) {
   constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
       {"HtoD", "host to device"},

@@ -85,9 +85,6 @@ struct Period {
 
 constexpr bool is_device_work(Kind kind) { return kind == Kind::kernel || kind == Kind::copy; }
 
-// Whether a kernel belongs to a collective.
-bool is_communication(std::string_view name);
-
 // "host to device" and the like, from a copy's name; empty if unknown.
 std::string_view direction_of(std::string_view name);
 

@@ -17,6 +17,16 @@ uint32_t find_version(AddressSpace& space, const DynamicSymbols& symbols) {
   return symbols.find("PyCode_NewWithPosOnlyArgs").address != 0 ? 0x03080000 : 0;
 }
 
+// -1 unless the int at `address` is a count of one digit. From 3.12, its size has flags below it.
+int32_t small_integer(AddressSpace& space, uint64_t address, uint32_t minor) {
+  constexpr uint64_t kSize = 16;
+  constexpr uint64_t kDigits = 24;
+  uint64_t size = 0;
+  if (!space.read(address + kSize, size)) return -1;
+  if (minor >= 12) size = (size & 2) != 0 ? UINT64_MAX : size >> 3;
+  return size == 0 ? 0 : size == 1 ? space.peek<int32_t>(address + kDigits) : -1;
+}
+
 // 3.8 and 3.9: pairs of steps, each taken once its address is reached.
 int64_t line_by_steps(Cursor table, int64_t line, int64_t offset) {
   for (int64_t address = 0; !table.at_end(); line += table.read<int8_t>()) {
@@ -118,6 +128,23 @@ uint64_t Python::thread_state(AddressSpace& space, int32_t tid) const {
   return found;
 }
 
+// The worker runs in _wrap(fn, i, args, error_file).
+int32_t Python::spawn_index(AddressSpace& space, int32_t tid) const {
+  const uint64_t state = thread_state(space, tid);
+  if (state == 0) return -1;
+  std::array<char, 1024> buffer;
+  PythonWalk walk(space, layout_, state);
+  for (PythonFrame frame; walk.next(frame);) {
+    if (function(space, frame.code, buffer) != "_wrap" ||
+        !file(space, frame.code, buffer).ends_with("torch/multiprocessing/spawn.py")) {
+      continue;
+    }
+    const uint64_t index = align_down(space.peek(frame.address + layout_.frame_locals + 8), 4);
+    return small_integer(space, index, layout_.minor);
+  }
+  return -1;
+}
+
 bool Python::holds_gil(AddressSpace& space, uint64_t state) const {
   const uint64_t interpreter = space.peek(state + layout_.thread_interpreter);
   const uint64_t gil = layout_.runtime_gil != 0 ? runtime_ + layout_.runtime_gil
@@ -211,7 +238,7 @@ bool PythonWalk::next(PythonFrame& frame) {
       continue;
     }
     // 3.14 keeps a tag in the pointer's low bits.
-    frame = {align_down(space_.peek(raw + layout_.frame_code), 4), 0, anchor_};
+    frame = {align_down(space_.peek(raw + layout_.frame_code), 4), 0, anchor_, raw};
     const uint64_t instruction = space_.peek(raw + layout_.frame_instruction);
     frame.offset = layout_.minor >= 11
                        ? static_cast<int64_t>(instruction - frame.code - layout_.code_instructions)

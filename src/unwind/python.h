@@ -11,6 +11,7 @@ struct PythonFrame {
   int64_t offset = 0;  // Of the running instruction, in bytes; negative before the first.
   // An address in the native frame that is evaluating this one; 0 before Python 3.10.
   uint64_t anchor = 0;
+  uint64_t address = 0;
 };
 
 class Python {
@@ -31,6 +32,9 @@ class Python {
   uint64_t thread_state(AddressSpace& space, int32_t tid) const;
   bool is_state_of(AddressSpace& space, uint64_t state, int32_t tid) const;
   bool holds_gil(AddressSpace& space, uint64_t state) const;
+
+  // The index that PyTorch's mp.spawn gave to the worker whose thread this is; -1 if it is none.
+  int32_t spawn_index(AddressSpace& space, int32_t tid) const;
 
   // 0 if the instruction belongs to no line.
   uint32_t line(AddressSpace& space, const PythonFrame& frame) const;

@@ -33,6 +33,7 @@ struct PythonLayout {
   uint32_t frame_instruction = 0;  // An index up to 3.10, and then a pointer.
   uint32_t frame_is_entry = 0;
   uint32_t frame_owner = 0;
+  uint32_t frame_locals = 0;
 
   uint32_t code_file = 0;
   uint32_t code_name = 0;

@@ -1,271 +1,245 @@
+// Runs the steps, and gives each finding its role.
 #include "verdict/verdict.h"
 
-#include <sys/wait.h>
+#include <unordered_map>
+#include <unordered_set>
 
-#include <algorithm>
-#include <array>
-
-#include "base/text.h"
-#include "stacks/names.h"
+#include "job/catalogue.h"
+#include "verdict/steps/steps.h"
 
 namespace sonde::verdict {
 namespace {
 
-using stacks::Process;
-using stacks::Suspect;
-using stacks::Weight;
+// Joins findings that differ only in who they are about.
+class Joiner {
+ public:
+  void add(const Finding& finding) {
+    const auto [entry, is_new] = numbers_.try_emplace(job::likeness(finding), joined_.size());
+    if (is_new) return joined_.push_back(finding);
+    Finding& known = joined_[entry->second];
+    job::Subject& subject = known.subject;
+    if (subject.ranks.empty() && subject.pid != finding.subject.pid) ++subject.processes;
+    subject.ranks.add(finding.subject.ranks);
+    if (subject.host != finding.subject.host) subject.host.clear();
+    if (finding.when.duration_ns() < known.when.duration_ns()) known.when = finding.when;
+  }
 
-// How the job's `sonde run`s saw it end.
-struct Ending {
-  const Process* failed = nullptr;
-  const Process* oom_killed = nullptr;
-  bool timed_out = false;
-  bool is_running = false;
+  std::vector<Finding> finish() { return std::move(joined_); }
+
+ private:
+  std::unordered_map<std::string, size_t> numbers_;
+  std::vector<Finding> joined_;
 };
 
-bool was_killed(int status) {
-  return status >= 0 &&
-         (WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : WEXITSTATUS(status) == 128 + SIGKILL);
+// These only prove that some other finding matters.
+bool is_worth_showing(const Finding& finding, Outcome outcome) {
+  if (is(finding, Kind::no_oom_kill)) return outcome == Outcome::killed;
+  if (is(finding, Kind::finished)) return outcome != Outcome::ok;
+  return finding.kind_class() != KindClass::state &&
+         !is(finding, Kind::got_sigterm, Kind::waits_for_child, Kind::never_queued,
+             Kind::never_posted, Kind::not_started);
 }
 
-// Whether a process gives itself the signal that ended the job, as a rule.
-bool has_faulted(const record::Job& job) {
-  const std::array faults = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
-  return job.ending_ns == 0 && std::ranges::count(faults, WTERMSIG(job.wait_status)) > 0;
+bool is_worth_showing_on_success(const Finding& finding) {
+  return finding.kind_class() == KindClass::hardware ||
+         finding.kind_class() == KindClass::printed || finding.kind_class() == KindClass::order ||
+         is_crash(finding) || is(finding, Kind::oom_kill);
 }
 
-std::string describe_end(const record::Job& job) {
-  const bool has_lingered = job.ending_ns != 0 && WTERMSIG(job.wait_status) != SIGTERM;
-  return (has_lingered ? "was sent SIGTERM, and then " : "") +
-         stacks::describe_status(job.wait_status);
-}
-
-Ending find_ending(const stacks::Analysis& analysis) {
-  Ending ending;
-  for (const Process& launcher : analysis.launchers) {
-    const record::Job& job = *launcher.job;
-    ending.timed_out |= job.timed_out != 0;
-    ending.is_running |= job.wait_status < 0;
-    if (job.wait_status <= 0 || job.timed_out != 0) continue;
-    if (ending.failed == nullptr || was_killed(job.wait_status)) ending.failed = &launcher;
-    if (job.oom_kills > 0 && (ending.oom_killed == nullptr || was_killed(job.wait_status)))
-      ending.oom_killed = &launcher;
-  }
-  return ending;
-}
-
-class Judge {
+class Assembly {
  public:
-  Judge(const Evidence& evidence, const std::string& folder)
-      : stacks_(evidence.stacks),
-        logs_(evidence.logs),
-        backlogs_(evidence.backlogs),
-        symptoms_(evidence.symptoms),
-        folder_(folder),
-        ending_(find_ending(stacks_)),
-        suspect_(stacks_.suspects.empty() ? nullptr : stacks_.suspects.data()) {}
+  Assembly(const Roster& roster, std::span<const Finding> findings)
+      : roster_(roster),
+        findings_(findings),
+        ending_(find_ending(findings)),
+        relevant_(keep_relevant(roster, ending_, findings)),
+        explanation_(explain(roster, ending_, relevant_)) {}
 
-  Verdict run() {
-    verdict_.outcome = outcome();
-    add_stacks();
-    add_log();
-    add_backlogs();
-    add_ending();
-    if (verdict_.summary.empty()) verdict_.summary = plain_summary();
-    for (const Process& process : stacks_.processes) {
-      if (verdict_.host.empty() && verdict_.rank && process.rank == verdict_.rank)
-        verdict_.host = process.host;
-    }
-    add_devices();
+  Verdict finish() {
+    verdict_.outcome = find_outcome(ending_, explanation_);
+    verdict_.confidence = find_confidence(ending_, explanation_);
+    const bool has_ended = verdict_.outcome != Outcome::ok && verdict_.outcome != Outcome::hang &&
+                           ending_.how == Ending::unrecorded;
+    verdict_.state = has_ended ? State::ended : ending_.state;
+    verdict_.cycle = explanation_.cycle;
+    add_causes();
+    add_others();
+    name_culprit();
+    verdict_.headline = headline();
+    add_earlier_attempts();
+    add_advice();
     return std::move(verdict_);
   }
 
  private:
-  std::string_view category() const {
-    return logs_.cause ? std::string_view(logs_.cause->rule->category) : "";
-  }
-
-  std::string outcome() const {
-    const bool has_vanished = suspect_ != nullptr && suspect_->weight == Weight::vanished;
-    const bool is_logged_kill = category() == "out-of-memory" && !logs_.cause->rule->is_ascends &&
-                                logs_.cause->rule->role != logs::Role::cause;
-    if (!stacks_.groups.empty()) return "crash";
-    if (ending_.oom_killed != nullptr) return "killed";
-    if (ending_.timed_out) return "hang";
-    if (is_logged_kill ||
-        (ending_.failed != nullptr && was_killed(ending_.failed->job->wait_status)) ||
-        (has_vanished && ending_.failed == nullptr))
-      return "killed";
-    if (!stacks_.launchers.empty() && ending_.failed == nullptr && !ending_.is_running) return "ok";
-    if (category() == "host-crash") return "crash";
-    if (category() == "collective-timeout") return "hang";
-    if (ending_.failed != nullptr && WIFSIGNALED(ending_.failed->job->wait_status) &&
-        suspect_ == nullptr && !logs_.cause)
-      return "killed";
-    const bool has_exited = suspect_ != nullptr && suspect_->weight >= Weight::vanished &&
-                            suspect_->weight != Weight::halted &&
-                            suspect_->weight != Weight::deadlock;
-    if (!has_exited &&
-        (suspect_ != nullptr || (!stacks_.places.empty() && ending_.failed == nullptr)))
-      return "hang";
-    return logs_.cause || ending_.failed != nullptr || has_exited ? "error" : "ok";
-  }
-
-  void add_crash(const Process& process) {
-    const stacks::Thread* thread = process.crashed_thread();
-    if (thread == nullptr) return;
-    if (const std::string why = explain_signal(process, *thread); !why.empty())
-      verdict_.evidence.push_back(why);
-    if (const std::string place = python_place_of(process, *thread); !place.empty())
-      verdict_.evidence.push_back(fmt::format("Python was in {}.", place));
-  }
-
-  void add_stacks() {
-    if (verdict_.outcome == "ok" ||
-        (stacks_.groups.empty() && stacks_.members.empty() && stacks_.flights.empty()))
-      return;
-    if (suspect_ != nullptr) {
-      verdict_.rank = suspect_->rank;
-      verdict_.summary = fmt::format("{} {}.", describe(stacks_, *suspect_), suspect_->why);
-      if (suspect_->process) verdict_.host = stacks_.processes[*suspect_->process].host;
+  void add_causes() {
+    const bool are_suspects =
+        !explanation_.is_hang || explanation_.has_waiters ||
+        (!explanation_.causes.empty() && explanation_.causes[0].finding.kind < Kind::stuck);
+    Joiner causes;
+    for (auto& [finding, origin] : explanation_.causes) {
+      if (const auto host = roster_.hosts.find(
+              finding.subject.ranks.empty() ? -1 : finding.subject.ranks.first());
+          finding.subject.host.empty() && host != roster_.hosts.end())
+        finding.subject.host = host->second;
+      causes.add(finding);
+      origins_.insert(origin);
+      if (!finding.subject.is_helper) culprits_.add(finding.subject.ranks);
+      if (are_suspects && (!finding.subject.ranks.empty() || finding.subject.pid))
+        verdict_.suspects.push_back(finding);
     }
-    if (!stacks_.groups.empty()) add_crash(stacks_.processes[stacks_.groups[0].members[0]]);
-    for (const stacks::Place& place :
-         std::span(stacks_.places).first(std::min<size_t>(stacks_.places.size(), 3))) {
-      verdict_.evidence.push_back(fmt::format("In {}: {}.", stacks_.members[place.members[0]].place,
-                                              members_text(stacks_, place.members)));
-    }
-    verdict_.next_steps.push_back("See all stacks with: sonde analyze " + folder_);
+    verdict_.causes = causes.finish();
   }
 
-  // An error that a rank logged comes before the crash or the hang that it led to.
-  void add_log() {
-    if (!logs_.cause) return;
-    const logs::Finding& cause = *logs_.cause;
-    const bool is_effect = category() == "host-crash" || category() == "collective-timeout" ||
-                           cause.rule->role < logs::Role::wrapper;
-    const std::string line = fmt::format("{}:{}: {}", logs_.scan.files[cause.file], cause.line,
-                                         shortened(cause.text, 300));
-    verdict_.evidence.insert(is_effect ? verdict_.evidence.end() : verdict_.evidence.begin(), line);
-    if (verdict_.outcome == "ok" || (is_effect && suspect_ != nullptr)) return;
-    if (!verdict_.summary.empty())
-      verdict_.evidence.insert(verdict_.evidence.begin() + 1, verdict_.summary);
-    if (logs_.blamed_rank() && logs_.blamed_rank() != verdict_.rank) {
-      verdict_.rank = logs_.blamed_rank();
-      verdict_.host = logs_.suspects.empty() ? cause.host : "";
-    }
-    verdict_.summary = headline(cause) + '.';
-    if (!logs_.suspects.empty())
-      verdict_.summary +=
-          fmt::format(" {} {}.", numbered("Rank", logs_.suspects), logs_.why_suspected);
-    if (const std::string site = site_text(logs_); !site.empty())
-      verdict_.evidence.push_back("On the device: " + site + '.');
-    verdict_.next_steps.insert(
-        verdict_.next_steps.begin(),
-        {logs_.advice, "See the follow-on errors with: sonde logs " + folder_});
+  bool is_victim(const Finding& finding) const {
+    if (verdict_.outcome == Outcome::ok || is(finding, Kind::waits_for_child)) return false;
+    return finding.kind_class() == KindClass::wait ||
+           (finding.kind_class() == KindClass::end && is_of_rank(finding) &&
+            !is(finding, Kind::got_sigterm) && !culprits_.intersects(finding.subject.ranks));
   }
 
-  // Ranks that are stuck in the same kernel make one line.
-  void add_backlogs() {
-    constexpr size_t kMostLines = 6;
-    if (verdict_.outcome == "ok" && !ending_.is_running) return;
-    std::vector<std::pair<const trace::Backlog*, std::vector<int64_t>>> lines;
-    for (const trace::Backlog& backlog : backlogs_) {
-      auto line = std::ranges::find_if(lines, [&](const auto& other) {
-        return backlog.rank && other.first->kernel == backlog.kernel &&
-               other.first->is_certain == backlog.is_certain;
-      });
-      if (line == lines.end()) line = lines.insert(line, {&backlog, {}});
-      if (backlog.rank) line->second.push_back(*backlog.rank);
-    }
-    std::ranges::stable_sort(lines, {}, [](const auto& line) { return line.second.size(); });
-    for (const auto& [backlog, ranks] :
-         std::span(lines).first(std::min(lines.size(), kMostLines))) {
-      const std::string who =
-          ranks.empty() ? fmt::format("pid {}", backlog->pid) : numbered("rank", ranks);
-      const std::string more =
-          backlog->count > 1 ? fmt::format(", with {} more launched after it", backlog->count - 1)
-                             : "";
-      verdict_.evidence.push_back(fmt::format(
-          "Kernel {} ({}, {}) was launched and {}{}.", shortened(backlog->kernel, 120), who,
-          backlog->where,
-          backlog->is_certain ? "never finished" : "its end, if any, was not yet flushed", more));
-    }
-  }
-
-  // A device that failed comes before what the job made of it.
-  void add_devices() {
-    constexpr size_t kMostLines = 6;
-    for (const devices::Symptom& symptom :
-         std::span(symptoms_).first(std::min(symptoms_.size(), kMostLines))) {
-      if (verdict_.outcome == "ok" && !ending_.is_running && !symptom.is_grave) continue;
-      const bool is_cause =
-          &symptom == symptoms_.data() && symptom.is_grave && verdict_.outcome != "ok";
-      if (is_cause) {
-        verdict_.evidence.insert(verdict_.evidence.begin(),
-                                 std::exchange(verdict_.summary, symptom.text));
-        if (std::exchange(verdict_.host, symptom.host) != symptom.host) verdict_.rank.reset();
-      } else {
-        verdict_.evidence.push_back(symptom.text);
+  void add_others() {
+    const std::unordered_set<const Finding*> relevant(relevant_.begin(), relevant_.end());
+    Joiner victims;
+    Joiner context;
+    for (const Finding& finding : findings_) {
+      if (is(finding, Kind::collective_pending, Kind::message_pending) &&
+          relevant.contains(&finding)) {
+        Finding rest = finding;
+        rest.subject.ranks = finding.subject.ranks.without(culprits_);
+        if (!rest.subject.ranks.empty()) victims.add(rest);
+      } else if (origins_.contains(&finding) ||
+                 finding.when.attempt.value_or(INT64_MAX) < roster_.last_attempt()) {
+        continue;
+      } else if (relevant.contains(&finding) && is_victim(finding)) {
+        victims.add(finding);
+      } else if (is_context(finding, relevant.contains(&finding))) {
+        context.add(finding);
       }
-      std::vector<std::string>& steps = verdict_.next_steps;
-      if (!symptom.advice.empty() && std::ranges::count(steps, symptom.advice) == 0)
-        steps.insert(is_cause ? steps.begin() : steps.end(), symptom.advice);
+    }
+    verdict_.victims = victims.finish();
+    std::ranges::stable_sort(verdict_.victims, {}, [&](const Finding& f) {
+      const bool is_direct = f.waits_for.process || f.waits_for.ranks.intersects(culprits_);
+      return std::tuple(!is_direct, f.kind_class() != KindClass::wait, -f.subject.ranks.size());
+    });
+    verdict_.context = context.finish();
+  }
+
+  bool is_context(const Finding& finding, bool is_relevant) const {
+    if (ending_.how == Ending::succeeded && relevant_.empty())
+      return is_worth_showing_on_success(finding);
+    const bool is_shutdown =
+        !is_relevant && (finding.kind_class() == KindClass::end || is(finding, Kind::finished));
+    return is_worth_showing(finding, verdict_.outcome) && (!is_shutdown || is_crash(finding));
+  }
+
+  // Where all ranks hang alike, none is the culprit; where all fail alike, the first one stands for
+  // them.
+  void name_culprit() {
+    if (verdict_.causes.empty()) return;
+    const job::Subject& subject = explanation_.causes[0].finding.subject;
+    const int64_t size = std::max(roster_.size, roster_.ranks.size());
+    const bool is_everyone =
+        explanation_.is_hang && size > 1 && culprits_.size() >= size &&
+        !verdict_.causes[0].subject.is_helper &&
+        (verdict_.causes.size() == 1 || !is(verdict_.causes.back(), Kind::waits_for_lock));
+    if (explanation_.support == Explanation::none || is_everyone) return;
+    if (!subject.ranks.empty()) verdict_.rank = subject.ranks.first();
+    verdict_.host = subject.host;
+  }
+
+  Message headline() const {
+    if (!explanation_.headline.key.empty() || !verdict_.causes.empty())
+      return explanation_.headline;
+    if (verdict_.outcome == Outcome::hang) return {"headline.no-stacks"};
+    if (ending_.how == Ending::succeeded) return {"headline.succeeded"};
+    return {verdict_.state == State::running ? "headline.running" : "headline.no-failure"};
+  }
+
+  // An earlier launch that ended well was a step of a script, and no attempt.
+  void add_earlier_attempts() {
+    std::map<int64_t, std::vector<Finding>> earlier;
+    for (const Finding& finding : findings_) {
+      if (finding.when.attempt.value_or(INT64_MAX) >= roster_.last_attempt()) continue;
+      earlier[*finding.when.attempt].push_back(finding);
+      earlier[*finding.when.attempt].back().when.attempt.reset();
+    }
+    Roster then;
+    then.launcher_warns = roster_.launcher_warns;
+    then.ranks = roster_.ranks;
+    Message last;
+    for (auto& [attempt, findings] : earlier) {
+      const auto is_end = [](const Finding& f) { return f.kind_class() == KindClass::end; };
+      if (std::ranges::none_of(findings, is_end)) continue;
+      findings.push_back(
+          {.kind = Kind::job_failed, .arguments = {{"status", job::nested({"status.failed"})}}});
+      const Verdict old = judge(then, findings);
+      if (!old.causes.empty()) verdict_.context.push_back(old.causes[0]);
+      last = {"remark.attempt",
+              {{"attempt", verdict_.attempts++},
+               {"cause",
+                job::nested(old.causes.empty() ? Message() : sentence_message(old.causes[0]))}}};
+    }
+    verdict_.attempts = std::max(verdict_.attempts, roster_.counted_restarts + 1);
+    if (verdict_.attempts > 1)
+      verdict_.remarks.push_back(
+          {"remark.attempts", {{"attempts", verdict_.attempts}, {"last", job::nested(last)}}});
+  }
+
+  bool lacks_reason() const {
+    const auto is_printed = [](const Finding& f) { return f.basis == job::Basis::printed; };
+    return verdict_.outcome == Outcome::error && !verdict_.causes[0].site.is_known() &&
+           !roster_.has_output && std::ranges::none_of(findings_, is_printed);
+  }
+
+  void add_advice() {
+    const auto add = [&](Message message) {
+      if (job::has_message(message.key) && !job::render(message).empty())
+        verdict_.advice.push_back(std::move(message));
+    };
+    if (!explanation_.doubt.key.empty()) {
+      verdict_.remarks.insert(verdict_.remarks.begin(), explanation_.doubt);
+      add({explanation_.doubt.key + ".advice"});
+    }
+    for (const Finding& cause : verdict_.causes) {
+      if (verdict_.advice.empty()) add(advice_message(cause));
+    }
+    if (verdict_.advice.empty() && lacks_reason()) add({"unexplained"});
+    for (const Finding& finding : verdict_.context) {
+      const bool is_notable = finding.subject.device || is(finding, Kind::unheard);
+      if (is_notable && verdict_.advice.size() < 3) add(advice_message(finding));
     }
   }
 
-  void add_ending() {
-    const Process* launcher = ending_.oom_killed != nullptr ? ending_.oom_killed : ending_.failed;
-    if (launcher == nullptr) return;
-    if (!verdict_.rank) verdict_.rank = launcher->rank;
-    if (verdict_.host.empty() && verdict_.rank == launcher->rank) verdict_.host = launcher->host;
-    verdict_.evidence.push_back(
-        fmt::format("{} {}.", launcher->rank ? fmt::format("Rank {}", *launcher->rank) : "The job",
-                    describe_end(*launcher->job)));
-    if (ending_.oom_killed != nullptr) {
-      verdict_.evidence.push_back(fmt::format("Its cgroup counted {} during the run.",
-                                              counted(launcher->job->oom_kills, "OOM kill")));
-      if (verdict_.outcome != "killed") return;
-      verdict_.summary =
-          "The OOM killer ended it: the job used more memory than its cgroup allows.";
-      verdict_.next_steps.insert(
-          verdict_.next_steps.begin(),
-          "Ask for more memory, or use fewer ranks or workers on each node.");
-    } else if (verdict_.outcome == "killed" && launcher->job->oom_kills == 0 &&
-               !has_faulted(*launcher->job)) {
-      verdict_.evidence.emplace_back(
-          "Its cgroup counted no OOM kill, so a user, the scheduler or a launcher sent the "
-          "signal.");
-    } else if (logs_.scan.files.empty() && stacks_.groups.empty()) {
-      verdict_.next_steps.emplace_back(
-          "Run it with sonde run --log, so that its output is evidence too.");
-    }
-  }
-
-  std::string plain_summary() const {
-    if (verdict_.outcome == "ok")
-      return ending_.is_running ? "No failure is on record, and the job has not ended."
-                                : "No failure is on record.";
-    if (verdict_.outcome == "hang") return "The job did not finish, and no rank stands out.";
-    if (verdict_.outcome == "crash") return "A process crashed.";
-    return fmt::format("The job {}.",
-                       ending_.failed != nullptr ? describe_end(*ending_.failed->job) : "failed");
-  }
-
-  const stacks::Analysis& stacks_;
-  const logs::Diagnosis& logs_;
-  const std::vector<trace::Backlog>& backlogs_;
-  const std::vector<devices::Symptom>& symptoms_;
-  const std::string& folder_;
+  const Roster& roster_;
+  std::span<const Finding> findings_;
   Ending ending_;
-  const Suspect* suspect_;
+  Findings relevant_;
+  Explanation explanation_;
+  std::unordered_set<const Finding*> origins_;
+  RankSet culprits_;
   Verdict verdict_;
 };
 
 }  // namespace
 
-Verdict judge(const Evidence& evidence, const std::string& folder) {
-  return Judge(evidence, folder).run();
+std::string_view name_of(Outcome outcome) {
+  constexpr std::string_view kNames[] = {"ok", "crash", "hang", "error", "killed"};
+  return kNames[static_cast<size_t>(outcome)];
+}
+
+std::string_view name_of(State state) {
+  constexpr std::string_view kNames[] = {"running", "ended", "unknown"};
+  return kNames[static_cast<size_t>(state)];
+}
+
+std::string_view name_of(Confidence confidence) {
+  constexpr std::string_view kNames[] = {"unknown", "likely", "certain"};
+  return kNames[static_cast<size_t>(confidence)];
+}
+
+Verdict judge(const Roster& roster, std::span<const Finding> findings) {
+  return Assembly(roster, findings).finish();
 }
 
 }  // namespace sonde::verdict

@@ -1,42 +1,50 @@
-// One answer from all the evidence on a job.
+// One answer from all the findings on a job. docs/verdict.md has the rules in words.
 #pragma once
 
-#include "devices/samples.h"
-#include "logs/analyze/diagnosis.h"
-#include "stacks/analyze/analysis.h"
-#include "stacks/write/stack_text.h"
-#include "trace/read/recording.h"
+#include <span>
+
+#include "job/roster.h"
 
 namespace sonde::verdict {
 
-struct Evidence {
-  std::unique_ptr<logs::Rules> rules;
-  stacks::Analysis stacks;
-  logs::Diagnosis logs;
-  std::vector<trace::Backlog> backlogs;
-  std::vector<devices::Symptom> symptoms;
-};
+using job::Finding;
+using job::Kind;
+using job::KindClass;
+using job::Message;
+using job::RankSet;
+using job::Roster;
 
-// Reads the records, dumps and logs in a folder. What cannot be read adds a warning.
-Evidence gather(const std::string& folder, const symbols::SearchPaths& paths,
-                const std::vector<std::string>& rule_files, Warnings& warnings);
+enum class Outcome : uint8_t { ok, crash, hang, error, killed };
+enum class State : uint8_t { running, ended, unknown };
+enum class Confidence : uint8_t { unknown, likely, certain };
+
+std::string_view name_of(Outcome outcome);
+std::string_view name_of(State state);
+std::string_view name_of(Confidence confidence);
 
 struct Verdict {
-  std::string outcome;  // "ok", "crash", "hang", "error" or "killed".
+  Outcome outcome = Outcome::ok;
+  State state = State::unknown;
+  Confidence confidence = Confidence::unknown;
+  int64_t attempts = 1;
+  std::optional<int64_t> rank;  // Only if the evidence points to it.
   std::string host;
-  std::optional<int64_t> rank;
-  std::string summary;
-  std::vector<std::string> evidence;
-  std::vector<std::string> next_steps;
+  RankSet cycle;
+
+  // Findings that differ only in their ranks are joined. The most telling come first.
+  std::vector<Finding> causes;
+  std::vector<Finding> victims;
+  std::vector<Finding> context;
+
+  Message headline;  // What the causes do not say; without a key if they say it all.
+  std::vector<Message> remarks;
+  std::vector<Message> advice;
+
+  // The causes, one for each rank or process; but none where nobody waits for them.
+  std::vector<Finding> suspects;
 };
 
-Verdict judge(const Evidence& evidence, const std::string& folder);
-
-std::string verdict_text(const Verdict& verdict, const Style& style);
-std::string verdict_json(const Verdict& verdict, const std::vector<std::string>& warnings);
-
-// A .tar.gz of the reports. It has no environment, registers or other memory of the job.
-std::string make_bundle(const Evidence& evidence, const Verdict& verdict,
-                        const std::vector<std::string>& warnings);
+// A pure function.
+Verdict judge(const Roster& roster, std::span<const Finding> findings);
 
 }  // namespace sonde::verdict

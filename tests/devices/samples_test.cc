@@ -15,11 +15,12 @@ TEST(Samples, StayBoundedAndKeepTheFirstAndTheNewest) {
   for (int i = 0; i < 1000; ++i)
     append_samples(path, {{.index = 0, .ecc_uncorrected = i}, {.index = 1}}, kLimit);
   Input input(path);
-  const std::vector<Symptom> symptoms = find_symptoms(input);
+  job::Roster roster;
+  const std::vector<job::Finding> findings = findings_of(input, {}, roster);
   EXPECT_LE(read_file(path, SIZE_MAX).size(), kLimit);
   unlink(path.c_str());
-  ASSERT_EQ(symptoms.size(), 1);
-  EXPECT_TRUE(symptoms[0].text.ends_with("had 999 uncorrected ECC errors during the run."));
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(*findings[0].argument<int64_t>("errors"), 999);
 }
 
 }  // namespace

@@ -8,13 +8,16 @@
 #include "base/json.h"
 #include "base/split_inflate.h"
 #include "base/text.h"
+#include "comm/analyze/findings.h"
+#include "comm/read/flight_dump.h"
 #include "devices/backend.h"
 #include "devices/exports.h"
 #include "devices/samples.h"
 #include "dwarf/reader.h"
 #include "fatbin/analyses.h"
 #include "fatbin/finder.h"
-#include "logs/analyze/diagnosis.h"
+#include "logs/analyze/findings.h"
+#include "logs/read/line_times.h"
 #include "profile/builder.h"
 #include "profile/exports.h"
 #include "profile/json_report.h"
@@ -28,6 +31,7 @@
 #include "stacks/write/text_report.h"
 #include "stacks/write/vendor_layout.h"
 #include "symbols/demangle.h"
+#include "trace/analyze/findings.h"
 #include "trace/read/msprof/core_tables.h"
 #include "trace/read/recording.h"
 #include "trace/write/detail_text.h"
@@ -35,6 +39,9 @@
 #include "trace/write/summary_text.h"
 #include "unwind/fake_space.h"
 #include "unwind/python.h"
+#include "verdict/suspects.h"
+#include "verdict/write/json.h"
+#include "verdict/write/text.h"
 
 namespace sonde::test {
 namespace {
@@ -74,10 +81,20 @@ void feed_index(Bytes input) {
   for (uint64_t address = 0; index && address < 0x2000; address += 7) index->lookup(address);
 }
 
-void report(std::vector<stacks::Process> processes, std::vector<stacks::Flight> flights = {}) {
-  const stacks::Analysis analysis = stacks::analyze({std::move(processes), std::move(flights)});
-  require(text_report(analysis, {}).find('\x1b') == std::string::npos);
-  require(json_report(analysis, {}).ends_with("}\n"));
+void judge(const job::Roster& roster, const std::vector<job::Finding>& findings) {
+  const verdict::Verdict verdict = verdict::judge(roster, findings);
+  for (const job::Language language : {job::Language::english, job::Language::chinese})
+    require(verdict_json(verdict, language, {}).ends_with("}\n"));
+}
+
+void report(std::vector<stacks::Process> processes) {
+  Warnings warnings;
+  const verdict::Run run(stacks::Inputs{std::move(processes)}, {nowhere()}, warnings);
+  const stacks::Suspects suspects = verdict::find_suspects(run);
+  const verdict::Verdict verdict = verdict::judge(run.roster(), run.findings());
+  require(text_report(run.stacks(), suspects, {}).find('\x1b') == std::string::npos);
+  require(verdict_text(run, verdict, {.with_evidence = true}).find('\x1b') == std::string::npos);
+  require(json_report(run.stacks(), suspects, {}).ends_with("}\n"));
 }
 
 void feed_text_dump(Bytes input) {
@@ -117,11 +134,12 @@ void feed_profile(Bytes input) {
 void feed_process_file(Bytes input) {
   Warnings warnings;
   record::read_records("input", input, warnings);
-  std::vector processes = {
-      stacks::parse_process_file("input", Blob::of(with_checksums(input)), warnings)};
+  std::vector processes =
+      stacks::parse_process_file("input", Blob::of(with_checksums(input)), warnings);
   // By its build-id, libc's debug file would be found, and inflated in every round.
-  for (stacks::Module& module : processes[0].modules) module.build_id.clear();
-  stacks::Resolver(nowhere(), warnings).resolve(processes);
+  for (stacks::Process& process : processes) {
+    for (stacks::Module& module : process.modules) module.build_id.clear();
+  }
   report(std::move(processes));
 }
 
@@ -131,7 +149,6 @@ void feed_core(Bytes input) {
   std::vector processes = {
       read_core(elf::Image("/nonexistent/core", Blob{input}), {"", true}, resolver, warnings)
           .process};
-  resolver.resolve(processes);
   report(std::move(processes));
 }
 
@@ -146,16 +163,21 @@ void feed_fatbin(Bytes input) {
     for (const Table& table : findings.tables)
       require(table.text({}).find('\x1b') == std::string::npos);
   }
-  images_json(binary, images, kernels);
+  JsonWriter out;
+  write_images(binary, images, kernels, out);
 }
 
 void feed_flight(Bytes input) {
-  std::vector<stacks::Flight> flights;
+  std::vector<comm::Flight> flights;
   for (const char* name : {"rank_0", "rank_2"}) {
-    if (auto flight = stacks::parse_flight(name, as_text(input)))
+    if (auto flight = comm::parse_flight(name, as_text(input)))
       flights.push_back(std::move(*flight));
   }
-  report({}, std::move(flights));
+  // The second rank is then one step behind in each group.
+  for (comm::Group& group : flights.size() > 1 ? flights[1].groups : std::span<comm::Group>()) {
+    if (!group.collectives.empty()) group.last_collective = group.collectives.rbegin()->first - 1;
+  }
+  judge({}, comm::findings_of(flights));
 }
 
 // The input is a thread state, and all that it points to.
@@ -209,7 +231,10 @@ void feed_log(Bytes input) {
   scanner.read_text("input", as_text(input));
   const logs::Diagnosis diagnosis = diagnose(scanner.finish(), rules);
   require(diagnosis_text(diagnosis, {}, true).find('\x1b') == std::string::npos);
-  require(!diagnosis_json(diagnosis, {}).empty());
+  require(!dump(diagnosis_json(diagnosis, {})).empty());
+  judge({}, logs::findings_of(diagnosis, rules, {}));
+  const logs::LineTimes times(as_text(input));
+  require(times.next_output(3, 1).value_or(INT64_MAX) > times.time_of(3).value_or(0));
 }
 
 void feed_rules(Bytes input) {
@@ -265,14 +290,16 @@ void feed_core_tables(Bytes input) {
 
 void feed_recording(Bytes input) {
   const trace::Recording recording("input", {input}, {input});
-  recording.backlogs();
+  judge({}, trace::findings_of(recording, {}));
   feed_timeline({}, [&](Input&, trace::Builder& builder) { recording.add_to(builder, {}); });
 }
 
 void feed_device_samples(Bytes input) {
   feed_timeline(input, [](Input& source, trace::Builder& builder) {
     Input again(source.path());
-    devices::find_symptoms(again);
+    job::Roster roster;
+    const std::vector<job::Finding> findings = devices::findings_of(again, {}, roster);
+    judge(roster, findings);
     read_device_samples(source, {}, builder);
   });
 }

@@ -109,14 +109,14 @@ std::optional<int64_t> find_job_size(std::string_view line) {
   return find_number(line, kSize);
 }
 
-void Site::complete(std::string_view line) {
+void FaultSite::complete(std::string_view line) {
   static const RE2 kKernel(R"((?:fault kernel_name=|trapped in kernel )([\w.$]+))", RE2::Latin1);
   static const RE2 kCore(R"((?:core id is|device \d+ core) (\d+))", RE2::Latin1);
   static const RE2 kBlock(R"(\b(?:blk:|block: \[)(\d+))", RE2::Latin1);
   static const RE2 kPcs(R"(pc start: ?(0x[0-9a-f]{1,15}), current: ?(0x[0-9a-f]{1,15}))",
                         RE2::Latin1);
   static const RE2 kReason(R"(errorStr: ?([^.]{1,200}))", RE2::Latin1);
-  Site found{"", find_number(line, kCore), find_number(line, kBlock)};
+  FaultSite found{"", find_number(line, kCore), find_number(line, kBlock)};
   find(line, kKernel, &found.kernel);
   find(line, kReason, &found.reason);
   if (std::string start, current;
@@ -126,7 +126,7 @@ void Site::complete(std::string_view line) {
   complete(found);
 }
 
-void Site::complete(const Site& other) {
+void FaultSite::complete(const FaultSite& other) {
   if (kernel.empty()) kernel = other.kernel;
   if (!core) core = other.core;
   if (!block) block = other.block;
@@ -134,23 +134,43 @@ void Site::complete(const Site& other) {
   if (reason.empty()) reason = other.reason;
 }
 
-Tone tone_of(std::string_view line) {
+Severity severity_of(std::string_view line) {
   static const RE2 kError(
       R"(\b(?:ERROR|FATAL|CRITICAL)\b|\[[EF]\d*[ \]]|\[(?:error|critical)\]|\b[EF]\d{4,8} \d\d:\d\d|(?:^|: |\] )(?:[Ee]rror|[Ff]atal(?: error)?|Error termination)[:.] ?\S)",
       RE2::Latin1);
   static const RE2 kException(
-      R"((?:^|[\]:|)] ?|^E +)(?:[a-zA-Z_][\w.]*)?[A-Za-z](?:Error|Exception)(?::|$)|\bException: |what\(\): |Assertion .* failed|panicked at|Check failed: |forrtl: severe|Fortran runtime error)",
+      R"((?:^|[\]:|)] ?|^E +)(?:[a-zA-Z_][\w.]*)?[A-Za-z](?:Error|Exception)(?::|$)|\bException: |what\(\): |Assertion .* failed|panicked at|Check failed: |forrtl: severe|ERROR STOP|Fortran runtime error)",
       RE2::Latin1);
-  static const RE2 kCalm(R"(^.{0,80}?(?:\b(?:INFO|DEBUG|WARNING)\b|\[[WI]\d*[ \]])|[a-z]Warning: )",
+  static const RE2 kInfo(R"(^.{0,80}?(?:\b(?:INFO|DEBUG|WARNING)\b|\[[WI]\d*[ \]])|[a-z]Warning: )",
                          RE2::Latin1);
   const bool is_error = find(line, kError);
-  if (!is_error && find(line, kCalm)) return Tone::calm;
-  return find(line, kException) ? Tone::exception : is_error ? Tone::error : Tone::plain;
+  if (!is_error && find(line, kInfo)) return Severity::info;
+  return find(line, kException) ? Severity::exception
+         : is_error             ? Severity::error
+                                : Severity::plain;
 }
 
-std::optional<int64_t> find_sequence_number(std::string_view line) {
+bool is_last_words(std::string_view line) {
+  static const RE2 kLast(
+      R"(what\(\): |Assertion .* failed|panicked at|forrtl: severe|Fortran runtime error|ERROR STOP)",
+      RE2::Latin1);
+  return find(line, kLast);
+}
+
+std::optional<job::Site> find_fortran_site(std::string_view line) {
+  static const RE2 kPlace(R"(^At line (\d{1,9}) of file (.*?)(?: \(unit|\s*$))", RE2::Latin1);
+  job::Site site;
+  return find(line, kPlace, &site.line, &site.file) ? std::optional(site) : std::nullopt;
+}
+
+std::optional<Collective> find_collective(std::string_view line) {
   static const RE2 kNumber(R"((?:SeqNum=|last enqueued (?:NCCL )?work: )(\d+))", RE2::Latin1);
-  return find_number(line, kNumber);
+  static const RE2 kGroup(R"(\[PG (?:ID \d+ PG GUID )?([^ \]]{1,64}))", RE2::Latin1);
+  const std::optional<int64_t> number = find_number(line, kNumber);
+  if (!number) return std::nullopt;
+  Collective collective{.number = *number};
+  find(line, kGroup, &collective.group);
+  return collective;
 }
 
 }  // namespace sonde::logs

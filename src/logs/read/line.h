@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "job/finding.h"
+
 namespace sonde::logs {
 
 enum class Level : uint8_t { debug, info, event, warning, error };
@@ -39,7 +41,7 @@ Origin find_origin(std::string_view line);
 std::optional<int64_t> find_job_size(std::string_view line);
 
 // What a fault's lines say of its place.
-struct Site {
+struct FaultSite {
   std::string kernel;
   std::optional<int64_t> core;
   std::optional<int64_t> block;
@@ -48,14 +50,24 @@ struct Site {
 
   // Takes what it lacks from a line, or from another site.
   void complete(std::string_view line);
-  void complete(const Site& other);
+  void complete(const FaultSite& other);
 };
 
 // What a line is that no rule knows.
-enum class Tone : uint8_t { plain, calm, error, exception };
-Tone tone_of(std::string_view line);
+enum class Severity : uint8_t { plain, info, error, exception };
+Severity severity_of(std::string_view line);
+
+// Whether a runtime prints this line only as it ends the process.
+bool is_last_words(std::string_view line);
+
+// From gfortran's "At line 38 of file solver.f90".
+std::optional<job::Site> find_fortran_site(std::string_view line);
 
 // Where the line is a collective's timeout: how far its rank had come.
-std::optional<int64_t> find_sequence_number(std::string_view line);
+struct Collective {
+  std::string group;  // Empty if the line names none.
+  int64_t number = 0;
+};
+std::optional<Collective> find_collective(std::string_view line);
 
 }  // namespace sonde::logs

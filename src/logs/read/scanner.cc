@@ -8,6 +8,8 @@
 #include "base/input.h"
 #include "base/launcher_label.h"
 #include "base/text.h"
+#include "job/runtimes.h"
+#include "record/layout.h"
 
 namespace sonde::logs {
 namespace {
@@ -15,16 +17,16 @@ namespace {
 constexpr size_t kChunk = size_t{256} << 10;
 constexpr size_t kLongestLine = size_t{16} << 10;  // A longer one is read in pieces.
 constexpr size_t kLongestKept = 1000;
-constexpr size_t kMostFindings = 60000;
+constexpr size_t kMostEntries = 60000;
 constexpr size_t kMostUnknown = 10000;
 constexpr size_t kMostNames = 100000;
 
-const Rule& rule_for_unknown(Tone tone) {
+const Rule& rule_for_unknown(Severity severity) {
   static const Rule exception{
       .category = "unknown", .role = Role::exception, .meaning = "An exception that no rule knows"};
   static const Rule error{
       .category = "unknown", .role = Role::unknown, .meaning = "An error that no rule knows"};
-  return tone == Tone::exception ? exception : error;
+  return severity == Severity::exception ? exception : error;
 }
 
 // Messages that differ only in their numbers are of one kind.
@@ -72,6 +74,8 @@ void Scanner::begin_file(const std::string& path) {
   line_number_ = 1;
   is_in_chosen_record_ = true;
   ranks_in_advice_.clear();
+  writers_.clear();
+  open_tracebacks_ = 0;
   file_rank_ = rank_in_path(base_name(path));
   if (file_rank_) scan_.ranks.insert(*file_rank_);
 }
@@ -83,9 +87,9 @@ void Scanner::read_text(const std::string& name, std::string_view text) {
 
 void Scanner::read_file(const std::string& path) {
   Input input(path);
-  begin_file(path);
   bool has_more = input.extend(kChunk);
   if (is_binary(input.window())) return warnings_.add(path + ": not text, and passed over");
+  begin_file(path);
   for (; has_more; has_more = input.extend(kChunk))
     input.consume(read_lines(input.window(), false));
   read_lines(input.window(), true);
@@ -208,14 +212,17 @@ void Scanner::read_console_line(std::string_view line) {
     is_record = parse_plog_head(line.substr(at), head);
   }
   if (is_record) enter_record(head);
-  const Tone tone = !is_record                   ? tone_of(line)
-                    : head.level == Level::error ? Tone::error
-                                                 : Tone::calm;
-  Match match = tone == Tone::calm || !is_in_chosen_record_ ? Match() : rules_.match(line);
-  const bool is_finding =
+  const std::optional<TracebackReader::Exception> exception =
+      is_record ? std::nullopt : follow_traceback(line);
+  const Severity severity = exception                    ? Severity::exception
+                            : !is_record                 ? severity_of(line)
+                            : head.level == Level::error ? Severity::error
+                                                         : Severity::info;
+  Match match = severity == Severity::info || !is_in_chosen_record_ ? Match() : rules_.match(line);
+  const bool is_entry =
       is_in_chosen_record_ &&
-      (match.rule != nullptr ? match.rule->role != Role::harmless : tone >= Tone::error);
-  if (!is_finding && ranks_in_advice_.empty() && line.find("ank") == std::string_view::npos &&
+      (match.rule != nullptr ? match.rule->role != Role::harmless : severity >= Severity::error);
+  if (!is_entry && ranks_in_advice_.empty() && line.find("ank") == std::string_view::npos &&
       line.find("[default") == std::string_view::npos &&
       line.find("orld") == std::string_view::npos && match.rule == nullptr) {
     if (const auto rank = take_launcher_labels(line); rank && scan_.ranks.size() < kMostNames)
@@ -228,10 +235,70 @@ void Scanner::read_console_line(std::string_view line) {
     origin.pid = head.pid;
     origin.time_ns = parse_time(head.rest);
   }
+  if (!origin.rank && exception) origin.rank = exception->rank;
   if (!origin.rank) origin.rank = file_rank_;
   if (origin.rank) note_process(origin, line);
-  if ((is_record || !is_advice(line, origin)) && is_finding && is_chosen(origin))
-    add(line, std::move(match), tone, origin);
+  if ((!is_record && is_advice(line, origin)) || !is_entry || !is_chosen(origin)) return;
+  Entry* entry = add(line, std::move(match), severity, origin);
+  if (entry != nullptr && !is_record) note_error(*entry, severity, line, exception);
+}
+
+std::optional<TracebackReader::Exception> Scanner::follow_traceback(std::string_view line) {
+  std::optional<int64_t> rank = take_launcher_labels(line);
+  if (!rank) rank = file_rank_;
+  const bool may_name_line = line.starts_with("At line ");
+  if (open_tracebacks_ == 0 && !may_name_line && !TracebackReader::may_start(line)) {
+    plain_lines_ += line.empty() || line[0] == ' ' ? 0 : 1;
+    return std::nullopt;
+  }
+  if (writers_.size() >= kMostNames) return std::nullopt;
+  Writer& writer = writers_[rank];
+  if (may_name_line) writer.frame = find_fortran_site(line);
+  open_tracebacks_ -= writer.traceback.is_open() ? 1 : 0;
+  std::optional<TracebackReader::Exception> exception = writer.traceback.read(line);
+  open_tracebacks_ += writer.traceback.is_open() ? 1 : 0;
+  return exception;
+}
+
+void Scanner::note_error(Entry& entry, Severity severity, std::string_view line,
+                         const std::optional<TracebackReader::Exception>& exception) {
+  constexpr size_t kMostRemembered = 64;
+  Writer& writer = writers_[entry.rank];
+  if (!entry.is_final && (exception || is_last_words(line))) {
+    entry.is_final = true;
+    entry.line = line_number_;
+    entry.text = shortened(trim(line), kLongestKept);
+    entry.frame =
+        exception ? exception->site : std::exchange(writer.frame, {}).value_or(job::Site());
+  }
+  if (exception && !exception->is_chained) {
+    supersede(writer, entry, exception->is_inner, entry.rank.has_value());
+    if (entry.rank)
+      supersede(writers_[std::nullopt], entry, exception->is_inner && exception->rank, false);
+  }
+  if (entry.rule->is_fatal() || entry.rule->role == Role::root) return;
+  writer.errors.push_back({static_cast<size_t>(&entry - scan_.entries.data()),
+                           severity == Severity::exception, plain_lines_});
+  if (writer.errors.size() > kMostRemembered) writer.errors.pop_front();
+}
+
+// A process that raises an exception has handled those before. Lines without a rank may be of
+// several processes, so there a traceback is superseded only if the job went on in between.
+void Scanner::supersede(Writer& writer, const Entry& later, bool is_inner, bool is_same_process) {
+  const bool is_own_error = later.rule->role >= Role::exception;
+  std::erase_if(writer.errors, [&](const Writer::Error& error) {
+    Entry& earlier = scan_.entries[error.entry];
+    const bool has_gone_on = plain_lines_ > error.plain_lines;
+    const bool is_wrapper = is_inner && &error == &writer.errors.back();
+    const bool is_handled = is_same_process ? error.is_exception && (is_own_error || has_gone_on)
+                            : !is_own_error ? false
+                            : error.is_exception && !earlier.is_final ? true
+                                                                      : has_gone_on && !later.rank;
+    earlier.is_superseded =
+        &earlier != &later && (is_wrapper || is_handled) &&
+        (earlier.rule->role >= Role::exception || earlier.rule->role == Role::unknown);
+    return earlier.is_superseded;
+  });
 }
 
 void Scanner::note_process(const Origin& origin, std::string_view line) {
@@ -243,9 +310,9 @@ void Scanner::note_process(const Origin& origin, std::string_view line) {
   if (origin.pid) scan_.processes.try_emplace({scan_.files.size() - 1, *origin.pid}, origin);
 }
 
-void Scanner::add(std::string_view line, Match match, Tone tone, const Origin& origin) {
+Entry* Scanner::add(std::string_view line, Match match, Severity severity, const Origin& origin) {
   const bool is_known = match.rule != nullptr;
-  if (!is_known) match.rule = &rule_for_unknown(tone);
+  if (!is_known) match.rule = &rule_for_unknown(severity);
   std::string_view bare = line;
   take_launcher_labels(bare);
   const std::string kind =
@@ -254,48 +321,58 @@ void Scanner::add(std::string_view line, Match match, Tone tone, const Origin& o
   const std::string key = fmt::format("{} {} {} {}", scan_.files.size(), origin.pid.value_or(-1),
                                       origin.rank.value_or(-1), kind);
   if (const auto known = numbers_.find(key); known != numbers_.end()) {
-    ++scan_.findings[known->second].count;
-    return;
+    Entry& entry = scan_.entries[known->second];
+    ++entry.count;
+    entry.last_line = line_number_;
+    entry.is_superseded = false;
+    return &entry;
   }
   const Role role = match.rule->role;
-  if (scan_.findings.size() >= (role >= Role::cause    ? kMostFindings
-                                : role >= Role::likely ? kMostFindings / 2
-                                                       : kMostUnknown)) {
-    return warnings_.add("there are too many different errors to list them all");
+  if (scan_.entries.size() >= (role >= Role::cause    ? kMostEntries
+                               : role >= Role::likely ? kMostEntries / 2
+                                                      : kMostUnknown)) {
+    warnings_.add("there are too many different errors to list them all");
+    return nullptr;
   }
-  numbers_.emplace(key, scan_.findings.size());
-  Finding& finding = scan_.findings.emplace_back(Finding{
-      origin, match.rule, std::move(match.code), kind, scan_.files.size() - 1, line_number_});
+  numbers_.emplace(key, scan_.entries.size());
+  Entry& entry = scan_.entries.emplace_back(
+      Entry{origin, match.rule, std::move(match.code), kind, scan_.files.size() - 1, line_number_});
   // A progress bar may fill the start of the line.
   const size_t label = line.rfind("[default");
-  finding.text =
+  entry.text =
       shortened(trim(line.substr(label == std::string_view::npos ? 0 : label)), kLongestKept);
-  finding.count = 1;
-  if (!finding.device) finding.device = find_origin(line).device;
-  finding.site.complete(line);
-  finding.sequence_number = find_sequence_number(line);
+  entry.count = 1;
+  if (!entry.device) entry.device = find_origin(line).device;
+  entry.site.complete(line);
+  entry.collective = find_collective(line);
+  entry.last_line = line_number_;
+  return &entry;
+}
+
+bool has_log_name(std::string_view path) {
+  static const RE2 kNoLog(
+      R"(.*\.(json|pkl|py|sh|c|cc|h|md|so|o|bin|tmp)|core([.-](.*\d)?)?|(stackcore|coretrace).*)",
+      RE2::Latin1);
+  const std::string name(base_name(path));
+  return record::part_of(name) == record::Part::foreign && !RE2::FullMatch(name, kNoLog);
 }
 
 std::vector<std::string> find_logs(const std::vector<std::string>& paths, Warnings& warnings) {
-  static const RE2 kNoLog(
-      R"(.*\.(process|profile|trace|devices|texts|json|pkl|py|sh|c|cc|h|md|so|o|bin|tmp)|core([.-](.*\d)?)?|(stackcore|coretrace|claim-|answer-|earlier-snapshot-).*|rank-\w+|request|progress|sonde-run)",
-      RE2::Latin1);
   std::vector<std::string> files;
   for (const std::string& path : paths) {
     if (!is_directory(path)) files.push_back(path);
     for (const std::string& name :
          is_directory(path) ? list_files(path, warnings, ".") : std::vector<std::string>()) {
-      if (!RE2::FullMatch(std::string(base_name(name)), kNoLog))
-        files.push_back(join_path(path, name));
+      if (has_log_name(name)) files.push_back(join_path(path, name));
     }
   }
   return files;
 }
 
-std::string ascend_log_root() {
-  if (std::string path = environment("ASCEND_PROCESS_LOG_PATH"); !path.empty()) return path;
-  const std::string work = environment("ASCEND_WORK_PATH");
-  return work.empty() ? environment("HOME") + "/ascend/log" : work + "/log";
+std::string root_of(const job::LogTree& tree) {
+  if (std::string path = environment(tree.variable); !path.empty()) return path;
+  const std::string work = environment(tree.work_variable);
+  return join_path(work.empty() ? join_path(environment("HOME"), tree.name) : work, "log");
 }
 
 }  // namespace sonde::logs

@@ -1,12 +1,15 @@
-// Reads logs of any size into a bounded set of findings.
+// Reads logs of any size into a bounded set of entries.
 #pragma once
 
 #include <array>
+#include <deque>
 #include <set>
 #include <unordered_map>
 
 #include "base/error.h"
+#include "job/runtimes.h"
 #include "logs/read/line.h"
+#include "logs/read/traceback.h"
 #include "logs/rules.h"
 
 namespace sonde::logs {
@@ -20,21 +23,26 @@ struct Filter {
 };
 
 // One kind of message from one process: its first occurrence, and how many there were.
-struct Finding : Origin {
+struct Entry : Origin {
   const Rule* rule = nullptr;
   std::string code;
-  std::string kind;  // The same for findings that are folded together.
+  std::string kind;  // The same for entries that are folded together.
   size_t file = 0;
   int64_t line = 0;
   std::string text;
   int64_t count = 0;
-  Site site;
-  std::optional<int64_t> sequence_number;
+  FaultSite site;
+  std::optional<Collective> collective;
+
+  int64_t last_line = 0;
+  job::Site frame;        // Where the user's code raised it.
+  bool is_final = false;  // It is of a sort that ends a process, such as a traceback's last line.
+  bool is_superseded = false;  // Its writer went on to raise another exception.
 };
 
 struct Scan {
   std::vector<std::string> files;
-  std::vector<Finding> findings;  // In the order of reading.
+  std::vector<Entry> entries;  // In the order of reading.
   int64_t lines = 0;
   std::map<std::string, std::array<int64_t, 5>, std::less<>>
       counts;  // Of plog records, by module and level.
@@ -67,7 +75,23 @@ class Scanner {
   bool is_chosen(const Origin& origin) const;
   bool is_advice(std::string_view line, const Origin& origin);
   void note_process(const Origin& origin, std::string_view line);
-  void add(std::string_view line, Match match, Tone tone, const Origin& origin);
+  Entry* add(std::string_view line, Match match, Severity severity, const Origin& origin);
+
+  // What one rank has printed in this file, or what has no rank.
+  struct Writer {
+    struct Error {
+      size_t entry = 0;
+      bool is_exception = false;
+      int64_t plain_lines = 0;  // Before it.
+    };
+    TracebackReader traceback;
+    std::deque<Error> errors;        // The latest that are not superseded.
+    std::optional<job::Site> frame;  // Of an error that the next line states.
+  };
+  std::optional<TracebackReader::Exception> follow_traceback(std::string_view line);
+  void note_error(Entry& entry, Severity severity, std::string_view line,
+                  const std::optional<TracebackReader::Exception>& exception);
+  void supersede(Writer& writer, const Entry& later, bool is_inner, bool is_same_process);
 
   const Rules& rules_;
   Filter filter_;
@@ -87,12 +111,18 @@ class Scanner {
   std::optional<int64_t> file_rank_;
   bool is_in_chosen_record_ = true;
   std::set<std::optional<int64_t>> ranks_in_advice_;
+  std::map<std::optional<int64_t>, Writer> writers_;
+  int64_t open_tracebacks_ = 0;
+  int64_t plain_lines_ = 0;  // Those that are neither errors nor parts of a traceback.
 };
+
+// Whether a file that was found in a folder may be a log, by its name.
+bool has_log_name(std::string_view path);
 
 // The files to read below each path. sonde's own records and dumps are no logs.
 std::vector<std::string> find_logs(const std::vector<std::string>& paths, Warnings& warnings);
 
-// Where Ascend's runtime writes its logs, by its variables.
-std::string ascend_log_root();
+// Where a runtime writes its logs, by its variables.
+std::string root_of(const job::LogTree& tree);
 
 }  // namespace sonde::logs

@@ -6,17 +6,17 @@
 namespace sonde::logs {
 namespace {
 
-std::string place_text(const Diagnosis& diagnosis, const Finding& finding) {
-  return fmt::format("{}:{}", diagnosis.scan.files[finding.file], finding.line);
+std::string place_text(const Diagnosis& diagnosis, const Entry& entry) {
+  return fmt::format("{}:{}", diagnosis.scan.files[entry.file], entry.line);
 }
 
-std::string origin_text(const Finding& finding) {
+std::string origin_text(const Entry& entry) {
   std::string text;
   for (const auto& [name, value] :
-       {std::pair("rank", finding.rank), {"device", finding.device}, {"pid", finding.pid}}) {
+       {std::pair("rank", entry.rank), {"device", entry.device}, {"pid", entry.pid}}) {
     if (value) text += fmt::format(", {} {}", name, *value);
   }
-  return finding.host.empty() ? text : text + ", on " + finding.host;
+  return entry.host.empty() ? text : text + ", on " + entry.host;
 }
 
 Table counts_table(const Scan& scan) {
@@ -27,27 +27,29 @@ Table counts_table(const Scan& scan) {
   return table;
 }
 
-Json finding_json(const Diagnosis& diagnosis, const Finding& finding) {
-  return {{"category", finding.rule->category},
-          {"code", or_null(finding.code)},
-          {"file", diagnosis.scan.files[finding.file]},
-          {"line", finding.line},
-          {"rank", or_null(finding.rank)},
-          {"pid", or_null(finding.pid)},
-          {"host", or_null(finding.host)},
-          {"device", or_null(finding.device)},
-          {"time", or_null(finding.time_ns)},
-          {"text", finding.text},
-          {"meaning", finding.rule->meaning}};
+Json entry_json(const Diagnosis& diagnosis, const Entry& entry) {
+  return {{"category", entry.rule->category},
+          {"code", or_null(entry.code)},
+          {"file", diagnosis.scan.files[entry.file]},
+          {"line", entry.line},
+          {"rank", or_null(entry.rank)},
+          {"pid", or_null(entry.pid)},
+          {"host", or_null(entry.host)},
+          {"device", or_null(entry.device)},
+          {"time", or_null(entry.time_ns)},
+          {"text", entry.text},
+          {"meaning", entry.rule->meaning}};
 }
 
 Json cause_json(const Diagnosis& diagnosis) {
   if (!diagnosis.cause) return {};
-  const Site& site = diagnosis.cause->site;
-  Json cause = finding_json(diagnosis, *diagnosis.cause);
+  const FaultSite& site = diagnosis.cause->site;
+  Json suspects = Json::array();
+  diagnosis.suspects.ranks.for_each([&](int64_t rank) { suspects.push_back(rank); });
+  Json cause = entry_json(diagnosis, *diagnosis.cause);
   cause.update({{"rank", or_null(diagnosis.blamed_rank())},
                 {"reported_by", or_null(diagnosis.cause->rank)},
-                {"suspects", diagnosis.suspects},
+                {"suspects", suspects},
                 {"kernel", or_null(site.kernel)},
                 {"core", or_null(site.core)},
                 {"block", or_null(site.block)},
@@ -59,13 +61,13 @@ Json cause_json(const Diagnosis& diagnosis) {
 
 }  // namespace
 
-std::string headline(const Finding& finding) {
-  return fmt::format("{}{}{}: {}", finding.rule->category, finding.code.empty() ? "" : " ",
-                     finding.code, finding.rule->meaning);
+std::string headline(const Entry& entry) {
+  return fmt::format("{}{}{}: {}", entry.rule->category, entry.code.empty() ? "" : " ", entry.code,
+                     entry.rule->meaning);
 }
 
 std::string site_text(const Diagnosis& diagnosis) {
-  const Site& site = diagnosis.cause->site;
+  const FaultSite& site = diagnosis.cause->site;
   std::string text = site.kernel.empty() ? "" : ", kernel " + site.kernel;
   if (site.core) text += fmt::format(", core {}", *site.core);
   if (site.block) text += fmt::format(", block {}", *site.block);
@@ -80,15 +82,17 @@ std::string diagnosis_text(const Diagnosis& diagnosis, const Style& style, bool 
   std::string text =
       fmt::format("No cause was found in {} of {}.\n", counted(diagnosis.scan.lines, "line"),
                   counted(diagnosis.scan.files.size(), "file"));
-  if (const std::optional<Finding>& cause = diagnosis.cause) {
+  if (const std::optional<Entry>& cause = diagnosis.cause) {
     text = fmt::format("{} {}.\n  {}{}\n  {}\n", style.alarm("Cause:"),
                        style.strong(headline(*cause)), style.place(place_text(diagnosis, *cause)),
                        printable(origin_text(*cause)), style.faint(cause->text));
     if (const std::string site = site_text(diagnosis); !site.empty())
       text += "  Where: " + printable(site) + '\n';
-    if (!diagnosis.suspects.empty())
-      text += fmt::format("  Suspect: {}, which {}.\n", numbered("rank", diagnosis.suspects),
-                          diagnosis.why_suspected);
+    if (const auto& [ranks, timed_out_earlier] = diagnosis.suspects; !ranks.empty())
+      text += fmt::format("  Suspect: rank{} {}, which {}.\n", ranks.size() > 1 ? "s" : "",
+                          ranks.text(),
+                          timed_out_earlier ? "timed out at an earlier collective than the others"
+                                            : "did not time out");
     text += "  Next: " + printable(diagnosis.advice) + '\n';
   }
   Table rest{"", "Follow-on errors", {"count", "ranks", "first", "what"}};
@@ -105,18 +109,17 @@ std::string diagnosis_text(const Diagnosis& diagnosis, const Style& style, bool 
   return text;
 }
 
-std::string diagnosis_json(const Diagnosis& diagnosis, const std::vector<std::string>& warnings) {
+Json diagnosis_json(const Diagnosis& diagnosis, const std::vector<std::string>& warnings) {
   Json rest = Json::array();
   for (const auto& [first, count, ranks] : diagnosis.follow_on) {
-    rest.emplace_back(finding_json(diagnosis, first))
+    rest.emplace_back(entry_json(diagnosis, first))
         .update({{"count", count}, {"ranks", or_null(number_set(ranks))}});
   }
-  return dump({{"cause", cause_json(diagnosis)},
-               {"follow_on", rest},
-               {"lines", diagnosis.scan.lines},
-               {"counts", counts_table(diagnosis.scan).json()},
-               {"warnings", warnings}}) +
-         '\n';
+  return {{"cause", cause_json(diagnosis)},
+          {"follow_on", rest},
+          {"lines", diagnosis.scan.lines},
+          {"counts", counts_table(diagnosis.scan).json()},
+          {"warnings", warnings}};
 }
 
 }  // namespace sonde::logs

@@ -4,13 +4,11 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "stacks/analyze/blame.h"
-#include "stacks/flight/blame_flights.h"
-#include "stacks/names.h"
+#include "stacks/analyze/enrolment.h"
+#include "stacks/analyze/site.h"
 #include "stacks/resolve/python_frames.h"
 
 namespace sonde::stacks {
@@ -30,14 +28,6 @@ std::string crash_signature(const Process& process) {
   return signature;
 }
 
-std::string why_crashed(const Process& process, bool is_first) {
-  std::string why = is_first ? "crashed first" : "crashed";
-  if (process.signal) why += " with " + signal_name(process.signal->number);
-  const Thread* thread = process.crashed_thread();
-  if (thread != nullptr && !thread->frames.empty()) why += " in " + place_of(process, *thread);
-  return why;
-}
-
 void group_crashes(Analysis& analysis) {
   std::map<std::string, size_t> numbers;
   for (size_t i = 0; i < analysis.processes.size() && analysis.processes[i].has_crashed(); ++i) {
@@ -45,9 +35,6 @@ void group_crashes(Analysis& analysis) {
     const auto [entry, is_new] = numbers.try_emplace(crash_signature(process), numbers.size());
     if (is_new) analysis.groups.emplace_back();
     analysis.groups[entry->second].members.push_back(i);
-    const bool is_first = i == 0 && process.time_ns && analysis.processes.size() > 1;
-    if (is_new && process.signal)
-      analysis.suspects.push_back({i, process.rank, why_crashed(process, is_first)});
   }
 }
 
@@ -70,58 +57,30 @@ void group_places(Analysis& analysis) {
 }
 
 void analyze_living(Analysis& analysis, const AnalysisOptions& options) {
-  analysis.members = find_members(analysis.processes);
+  analysis.members = find_members(analysis.processes, analysis.roster.last_attempt());
   analysis.tree = merge_stacks(analysis.processes, analysis.members, options.whole_stacks);
   group_places(analysis);
-  // After a crash, the other ranks are wherever it found them.
-  if (!analysis.groups.empty() || analysis.members.empty()) return;
-  blame_deadlocks(analysis);
-  blame_absent(analysis, options.expects_every_rank);
-  blame_strays(analysis);
 }
 
-// Each rank, or process without one, keeps its best reason.
-void rank_suspects(Analysis& analysis) {
-  std::map<int64_t, size_t> leads;
-  for (const Member& member : analysis.members) {
-    if (member.rank) leads[*member.rank] = member.lead;
-  }
-  std::ranges::stable_sort(analysis.suspects, std::greater(), &Suspect::weight);
-  std::set<std::pair<std::optional<int64_t>, size_t>> seen;
-  std::erase_if(analysis.suspects, [&](const Suspect& suspect) {
-    const bool is_new = seen.emplace(suspect.rank, suspect.rank ? 0 : *suspect.process).second;
-    return !is_new && suspect.weight != Weight::crashed;
+// Sorts pointers, since a process is large.
+void distribute(std::vector<Process> all, Analysis& analysis) {
+  std::vector<Process*> order;
+  for (Process& process : all) order.push_back(&process);
+  std::ranges::stable_sort(order, {}, [](const Process* process) {
+    const bool crashed = process->has_crashed();
+    return std::tuple(!crashed, crashed ? process->time_ns.value_or(INT64_MAX) : 0, !process->rank,
+                      process->rank);
   });
-  for (Suspect& suspect : analysis.suspects) {
-    if (!suspect.process && leads.contains(*suspect.rank)) suspect.process = leads[*suspect.rank];
+  analysis.processes.reserve(all.size());
+  for (Process* process : order) {
+    (process->supervision  ? analysis.supervisors
+     : process->is_at_exit ? analysis.exits
+                           : analysis.processes)
+        .push_back(std::move(*process));
   }
 }
 
 }  // namespace
-
-std::string frame_key(const Process& process, const Frame& frame) {
-  const Level& level = frame.levels->front();
-  if (!level.function.empty())
-    return fmt::format("{} {}:{}", level.function, base_name(level.file), level.line);
-  if (frame.module < 0) return "?";
-  const Module& module = process.modules[frame.module];
-  return fmt::format("{}+{:#x}", base_name(module.path), frame.pc - module.start);
-}
-
-std::string describe(const Process& process) {
-  std::string details(base_name(process.program));
-  if (process.pid) details += fmt::format("{}pid {}", details.empty() ? "" : ", ", *process.pid);
-  if (details.empty()) details = process.source;
-  if (!process.host.empty()) details += " on " + process.host;
-  if (!process.rank) return details;
-  return fmt::format("{}rank {} ({})", process.inherits_rank ? "a child of " : "", *process.rank,
-                     details);
-}
-
-std::string describe(const Analysis& analysis, const Suspect& suspect) {
-  return suspect.process ? describe(analysis.processes[*suspect.process])
-                         : fmt::format("rank {}", *suspect.rank);
-}
 
 std::string members_text(const Analysis& analysis, const std::vector<size_t>& members) {
   std::vector<int64_t> numbers;
@@ -134,13 +93,6 @@ std::string members_text(const Analysis& analysis, const std::vector<size_t>& me
   return numbered(noun, std::move(numbers));
 }
 
-std::string ranks_text(const std::vector<Suspect>& suspects) {
-  std::vector<int64_t> ranks;
-  ranks.reserve(suspects.size());
-  for (const Suspect& suspect : suspects) ranks.push_back(suspect.rank.value_or(0));
-  return numbered("rank", std::move(ranks));
-}
-
 void add_warnings(const Analysis& analysis, Warnings& warnings) {
   std::map<std::string_view, std::vector<const Process*>> unread;
   for (const Process& process : analysis.processes) {
@@ -150,6 +102,12 @@ void add_warnings(const Analysis& analysis, Warnings& warnings) {
         !process.has_ended()) {
       unread[process.why_no_stacks].push_back(&process);
     }
+  }
+  if (analysis.roster.has_guessed_nodes) {
+    warnings.add(
+        "nothing tells which node is which, so ranks are numbered in the order of the hosts' "
+        "names; "
+        "set NODE_RANK on each node");
   }
   for (const auto& [why, processes] : unread) {
     warnings.add(fmt::format(
@@ -161,27 +119,20 @@ void add_warnings(const Analysis& analysis, Warnings& warnings) {
   }
 }
 
-Analysis analyze(Inputs inputs, const AnalysisOptions& options) {
-  Analysis analysis;
-  analysis.flights = std::move(inputs.flights);
-  for (Process& process : inputs.processes) {
-    (process.job ? analysis.launchers : analysis.processes).push_back(std::move(process));
-  }
-  std::vector<Process>& processes = analysis.processes;
-  std::ranges::stable_sort(processes, {}, [](const Process& process) {
-    const bool crashed = process.has_crashed();
-    return std::tuple(!crashed, crashed ? process.time_ns.value_or(INT64_MAX) : 0, !process.rank,
-                      process.rank);
-  });
+Analysis analyze(std::vector<Process> processes, const AnalysisOptions& options) {
   parallel_slices(processes.size(), 64, [&](size_t first, size_t last) {
     for (size_t i = first; i < last; ++i)
       weave_python_frames(processes[i], options.interpreter_frames);
   });
+  Analysis analysis;
+  analysis.roster = enrol(processes);
+  if (!options.expects_every_rank) analysis.roster.size = 0;
+  distribute(std::move(processes), analysis);
   group_crashes(analysis);
-  const auto is_alive = [](const Process& p) { return !p.has_crashed() && !p.threads.empty(); };
-  if (std::ranges::any_of(processes, is_alive)) analyze_living(analysis, options);
-  blame_flights(analysis);
-  rank_suspects(analysis);
+  const auto is_alive = [&](const Process& p) {
+    return !p.has_crashed() && !p.threads.empty() && p.attempt == analysis.roster.last_attempt();
+  };
+  if (std::ranges::any_of(analysis.processes, is_alive)) analyze_living(analysis, options);
   return analysis;
 }
 

@@ -1,181 +1,166 @@
 #include "stacks/analyze/members.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
 #include "base/parallel.h"
-#include "base/text.h"
-#include "stacks/analyze/analysis.h"
+#include "stacks/analyze/site.h"
 
 namespace sonde::stacks {
 namespace {
 
-// Less than this between snapshots is a heartbeat, not work.
-constexpr int64_t kTellingBytes = 4096;
-
-size_t first_own_frame(const Process& process, const Thread& thread) {
-  const auto own = std::ranges::find_if_not(
-      thread.frames, [&](const Frame& frame) { return is_system_frame(process, frame); });
-  return own == thread.frames.end() ? 0 : own - thread.frames.begin();
-}
-
-// What a thread does below a wait, or in which line of a loop it is, comes and goes.
-std::string path_key(const Process& process, const Thread& thread, const Wait& wait, bool exact) {
-  size_t frame = wait.kind != Wait::none ? wait.frame : first_own_frame(process, thread);
-  if (frame >= thread.frames.size()) return {};
-  std::string key(wait.operation);
-  if (wait.kind == Wait::none) {
-    const Frame& leaf = thread.frames[frame];
-    key = exact ? frame_key(process, leaf) : leaf.levels->back().function;
-  }
-  while (++frame < thread.frames.size()) (key += '\n') += frame_key(process, thread.frames[frame]);
-  return key;
-}
-
-std::vector<const Thread*> samples_of(const Process& process, const Thread& thread) {
-  std::vector<const Thread*> samples;
-  for (const Thread& other : process.earlier) {
-    if (other.tid == thread.tid && !other.frames.empty()) samples.push_back(&other);
-  }
-  return samples;
-}
-
-std::string function_text(const Process& process, const Frame& frame, const Level& level) {
-  if (level.function.empty()) return frame_key(process, frame);
-  return shortened(level.function.substr(0, level.function.find('(', 1)), 120);
-}
-
-std::string site_text(const Process& process, const Frame& frame, const Level& level) {
-  const std::string name = function_text(process, frame, level);
-  return level.line == 0 ? name
-                         : fmt::format("{} at {}:{}", name, base_name(level.file), level.line);
-}
-
-// Goes outwards from `first` to the first level with a line of the user's own.
-std::string caller_text(const Process& process, const Thread& thread, size_t first) {
-  constexpr size_t kFarthest = 48;
-  for (size_t i = first; i < std::min(thread.frames.size(), first + kFarthest); ++i) {
-    const Frame& frame = thread.frames[i];
-    for (const Level& level : *frame.levels) {
-      if (level.line != 0 && !level.is_library() && !is_system_frame(process, frame)) {
-        return site_text(process, frame, level);
-      }
-    }
-  }
-  if (first >= thread.frames.size()) return {};
-  return site_text(process, thread.frames[first], thread.frames[first].levels->front());
-}
-
-std::string called_from(std::string callee, const std::string& caller) {
-  callee.erase(0, std::min(callee.find_first_not_of('_'), callee.size()));
-  if (callee.starts_with("GI_")) callee.erase(0, callee.find_first_not_of('_', 3));
-  return caller.empty() ? callee : fmt::format("{}, called from {}", callee, caller);
-}
-
-bool waits_for_child(const Thread& thread) {
-  if (thread.frames.empty()) return false;
-  const std::string& function = thread.frames[0].levels->back().function;
-  return thread.wait_channel == "do_wait" || function.ends_with("wait4") ||
-         function.ends_with("waitpid") || function.ends_with("waitid");
-}
+using Children = std::multimap<std::pair<std::string_view, int64_t>, size_t>;
 
 struct Choice {
   const Thread* thread = nullptr;
   Wait wait;
 };
 
-// The main thread speaks for a process, unless it has handed a collective to another one.
-Choice choose_thread(const Process& process) {
-  Choice choice;
+const Thread* main_thread(const Process& process) {
+  const auto found = std::ranges::find_if(
+      process.threads, [](const Thread& thread) { return !thread.frames.empty(); });
+  return found == process.threads.end() ? nullptr : &*found;
+}
+
+bool runs_users_code(const Process& process, const Thread& thread) {
+  return first_frame_of(process, thread, job::Owner::user) < thread.frames.size();
+}
+
+bool is_in_function(const Thread& thread, std::string_view name) {
+  return !name.empty() && std::ranges::any_of(thread.frames, [&](const Frame& frame) {
+    return frame.levels->back().function.starts_with(name);
+  });
+}
+
+// The busy thread of `process` that `wait` may be waiting for. One that gets on comes first, since
+// then the member is not stuck.
+const Thread* find_worker(const Process& process, const Wait& wait, const Thread* waiter) {
+  const Thread* best = nullptr;
+  std::tuple<bool, WaitKind> best_merit;
   for (const Thread& thread : process.threads) {
-    if (thread.frames.empty()) continue;
-    Wait wait = find_wait(thread);
-    if (choice.thread == nullptr ||
-        (choice.wait.kind < Wait::collective && wait.kind >= Wait::collective)) {
-      choice = {&thread, std::move(wait)};
-    }
+    const bool is_at_work =
+        is_in_function(thread, wait.worker_function) ||
+        (runs_users_code(process, thread) && !find_thread_wait(process, thread));
+    if (&thread == waiter || !is_at_work) continue;
+    const std::tuple merit(activity_of(process, thread) == Activity::progressing,
+                           find_wait(process, thread).kind);
+    if (best != nullptr && merit <= best_merit) continue;
+    best = &thread;
+    best_merit = merit;
   }
-  if (choice.thread == nullptr || choice.wait.kind != Wait::none) return choice;
+  return best;
+}
+
+const Thread* mutex_owner(const Process& process, const Thread& thread) {
+  const auto owns = [&](const Thread& other) {
+    return other.detail.own_tid == thread.detail.lock_owner && !other.frames.empty();
+  };
+  const auto owner = std::ranges::find_if(process.threads, owns);
+  return waits_for_mutex(thread) && owner != process.threads.end() ? &*owner : nullptr;
+}
+
+// Follows joins, mutexes and PyTorch's backward() to the thread that the others wait for.
+const Thread* follow_waits(const Process& process, const Thread* thread) {
+  constexpr int kLongestChain = 8;
+  for (int step = 0; step < kLongestChain && !find_wait(process, *thread); ++step) {
+    const Thread* next = mutex_owner(process, *thread);
+    if (const Wait wait = find_thread_wait(process, *thread);
+        wait.kind == WaitKind::worker && is_blocked(process, *thread))
+      next = find_worker(process, wait, thread);
+    if (next == nullptr) break;
+    thread = next;
+  }
+  return thread;
+}
+
+// The main thread stands for its process, unless it waits for another thread, or another one is in
+// a collective.
+Choice choose_thread(const Process& process) {
+  const Thread* main = main_thread(process);
+  if (main == nullptr) return {};
+  Choice choice{follow_waits(process, main)};
+  choice.wait = find_wait(process, *choice.thread);
+  for (const Thread& thread : process.threads) {
+    if (choice.wait.kind >= WaitKind::collective) break;
+    if (Wait wait = find_wait(process, thread); wait.kind >= WaitKind::collective)
+      choice = {&thread, std::move(wait)};
+  }
+  if (choice.wait) return choice;
   for (const Thread* sample : samples_of(process, *choice.thread)) {
-    if (Wait wait = find_wait(*sample); wait.is_poll()) return {sample, std::move(wait)};
+    if (Wait wait = find_wait(process, *sample); wait.is_poll()) return {sample, std::move(wait)};
   }
   return choice;
 }
 
-void describe_member(const std::vector<Process>& processes, Member& member) {
-  std::optional<std::tuple<bool, bool, bool, bool, bool>> best;
+// Among a rank's processes, a wrapper script and its background jobs are not the ones that matter.
+void choose_lead(const std::vector<Process>& processes, Member& member) {
+  std::optional<std::tuple<bool, bool, bool, bool, bool, bool>> best;
   for (const size_t index : member.processes) {
     const Process& process = processes[index];
     Choice choice = choose_thread(process);
-    const auto merit = std::tuple(
-        process.has_crashed(), choice.wait.kind != Wait::none, !process.threads.empty(),
-        choice.thread == nullptr || !waits_for_child(*choice.thread), !process.inherits_rank);
+    const bool is_own = !process.inherits_rank && !process.is_shell();
+    const bool is_active = choice.thread != nullptr && !waits_for_child(*choice.thread);
+    const auto merit =
+        std::tuple(process.has_crashed() && is_own, static_cast<bool>(choice.wait),
+                   is_own && (is_active || choice.thread == nullptr), is_active,
+                   is_active && runs_users_code(process, *choice.thread), !process.inherits_rank);
     if (best && merit <= *best) continue;
     best = merit;
     member.lead = index;
     member.thread = process.has_crashed() ? nullptr : choice.thread;
     member.wait = process.has_crashed() ? Wait{} : std::move(choice.wait);
   }
-  if (member.thread == nullptr) return;
+}
+
+void follow_into_child(const std::vector<Process>& processes, const Children& children,
+                       Member& member) {
   const Process& lead = processes[member.lead];
-  const Thread& thread = *member.thread;
-  member.activity = member.wait.is_poll() && !lead.earlier.empty() ? Activity::spinning
-                                                                   : activity_of(lead, thread);
-  member.key = path_key(lead, thread, member.wait, member.activity == Activity::stuck);
-  member.place =
-      member.wait.kind == Wait::none
-          ? place_of(lead, thread)
-          : called_from(member.wait.call, caller_text(lead, thread, member.wait.frame + 1));
+  Wait wait = find_thread_wait(lead, *member.thread);
+  if (member.wait || wait.kind != WaitKind::worker) return;
+  for (auto [child, end] = children.equal_range({lead.host, lead.pid.value_or(0)}); child != end;
+       ++child) {
+    const Process& process = processes[child->second];
+    const Thread* thread = process.has_crashed() ? nullptr : find_worker(process, wait, nullptr);
+    if (thread != nullptr &&
+        (!member.worker || activity_of(process, *thread) == Activity::progressing))
+      member.worker = {child->second, thread};
+  }
+  if (member.worker) member.wait = std::move(wait);
+}
+
+// A library's own thread has none of the user's code, but the main thread shows who asked for it.
+job::Site locate(const Process& lead, const Member& member) {
+  job::Site site = site_of(lead, *member.thread, member.wait ? member.wait.frame + 1 : 0);
+  if (!site.is_in_users_code()) {
+    if (job::Site main = site_of(lead, *main_thread(lead)); main.is_in_users_code()) site = main;
+  }
+  if (member.wait) site.callee = member.wait.call;
+  return site;
+}
+
+void describe_member(const std::vector<Process>& processes, const Children& children,
+                     Member& member) {
+  choose_lead(processes, member);
+  if (member.thread == nullptr) return;
+  follow_into_child(processes, children, member);
+  const Process& lead = processes[member.lead];
+  member.activity = member.wait.is_poll() && !lead.earlier.empty()
+                        ? Activity::spinning
+                        : activity_of(lead, *member.thread);
+  member.key = path_key(lead, *member.thread, member.wait, member.activity == Activity::stuck);
+  member.site = locate(lead, member);
 }
 
 }  // namespace
 
-std::string_view activity_name(Activity activity) {
-  constexpr std::string_view kNames[] = {"", "stuck", "spinning", "progressing"};
-  return kNames[static_cast<size_t>(activity)];
-}
-
-Activity activity_of(const Process& process, const Thread& thread) {
-  const std::vector<const Thread*> samples = samples_of(process, thread);
-  if (samples.empty() || thread.frames.empty()) return Activity::unknown;
-  const auto was_running = [](const Thread* sample) { return sample->state == 'R'; };
-  const bool is_busy = thread.usage.cpu_ns > thread.usage.elapsed_ns / 16 ||
-                       (thread.state == 'R' && std::ranges::all_of(samples, was_running));
-  const Wait wait = find_wait(thread);
-  const std::string key = path_key(process, thread, wait, !is_busy);
-  for (const Thread* sample : samples) {
-    if (path_key(process, *sample, find_wait(*sample), !is_busy) != key)
-      return Activity::progressing;
-  }
-  if (wait.kind == Wait::none && thread.usage.io_bytes >= kTellingBytes)
-    return Activity::progressing;
-  return is_busy ? Activity::spinning : Activity::stuck;
-}
-
-std::string place_of(const Process& process, const Thread& thread) {
-  const size_t own = first_own_frame(process, thread);
-  std::string caller = caller_text(process, thread, own);
-  if (own == 0) return caller;
-  const Frame& callee = thread.frames[own - 1];
-  return called_from(function_text(process, callee, callee.levels->back()), caller);
-}
-
-std::string python_place_of(const Process& process, const Thread& thread) {
-  const auto first = std::ranges::find_if(
-      thread.frames, [](const Frame& frame) { return frame.levels->front().language == "python"; });
-  return caller_text(process, thread, first - thread.frames.begin());
-}
-
-std::vector<Member> find_members(const std::vector<Process>& processes) {
-  // Under srun torchrun, each node's torchrun has a rank of Slurm's, which is not one of the job's.
-  record::Launcher innermost = record::Launcher::none;
-  for (const Process& process : processes) innermost = std::max(innermost, process.launcher);
+std::vector<Member> find_members(const std::vector<Process>& processes, int64_t attempt) {
   std::map<int64_t, std::vector<size_t>> ranks;
+  Children children;
   for (size_t i = 0; i < processes.size(); ++i) {
-    if (processes[i].rank && processes[i].launcher == innermost)
-      ranks[*processes[i].rank].push_back(i);
+    const Process& process = processes[i];
+    if (process.rank && process.attempt == attempt) ranks[*process.rank].push_back(i);
+    if (process.parent && (!process.rank || process.inherits_rank))
+      children.emplace(std::pair<std::string_view, int64_t>(process.host, *process.parent), i);
   }
   std::vector<Member> members;
   members.reserve(ranks.size());
@@ -184,7 +169,7 @@ std::vector<Member> find_members(const std::vector<Process>& processes) {
     if (!processes[i].threads.empty()) members.push_back({std::nullopt, {i}});
   }
   parallel_slices(members.size(), 64, [&](size_t first, size_t last) {
-    for (size_t i = first; i < last; ++i) describe_member(processes, members[i]);
+    for (size_t i = first; i < last; ++i) describe_member(processes, children, members[i]);
   });
   return members;
 }

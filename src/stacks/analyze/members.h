@@ -1,37 +1,31 @@
 // A job's members: its ranks or, where there are none, its processes; and what each is doing.
 #pragma once
 
-#include "stacks/analyze/waits.h"
+#include "job/finding.h"
+#include "stacks/analyze/activity.h"
 
 namespace sonde::stacks {
 
-enum class Activity : uint8_t { unknown, stuck, spinning, progressing };
-
-// Empty for `unknown`.
-std::string_view activity_name(Activity activity);
-
-// Compares a thread with itself in the process's earlier snapshots.
-Activity activity_of(const Process& process, const Thread& thread);
+// A thread of another process that a member waits for, such as a DataLoader's worker.
+struct Worker {
+  size_t process = 0;
+  const Thread* thread = nullptr;
+};
 
 struct Member {
   std::optional<int64_t> rank;
   std::vector<size_t> processes;   // A rank's first process and its children.
   size_t lead = 0;                 // The one that does the rank's work.
-  const Thread* thread = nullptr;  // The lead's most telling thread; null if it has no stack.
+  const Thread* thread = nullptr;  // The lead's thread that does it; null if it has no stack.
   Wait wait;
+  std::optional<Worker> worker;
   Activity activity = Activity::unknown;
-  std::string place;  // "MPI_Barrier, called from main at job.c:12"
-  std::string key;    // The same for members that are at the same place.
+  job::Site site;
+  std::string key;  // The same for members that are at the same place.
 };
 
-// Ordered by rank. Where there are ranks, launchers and their like are left out. The members point
-// into `processes`.
-std::vector<Member> find_members(const std::vector<Process>& processes);
-
-// "sleep, called from fail at job.c:26": the innermost of the program's own frames, and what it
-// has called.
-std::string place_of(const Process& process, const Thread& thread);
-// The same among its Python frames; empty if it has none.
-std::string python_place_of(const Process& process, const Thread& thread);
+// Those of one attempt, ordered by rank. Where there are ranks, launchers and their like are left
+// out. The members point into `processes`.
+std::vector<Member> find_members(const std::vector<Process>& processes, int64_t attempt);
 
 }  // namespace sonde::stacks

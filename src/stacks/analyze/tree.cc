@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "stacks/analyze/analysis.h"
+#include "stacks/analyze/site.h"
 
 namespace sonde::stacks {
 namespace {
@@ -18,7 +18,7 @@ class Merger {
     count(node, member);
     for (size_t i = thread.frames.size(); i-- > cut.frame;) {
       const Frame& frame = thread.frames[i];
-      const bool is_cut = cut.kind != Wait::none && i == cut.frame;
+      const bool is_cut = cut && i == cut.frame;
       for (size_t depth = frame.levels->size(); depth-- > (is_cut ? cut.level : 0);) {
         const Level& level = (*frame.levels)[depth];
         const uint64_t label =
@@ -88,8 +88,8 @@ Tree merge_stacks(const std::vector<Process>& processes, const std::vector<Membe
             member.thread != nullptr && index == member.lead &&
             (&thread == member.thread || (thread.tid && thread.tid == member.thread->tid));
         if (is_lead || thread.frames.empty() || processes[index].has_crashed()) continue;
-        merger.add(processes[index], thread, whole ? Wait{} : find_wait(thread), number,
-                   kOtherRoot);
+        merger.add(processes[index], thread, whole ? Wait{} : find_wait(processes[index], thread),
+                   number, kOtherRoot);
       }
     }
   }

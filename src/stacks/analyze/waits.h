@@ -1,33 +1,36 @@
-// Tells from a stack which of a job's ways of waiting it is in.
+// Tells from a stack which of the waits of job/runtimes.h it is in.
 #pragma once
 
 #include "stacks/model.h"
 
 namespace sonde::stacks {
 
-struct Wait {
-  // From the least to the most telling.
-  enum Kind : uint8_t { none, device, message, collective, abort };
+using job::WaitKind;
 
-  Kind kind = none;
-  std::string call;            // As the user wrote it: "MPI_Allreduce".
+struct Wait {
+  WaitKind kind = WaitKind::none;
+  std::string call;            // As users know it: "MPI_Allreduce".
   std::string_view operation;  // The same in every library and language: "allreduce".
+  std::string_view worker_function;
   size_t frame = 0;
   size_t level = 0;
 
-  // It returns at once, and is called in a loop.
-  bool is_poll() const;
-  // One rank has a special part in it, and often calls it from another place.
-  bool has_root() const;
+  explicit operator bool() const { return kind != WaitKind::none; }
+  bool is_poll() const { return job::kPolls.has(operation); }
 };
 
-// The outermost such call of a resolved stack.
-Wait find_wait(const Thread& thread);
+// The outermost call of a resolved stack that waits for other ranks or for a device.
+Wait find_wait(const Process& process, const Thread& thread);
+
+// The innermost call of kind `worker` or `worker_loop`, unless the user's code runs inside it.
+Wait find_thread_wait(const Process& process, const Thread& thread);
 
 // Whether the thread is blocked on `thread.detail.lock`.
 bool waits_for_mutex(const Thread& thread);
 
-// Whether the frame is in the C library or its like, which says little of where a program is.
-bool is_system_frame(const Process& process, const Frame& frame);
+bool waits_for_child(const Thread& thread);
+
+// Whether its innermost frame is a call of the C library that sleeps.
+bool is_blocked(const Process& process, const Thread& thread);
 
 }  // namespace sonde::stacks

@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 
-#include "stacks/analyze/analysis.h"
 #include "stacks/names.h"
 
 namespace sonde::stacks {
@@ -20,9 +19,9 @@ void forget_crash(Process& process) {
 void drop_faults_of_good_jobs(std::vector<Process>& processes) {
   std::map<std::string, bool> is_good;
   for (const Process& process : processes) {
-    if (!process.job) continue;
+    if (!process.supervision) continue;
     is_good.try_emplace(directory_of(process.source), true).first->second &=
-        process.job->wait_status == 0;
+        process.supervision->job.wait_status == 0;
   }
   for (Process& process : processes) {
     if (process.aftermath == Aftermath::handler_never_returned &&
@@ -40,9 +39,9 @@ void drop_crashes_of_ended_jobs(std::vector<Process>& processes, Warnings& warni
   const auto place = [](const Process& p) { return Place(directory_of(p.source), p.host); };
   std::map<Place, int64_t> endings;
   for (const Process& process : processes) {
-    if (!process.job || process.job->ending_ns <= 0) continue;
+    if (!process.supervision || process.supervision->job.ending_ns <= 0) continue;
     int64_t& first = endings.try_emplace(place(process), INT64_MAX).first->second;
-    first = std::min(first, process.job->ending_ns);
+    first = std::min(first, process.supervision->job.ending_ns);
   }
   std::vector<Process*> late;
   for (Process& process : processes) {
@@ -76,6 +75,27 @@ bool has_left_handler(const Process& faulted, const Process& later) {
   });
 }
 
+void take_facts(Process& kept, const Process& other) {
+  if (!kept.exit_status) {
+    kept.exit_status = other.exit_status;
+    kept.exit_ns = other.exit_ns;
+    kept.exit_source = other.exit_source;
+  }
+  if (!kept.sigterm_ns) kept.sigterm_ns = other.sigterm_ns;
+  if (!kept.start_ns || (other.start_ns && other.start_ns < kept.start_ns))
+    kept.start_ns = other.start_ns;
+  kept.has_changed_rank |= other.has_changed_rank;
+  // A program may overwrite its environment, but the agent has read it before.
+  const bool knows_more = other.placement.is_ranked() &&
+                          (!kept.placement.is_ranked() || (kept.observation && !other.observation));
+  if (!knows_more) return;
+  const int32_t job_size = std::max(kept.placement.job_size, other.placement.job_size);
+  kept.rank = other.rank;
+  kept.inherits_rank = other.inherits_rank;
+  kept.placement = other.placement;
+  kept.placement.job_size = job_size;
+}
+
 // Moves what is worth keeping of `later` into `kept`. False if they cannot be the same process.
 bool absorb(Process& kept, Process& later) {
   if (kept.rank && later.rank && kept.rank != later.rank) return false;
@@ -86,27 +106,41 @@ bool absorb(Process& kept, Process& later) {
     return false;
   }
   // The SIGTERM that follows sonde's own snapshots finds the job already disturbed.
-  const bool tells_less = later.threads.empty() || (!later.has_stacks() && later.has_ended()) ||
-                          (later.was_terminated && kept.observation);
+  constexpr int64_t kLongestShutdownNs = 20'000'000'000;
+  const bool is_disturbed = later.was_terminated && kept.observation &&
+                            *later.time_ns - *kept.time_ns < kLongestShutdownNs;
+  const bool tells_less =
+      later.threads.empty() || (!later.has_stacks() && later.has_ended()) || is_disturbed;
   if (!kept.has_crashed() && (kept.threads.empty() || !tells_less)) std::swap(kept, later);
-  if (!kept.exit_status) kept.exit_status = later.exit_status;
-  // A program may overwrite its environment, but the agent has read it before.
-  if (!kept.rank && later.rank) {
-    kept.rank = later.rank;
-    kept.launcher = later.launcher;
-    kept.inherits_rank = later.inherits_rank;
-  }
+  take_facts(kept, later);
   return true;
+}
+
+void add_idle_times(std::vector<Process>& processes) {
+  using Key = std::tuple<std::string_view, int64_t, std::optional<int64_t>>;
+  std::map<Key, record::Idle> all;
+  for (const Process& process : processes) {
+    if (!process.supervision) continue;
+    for (const record::Idle& idle : process.supervision->idle) {
+      all[{process.host, idle.pid, std::nullopt}] = all[{process.host, idle.pid, process.rank}] =
+          idle;
+    }
+  }
+  for (Process& process : processes) {
+    auto found = all.find({process.host, process.pid.value_or(0), process.rank});
+    if (found == all.end()) found = all.find({process.host, process.pid.value_or(0), std::nullopt});
+    if (found != all.end()) process.idle = found->second;
+  }
 }
 
 }  // namespace
 
-void keep_latest(std::vector<Process>& processes, Warnings& warnings) {
+void merge_files(std::vector<Process>& processes, Warnings& warnings) {
   drop_faults_of_good_jobs(processes);
   drop_crashes_of_ended_jobs(processes, warnings);
   std::map<std::pair<std::string, int64_t>, std::vector<Process*>> namesakes;
   for (Process& process : processes) {
-    if (process.marks_signal_frames && !process.job) {
+    if (process.marks_signal_frames && !process.supervision && !process.is_at_exit) {
       namesakes[{process.host, *process.pid}].push_back(&process);
     }
   }
@@ -125,6 +159,7 @@ void keep_latest(std::vector<Process>& processes, Warnings& warnings) {
     }
   }
   std::erase_if(processes, [&](const Process& process) { return absorbed.contains(&process); });
+  add_idle_times(processes);
 }
 
 }  // namespace sonde::stacks

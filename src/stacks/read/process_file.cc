@@ -13,19 +13,77 @@ namespace {
 using record::Type;
 using Records = std::span<const record::Record>;
 
+// So that differences of damaged times cannot overflow.
+int64_t plausible(int64_t time_ns) { return std::clamp<int64_t>(time_ns, 0, INT64_MAX / 2); }
+
 void read_identity(Cursor cursor, Process& process) {
   const auto raw = cursor.read<record::Process>();
   process.pid = raw.pid;
   process.parent = raw.parent;
   if (raw.rank >= 0) process.rank = raw.rank;
-  process.launcher = raw.launcher;
   process.inherits_rank = raw.inherits_rank != 0;
+  process.placement = {
+      .rank = raw.rank, .launcher = raw.launcher, .is_inherited = raw.inherits_rank};
   process.machine = raw.machine;
-  process.time_ns = raw.time_ns;
+  process.time_ns = plausible(raw.time_ns);
   process.host = cursor.string();
   process.program = cursor.string();
   for (const std::string_view word : split(as_text(cursor.bytes(cursor.remaining())), '\0')) {
     process.command.emplace_back(word);
+  }
+}
+
+// A program that copies its launcher's rank into RANK is still a rank of that launcher.
+void read_placement(Cursor cursor, Process& process) {
+  auto next = cursor.read<record::Placement>();
+  const record::Placement known = process.placement;
+  if (next.rank == known.rank && known.rank >= 0) next.launcher = known.launcher;
+  process.has_changed_rank |= known.is_late != 0 && known.rank >= 0 && next.rank != known.rank &&
+                              next.launcher == known.launcher;
+  process.placement = next;
+}
+
+std::shared_ptr<const Supervision> read_supervision(Records records) {
+  if (std::ranges::count(records, Type::job, &record::Record::type) == 0) return nullptr;
+  Supervision seen;
+  for (const record::Record& record : records) {
+    Cursor cursor(record.payload);
+    if (record.type == Type::job) seen.job = cursor.read<record::Job>();
+    if (record.type == Type::idle) {
+      const auto idle = cursor.read<record::Idle>();
+      seen.idle.push_back({idle.pid, plausible(idle.begin_ns), plausible(idle.end_ns)});
+    }
+    if (record.type != Type::watch) continue;
+    seen.watch = cursor.read<record::Watch>();
+    seen.pid_space = cursor.string();
+    seen.visible_devices = cursor.string();
+  }
+  for (int64_t* time : {&seen.job.ending_ns, &seen.watch.written_ns, &seen.watch.ended_ns,
+                        &seen.watch.interrupted_ns, &seen.watch.silent_since_ns})
+    *time = plausible(*time);
+  return std::make_shared<const Supervision>(std::move(seen));
+}
+
+// The records that stand outside snapshots.
+void read_fact(const record::Record& record, Process& process) {
+  Cursor cursor(record.payload);
+  if (record.type == Type::placement) read_placement(cursor, process);
+  if (record.type == Type::exit) {
+    const auto exit = cursor.read<record::Exit>();
+    process.exit_status = exit.status;
+    process.exit_ns = plausible(exit.time_ns);
+    process.exit_source = process.source;
+  }
+  if (record.type == Type::observation) {
+    process.observation = cursor.read<record::Observation>();
+    process.placement.job_size =
+        std::max(process.placement.job_size, process.observation->job_size);
+    process.why_no_stacks = cursor.string();
+  }
+  if (record.type == Type::file_lock) {
+    process.file_lock = std::make_shared<const FileLock>(
+        FileLock{cursor.read<record::FileLock>().holder, std::string(cursor.string()),
+                 std::string(cursor.string())});
   }
 }
 
@@ -118,7 +176,8 @@ void date_from_handover(Records earlier, Process& process) {
   for (const record::Record& record : earlier) {
     if (record.type != Type::snapshot) continue;
     const auto snapshot = Cursor(record.payload).read<record::Snapshot>();
-    if (snapshot.reason == record::Reason::handed_over) process.time_ns = snapshot.time_ns;
+    if (snapshot.reason == record::Reason::handed_over)
+      process.time_ns = plausible(snapshot.time_ns);
   }
 }
 
@@ -183,7 +242,8 @@ void read_live_snapshots(Records records, const Blob& content, Process& process,
     read_snapshot(records.subspan(i + 1), content, process, warnings);
     process.is_live = true;
     process.was_terminated = snapshot.reason == record::Reason::terminated;
-    process.time_ns = snapshot.time_ns;
+    process.time_ns = plausible(snapshot.time_ns);
+    if (process.was_terminated) process.sigterm_ns = process.time_ns;
   }
   keep_used_modules(process);
   for (Thread& thread : process.threads) thread.usage = usage[thread.detail.own_tid];
@@ -193,35 +253,48 @@ void read_live_snapshots(Records records, const Blob& content, Process& process,
   });
 }
 
+std::optional<Process> read_exit_stack(Records records, const Blob& content, Warnings& warnings,
+                                       const Process& process) {
+  const auto snapshot = std::ranges::find_if(records, [](const record::Record& record) {
+    return record.type == Type::snapshot &&
+           Cursor(record.payload).read<record::Snapshot>().reason == record::Reason::failing_exit;
+  });
+  if (snapshot == records.end()) return std::nullopt;
+  Process exit = process;
+  exit.is_at_exit = true;
+  read_snapshot({snapshot + 1, records.end()}, content, exit, warnings);
+  keep_used_modules(exit);
+  return exit;
+}
+
 }  // namespace
 
-Process parse_process_file(const std::string& path, const Blob& content, Warnings& warnings) {
+std::vector<Process> parse_process_file(const std::string& path, const Blob& content,
+                                        Warnings& warnings) {
   const std::vector<record::Record> records = record::read_records(path, content.bytes, warnings);
   if (records.empty() || records[0].type != Type::process) fail("{}: it names no process", path);
-  Process process{.source = path, .marks_signal_frames = true};
+  std::vector<Process> found(1, {.source = path, .marks_signal_frames = true});
+  Process& process = found[0];
   read_identity(Cursor(records[0].payload), process);
-  for (const record::Record& record : records) {
-    if (record.type == Type::exit)
-      process.exit_status = Cursor(record.payload).read<record::Exit>().status;
-    if (record.type == Type::job) process.job = Cursor(record.payload).read<record::Job>();
-    if (Cursor cursor(record.payload); record.type == Type::observation) {
-      process.observation = cursor.read<record::Observation>();
-      process.why_no_stacks = cursor.string();
-    }
-  }
+  for (const record::Record& record : records) read_fact(record, process);
+  process.supervision = read_supervision(records);
+  if (!process.observation && process.time_ns != 0) process.start_ns = process.time_ns;
+  std::optional<Process> exit;
   if (const std::optional<size_t> index = find_crash(records)) {
     const auto snapshot = Cursor(records[*index].payload).read<record::Snapshot>();
-    process.time_ns = snapshot.time_ns;
+    process.time_ns = plausible(snapshot.time_ns);
     mark_crash(snapshot,
                read_snapshot(Records(records).subspan(*index + 1), content, process, warnings),
                process);
     if (process.aftermath != Aftermath::died)
       date_from_handover(Records(records).first(*index + 1), process);
   } else {
+    exit = read_exit_stack(records, content, warnings, process);
     read_live_snapshots(records, content, process, warnings);
   }
   process.for_each_thread([&](Thread& thread) { drop_agents_frames(process, thread); });
-  return process;
+  if (exit) found.push_back(std::move(*exit));
+  return found;
 }
 
 }  // namespace sonde::stacks

@@ -1,6 +1,7 @@
 #include "stacks/read/text_dump.h"
 
 #include <algorithm>
+#include <csignal>
 #include <map>
 
 #include "base/launcher_label.h"
@@ -49,6 +50,19 @@ std::optional<TextDump::Kind> kind_of(const std::vector<TextLine>& lines) {
   return std::nullopt;
 }
 
+// The vendor's handler also writes a dump when the job is cancelled.
+void forget_request_to_end(Process& process) {
+  const int signal = process.signal ? process.signal->number : 0;
+  if (signal != SIGTERM && signal != SIGINT && signal != SIGHUP) return;
+  process.signal.reset();
+  process.is_live = process.was_terminated = true;
+  process.sigterm_ns = process.time_ns.value_or(0);
+  for (Thread& thread : process.threads) {
+    thread.crashed = false;
+    thread.signal.reset();
+  }
+}
+
 [[noreturn]] void refuse(const std::string& path, std::string_view text) {
   if (path.ends_with(".bin")) {
     fail(
@@ -75,6 +89,11 @@ std::optional<int64_t> take_frame_number(std::string_view& line) {
   return number;
 }
 
+bool starts_text_dump(std::string_view head) {
+  return std::ranges::any_of(lines_by_rank(head),
+                             [](const auto& entry) { return kind_of(entry.second).has_value(); });
+}
+
 TextDump parse_text_dump(const std::string& path, Blob content, Warnings& warnings) {
   if (as_text(content.bytes).find(kNoBreakSpace) != std::string_view::npos)
     content = Blob::of(with_plain_blanks(as_text(content.bytes)));
@@ -91,6 +110,7 @@ TextDump parse_text_dump(const std::string& path, Blob content, Warnings& warnin
     for (Process& process : part.processes) {
       process.source = path;
       process.rank = rank;
+      forget_request_to_end(process);
       for (Thread& thread : process.threads) {
         for (Frame& frame : thread.frames) frame.text_line += dump.lines.size();
       }

@@ -150,6 +150,12 @@ ModuleFile* Resolver::find_file(Module& module, uint16_t machine, std::span<Fram
   return nullptr;
 }
 
+job::Owner Resolver::owner_of(const std::string& path) {
+  const auto [entry, is_new] = owners_.try_emplace(path);
+  if (is_new) entry->second = job::owner_of_binary(path);
+  return entry->second;
+}
+
 void Resolver::ask(Process& process) {
   std::vector<std::vector<Frame*>> frames(process.modules.size());
   process.for_each_thread([&](Thread& thread) {
@@ -160,6 +166,7 @@ void Resolver::ask(Process& process) {
   std::vector<ModuleFile*> files(frames.size());
   for (size_t i = 0; i < files.size(); ++i) {
     Module& module = process.modules[i];
+    if (!frames[i].empty()) module.owner = owner_of(module.path);
     if (!frames[i].empty()) files[i] = find_file(module, process.machine, frames[i]);
     if (files[i] == nullptr) continue;
     if (files[i]->image() != nullptr) module.bias = load_bias(module, *files[i]->image());

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "stacks/analyze/site.h"
 #include "stacks/write/thread_text.h"
 #include "stacks/write/tree_text.h"
 
@@ -18,25 +19,35 @@ std::string more_text(size_t count, const TextOptions& options) {
   return "  " + options.style.left_out(count) + '\n';
 }
 
+std::string suspect_name(const job::Subject& subject) {
+  Process process{.host = subject.host,
+                  .pid = subject.pid,
+                  .inherits_rank = subject.is_helper,
+                  .program = subject.program};
+  if (!subject.ranks.empty()) process.rank = subject.ranks.first();
+  return process.rank && !process.pid ? fmt::format("rank {}", *process.rank) : describe(process);
+}
+
 // Ranks that are suspected for the same reason share a line.
-std::string suspects_text(const Analysis& analysis, const TextOptions& options) {
-  std::vector<std::vector<Suspect>> lines;
+std::string suspects_text(const std::vector<Suspect>& suspects, const TextOptions& options) {
+  std::vector<std::pair<const Suspect*, job::RankSet>> lines;
   std::map<std::string_view, size_t> numbers;
-  for (const Suspect& suspect : analysis.suspects) {
+  for (const Suspect& suspect : suspects) {
     const auto [entry, is_new] = numbers.try_emplace(suspect.why, lines.size());
-    if (is_new || !suspect.rank) {
-      lines.push_back({suspect});
+    if (is_new || suspect.subject.ranks.empty()) {
+      lines.emplace_back(&suspect, suspect.subject.ranks);
     } else {
-      lines[entry->second].push_back(suspect);
+      lines[entry->second].second.add(suspect.subject.ranks);
     }
   }
   std::string text =
       options.style.strong(lines.size() == 1 ? "Suspect" : "Suspects, the likeliest first") + '\n';
   for (size_t i = 0; i < lines.size(); ++i) {
     if (i == kMostShown && !options.everything) return text + more_text(lines.size() - i, options);
+    const auto& [first, ranks] = lines[i];
     const std::string who =
-        lines[i].size() == 1 ? describe(analysis, lines[i][0]) : "each of " + ranks_text(lines[i]);
-    text += fmt::format("  {} {}.\n", options.style.alarm(who), printable(lines[i][0].why));
+        ranks.size() > 1 ? "each of ranks " + ranks.text() : suspect_name(first->subject);
+    text += fmt::format("  {} {}.\n", options.style.alarm(who), printable(first->why));
   }
   return text;
 }
@@ -51,7 +62,7 @@ std::string groups_text(const Analysis& analysis, const TextOptions& options) {
     const std::string_view activity = activity_name(place.activity);
     text += fmt::format("  {}: {}{}in {}\n", printable(members_text(analysis, place.members)),
                         activity, activity.empty() ? "" : " ",
-                        options.style.place(analysis.members[place.members[0]].place));
+                        options.style.place(place_text(analysis.members[place.members[0]].site)));
   }
   return text;
 }
@@ -59,12 +70,7 @@ std::string groups_text(const Analysis& analysis, const TextOptions& options) {
 std::string no_suspect_text(const Analysis& analysis) {
   if (analysis.places.size() != 1) return "There is no suspect.\n";
   const Member& member = analysis.members[analysis.places[0].members[0]];
-  const bool may_be_queued = member.wait.kind == Wait::device && analysis.flights.empty();
-  return fmt::format("There is no suspect: all {} agree.{}\n", member.rank ? "ranks" : "processes",
-                     may_be_queued
-                         ? " Collectives on a device are queued, so the culprit looks like "
-                           "the rest; PyTorch's flight-recorder dumps can tell them apart."
-                         : "");
+  return fmt::format("There is no suspect: all {} agree.\n", member.rank ? "ranks" : "processes");
 }
 
 std::string process_text(const Process& process, const TextOptions& options) {
@@ -75,18 +81,20 @@ std::string process_text(const Process& process, const TextOptions& options) {
 
 }  // namespace
 
-std::string verdict_text(const Analysis& analysis, const TextOptions& options) {
+std::string overview_text(const Analysis& analysis, const Suspects& suspects,
+                          const TextOptions& options) {
   std::string text;
-  if (!analysis.suspects.empty()) {
-    text = suspects_text(analysis, options);
-  } else if (analysis.members.size() > 1 || !analysis.flights.empty()) {
+  if (!suspects.list.empty()) {
+    text = suspects_text(suspects.list, options);
+  } else if (analysis.members.size() > 1 || suspects.has_other_evidence) {
     text = no_suspect_text(analysis);
   }
-  for (const std::string& note : analysis.notes) text += printable(note) + '\n';
+  for (const std::string& note : suspects.notes) text += printable(note) + '\n';
   return text + groups_text(analysis, options);
 }
 
-std::string live_stacks_text(const Analysis& analysis, const TextOptions& options) {
+std::string live_stacks_text(const Analysis& analysis, const Suspects& suspects,
+                             const TextOptions& options) {
   std::vector<size_t> seen;
   for (const Member& member : analysis.members) {
     for (const size_t index : member.processes) {
@@ -95,12 +103,10 @@ std::string live_stacks_text(const Analysis& analysis, const TextOptions& option
   }
   if (seen.size() == 1) return process_text(analysis.processes[seen[0]], options);
   std::vector<std::string> parts;
-  const size_t suspect =
-      analysis.suspects.empty() ? SIZE_MAX : analysis.suspects[0].process.value_or(SIZE_MAX);
   size_t stackless = 0;
   for (const size_t index : seen) {
     const Process& process = analysis.processes[index];
-    if (index == suspect ||
+    if ((!suspects.list.empty() && suspects.list[0].is(process)) ||
         (!process.has_stacks() && (options.everything || ++stackless <= kMostShown))) {
       parts.push_back(process_text(process, options));
     }

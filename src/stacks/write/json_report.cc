@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/json.h"
+#include "base/json_writer.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "stacks/analyze/site.h"
 #include "stacks/names.h"
 #include "unwind/machine.h"
 
@@ -66,7 +68,7 @@ Json modules_json(const Process& process) {
 }
 
 Json route_json(const Process& process) {
-  if (process.was_terminated) return "agent";
+  if (process.was_terminated && process.marks_signal_frames) return "agent";
   if (!process.observation || !process.why_no_stacks.empty()) return {};
   return process.observation->route == record::Route::ptrace ? "ptrace" : "agent";
 }
@@ -92,7 +94,7 @@ Json process_json(const Process& process) {
           {"signal", signal ? Json(signal->number) : Json()},
           {"signal_name", or_null(signal ? signal_name(signal->number) : "")},
           {"fault_address", signal && signal->code > 0 ? hex(signal->address) : Json()},
-          {"explanation", or_null(crashed != nullptr ? explain_signal(process, *crashed) : "")},
+          {"explanation", or_null(crashed != nullptr ? explanation_text(process, *crashed) : "")},
           {"route", route_json(process)},
           {"why_no_stacks", or_null(process.why_no_stacks)},
           {"threads", std::move(threads)},
@@ -108,6 +110,14 @@ Json ranks_json(const Analysis& analysis, const Members& members) {
   return or_null(number_set(ranks));
 }
 
+Json ranks_json(const Analysis& analysis, const Group& group) {
+  std::vector<int64_t> ranks;
+  for (const size_t member : group.members) {
+    if (const auto rank = analysis.processes[member].rank) ranks.push_back(*rank);
+  }
+  return or_null(number_set(ranks));
+}
+
 Json place_json(const Analysis& analysis, const Place& place) {
   Json processes = Json::array();
   for (const size_t member : place.members) processes.push_back(analysis.members[member].lead);
@@ -115,7 +125,7 @@ Json place_json(const Analysis& analysis, const Place& place) {
   return {{"count", place.members.size()},
           {"ranks", ranks_json(analysis, place.members)},
           {"signal", nullptr},
-          {"place", first.place},
+          {"place", place_text(first.site)},
           {"wait", or_null(first.wait.call)},
           {"activity", or_null(activity_name(place.activity))},
           {"processes", std::move(processes)}};
@@ -144,13 +154,9 @@ Json tree_json(const Analysis& analysis) {
 Json groups_json(const Analysis& analysis) {
   Json groups = Json::array();
   for (const Group& group : analysis.groups) {
-    std::vector<int64_t> ranks;
-    for (const size_t member : group.members) {
-      if (const auto rank = analysis.processes[member].rank) ranks.push_back(*rank);
-    }
     const std::optional<Signal>& signal = analysis.processes[group.members[0]].signal;
     groups.push_back({{"count", group.members.size()},
-                      {"ranks", or_null(number_set(ranks))},
+                      {"ranks", ranks_json(analysis, group)},
                       {"signal", signal ? Json(signal->number) : Json()},
                       {"processes", group.members}});
   }
@@ -158,36 +164,46 @@ Json groups_json(const Analysis& analysis) {
   return groups;
 }
 
-Json suspects_json(const Analysis& analysis) {
-  Json suspects = Json::array();
-  for (const Suspect& suspect : analysis.suspects) {
-    const Process unknown;
-    const Process& process = suspect.process ? analysis.processes[*suspect.process] : unknown;
-    suspects.push_back({{"host", or_null(process.host)},
-                        {"rank", or_null(suspect.rank)},
-                        {"pid", or_null(process.pid)},
-                        {"why", suspect.why}});
+Json suspects_json(const Suspects& suspects) {
+  Json list = Json::array();
+  for (const auto& [subject, why] : suspects.list) {
+    list.push_back({{"host", or_null(subject.host)},
+                    {"rank", subject.ranks.empty() ? Json() : Json(subject.ranks.first())},
+                    {"pid", or_null(subject.pid)},
+                    {"why", why}});
   }
-  return suspects;
+  return list;
 }
 
 }  // namespace
 
 // A tree of all processes at once would take ten times the memory of its text.
-std::string json_report(const Analysis& analysis, const std::vector<std::string>& warnings) {
+std::string json_report(const Analysis& analysis, const Suspects& suspects,
+                        const std::vector<std::string>& warnings) {
   std::vector<std::string> parts(analysis.processes.size());
   parallel_for(parts.size(),
                [&](size_t i) { parts[i] = dump(process_json(analysis.processes[i])); });
-  std::string text = R"({"processes":[)";
-  for (std::string& part : parts)
-    text.append(&part == parts.data() ? "\n" : ",\n").append(std::exchange(part, {}));
-  const Json rest = {{"groups", groups_json(analysis)},
-                     {"suspects", suspects_json(analysis)},
-                     {"notes", analysis.notes},
-                     {"tree", tree_json(analysis)},
-                     {"warnings", warnings}};
-  text.append("\n],").append(dump(rest), 1) += '\n';
-  return text;
+  JsonWriter out;
+  out.begin_object().key("processes").begin_array();
+  for (std::string& part : parts) out.new_line().raw(std::exchange(part, {}));
+  out.new_line().end_array();
+  out.key("groups").value(groups_json(analysis)).key("suspects").value(suspects_json(suspects));
+  out.key("notes").value(suspects.notes).key("tree").value(tree_json(analysis));
+  return out.key("warnings").value(warnings).end_object().take() + '\n';
+}
+
+Json overview_json(const Analysis& analysis) {
+  constexpr size_t kMostCrashes = 20;
+  Json crashes = Json::array();
+  for (const Group& group : analysis.groups) {
+    const Process& process = analysis.processes[group.members[0]];
+    if (crashes.size() == kMostCrashes || process.crashed_thread() == nullptr) continue;
+    crashes.push_back(
+        {{"signal", or_null(process.signal ? signal_name(process.signal->number) : "")},
+         {"ranks", ranks_json(analysis, group)},
+         {"frames", frames_json(process, *process.crashed_thread())}});
+  }
+  return {{"crashes", crashes}, {"tree", tree_json(analysis)}};
 }
 
 std::string json_output(const std::string& folder, const std::vector<std::string>& warnings) {

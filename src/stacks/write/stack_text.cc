@@ -4,8 +4,10 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/text.h"
+#include "stacks/analyze/site.h"
 #include "stacks/names.h"
 #include "unwind/machine.h"
 
@@ -115,6 +117,14 @@ std::string excerpt(std::string_view content, const Level& level, const Style& s
   return text;
 }
 
+// Without its parameters and folders.
+Level abridged(Level level) {
+  constexpr size_t kLongest = 70;
+  level.function = shortened(level.function.substr(0, level.function.find('(', 1)), kLongest);
+  level.file = std::string(base_name(level.file));
+  return level;
+}
+
 std::string level_source(const Module* module, const Level& level, const TextOptions& options) {
   for (const std::string& path : {options.sysroot + level.file, level.file}) {
     const std::optional<std::string> content = try_read_file(path, kLargestSource);
@@ -178,7 +188,8 @@ std::string source_text(const Process& process, const Thread& thread, const Text
       const Level& first = frame.levels->front();
       if (frame.is_given && !(first.language == "python" && first.file.ends_with(".py"))) continue;
       for (const Level& level : *frame.levels) {
-        if (level.line == 0 || level.is_library() != system_too) continue;
+        if (level.line == 0 || (owner_of(process, frame, level) != job::Owner::user) != system_too)
+          continue;
         std::string text = level_source(
             frame.module >= 0 ? &process.modules[frame.module] : nullptr, level, options);
         if (!text.empty()) return text;
@@ -186,6 +197,35 @@ std::string source_text(const Process& process, const Thread& thread, const Text
     }
   }
   return {};
+}
+
+std::string short_stack_text(const Process& process, const Thread& thread,
+                             const TextOptions& options) {
+  constexpr size_t kMostCallers = 6;
+  const std::optional<Position> at = find_position(process, thread);
+  if (!at) return {};
+  std::vector<std::string> lines;
+  size_t number = 0;
+  size_t callers = 0;
+  for (size_t i = 0; i < thread.frames.size(); ++i) {
+    const Frame& frame = thread.frames[i];
+    number += frame.omitted;
+    for (const Level& level : *frame.levels) {
+      const bool is_own = owner_of(process, frame, level) >=
+                          (at->is_users ? job::Owner::user : job::Owner::package);
+      const bool is_callee = i + 1 == at->frame && &level == &frame.levels->back();
+      const bool is_fault = number == 0 && thread.crashed && !is_in_libc(process, frame);
+      const bool is_caller = i >= at->frame && is_own && level.function != "_start" &&
+                             (i == at->frame || !is_same(frame, thread.frames[i - 1]));
+      if (is_callee || is_fault || (is_caller && ++callers <= kMostCallers)) {
+        lines.push_back(fmt::format("  {:<5}{}\n", fmt::format("#{} ", number),
+                                    level_text(process, frame, abridged(level), options.style)));
+      }
+      ++number;
+    }
+  }
+  return std::accumulate(lines.begin(), lines.end(), std::string()) +
+         source_text(process, thread, options);
 }
 
 std::string registers_text(const Process& process, const Thread& thread) {

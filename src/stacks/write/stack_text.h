@@ -22,6 +22,10 @@ std::string stack_text(const Process& process, const Thread& thread, const TextO
 // The source around the innermost frame of the user's own code; empty if none can be read.
 std::string source_text(const Process& process, const Thread& thread, const TextOptions& options);
 
+// Only the user's innermost frames and the call that they made, and the source around that.
+std::string short_stack_text(const Process& process, const Thread& thread,
+                             const TextOptions& options);
+
 std::string registers_text(const Process& process, const Thread& thread);
 
 }  // namespace sonde::stacks

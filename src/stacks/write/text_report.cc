@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "job/catalogue.h"
 #include "stacks/names.h"
 #include "stacks/write/hang_text.h"
 #include "stacks/write/thread_text.h"
@@ -37,7 +38,7 @@ std::string crashed_thread_text(const Process& process, const Thread& thread,
   if (thread.detail.holds_gil != 0) text += " (holds the GIL)";
   if (&thread != process.crashed_thread() && thread.signal) {
     text += printable(fmt::format(" too, with {}. {}", signal_name(thread.signal->number),
-                                  explain_signal(process, thread)));
+                                  explanation_text(process, thread)));
   }
   text += '\n' + stack_text(process, thread, options);
   for (const std::string& part : {source_text(process, thread, options),
@@ -74,7 +75,7 @@ std::string group_text(const Analysis& analysis, const Group& group, const TextO
   text += printable(describe(process)) + '\n';
   const bool is_unplaced = process.signal && crashed == nullptr && !process.threads.empty();
   for (const std::string& line :
-       {crashed != nullptr ? explain_signal(process, *crashed) : "", aftermath_text(process),
+       {crashed != nullptr ? explanation_text(process, *crashed) : "", aftermath_text(process),
         std::string(is_unplaced ? "The dump does not say which thread crashed." : ""),
         group.members.size() > 1 ? alike_text(analysis, group) : ""}) {
     if (!line.empty()) text += "  " + printable(line) + '\n';
@@ -113,21 +114,22 @@ std::string problems_text(const Analysis& analysis, const TextOptions& options) 
 
 std::string nothing_text(const Analysis& analysis) {
   std::string text = "No crash was recorded.\n";
-  for (const Process& launcher : analysis.launchers) {
-    const int status = launcher.job->wait_status;
-    if (status == 0 && analysis.launchers.size() > 1) continue;
-    text +=
-        fmt::format("{} {}.\n", launcher.rank ? fmt::format("Rank {}", *launcher.rank) : "The job",
-                    status < 0 ? "is still running, or was killed together with sonde"
-                               : describe_status(status));
+  for (const Process& supervisor : analysis.supervisors) {
+    const int status = supervisor.supervision->job.wait_status;
+    if (status == 0 && analysis.supervisors.size() > 1) continue;
+    text += fmt::format("{} {}.\n",
+                        supervisor.rank ? fmt::format("Rank {}", *supervisor.rank) : "The job",
+                        status < 0 ? "is still running, or was killed together with sonde"
+                                   : job::render(status_message(status)));
   }
   return text;
 }
 
 }  // namespace
 
-std::string text_report(const Analysis& analysis, const TextOptions& options) {
-  if (analysis.groups.empty() && analysis.members.empty() && analysis.flights.empty()) {
+std::string text_report(const Analysis& analysis, const Suspects& suspects,
+                        const TextOptions& options) {
+  if (analysis.groups.empty() && analysis.members.empty() && !suspects.has_other_evidence) {
     return nothing_text(analysis);
   }
   std::string text;
@@ -142,9 +144,10 @@ std::string text_report(const Analysis& analysis, const TextOptions& options) {
   const auto add = [&](const std::string& part) {
     if (!part.empty()) text += (text.empty() ? "" : "\n") + part;
   };
-  if (!analysis.members.empty() || !analysis.flights.empty()) add(verdict_text(analysis, options));
+  if (!analysis.members.empty() || suspects.has_other_evidence)
+    add(overview_text(analysis, suspects, options));
   if (!analysis.members.empty() && (analysis.groups.empty() || options.everything)) {
-    add(live_stacks_text(analysis, options));
+    add(live_stacks_text(analysis, suspects, options));
   }
   return text + problems_text(analysis, options);
 }

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "stacks/analyze/members.h"
+#include "stacks/analyze/activity.h"
 
 namespace sonde::stacks {
 namespace {

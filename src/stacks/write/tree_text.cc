@@ -77,14 +77,18 @@ std::string tree_text(const Analysis& analysis, size_t root, const TextOptions& 
   return text;
 }
 
-std::string tree_dot(const Analysis& analysis) {
+std::string tree_dot(const Analysis& analysis, const Suspects& suspects) {
   const Tree& tree = analysis.tree;
-  std::set<size_t> suspected;
-  for (const Suspect& suspect : analysis.suspects) {
-    if (suspect.process) suspected.insert(*suspect.process);
+  job::RankSet ranks;
+  std::set<std::optional<int64_t>> pids;
+  for (const Suspect& suspect : suspects.list) {
+    ranks.add(suspect.subject.ranks);
+    pids.insert(suspect.subject.pid);
   }
-  const auto is_suspect = [&](uint32_t member) {
-    return suspected.contains(analysis.members[member].lead);
+  const auto is_suspect = [&](uint32_t number) {
+    const Member& member = analysis.members[number];
+    return member.rank ? ranks.contains(*member.rank)
+                       : pids.contains(analysis.processes[member.lead].pid);
   };
   std::string text = "digraph stacks {\n  node [shape=box, fontname=monospace];\n";
   std::vector<std::pair<size_t, size_t>> pending = {{kOtherRoot, kOtherRoot},

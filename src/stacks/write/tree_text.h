@@ -2,6 +2,7 @@
 
 #include "stacks/analyze/analysis.h"
 #include "stacks/write/stack_text.h"
+#include "stacks/write/suspects.h"
 
 namespace sonde::stacks {
 
@@ -9,6 +10,6 @@ namespace sonde::stacks {
 std::string tree_text(const Analysis& analysis, size_t root, const TextOptions& options);
 
 // The whole tree for Graphviz. Nodes that only suspects reach are red.
-std::string tree_dot(const Analysis& analysis);
+std::string tree_dot(const Analysis& analysis, const Suspects& suspects);
 
 }  // namespace sonde::stacks

@@ -3,6 +3,8 @@
 #include <map>
 #include <queue>
 
+#include "job/runtimes.h"
+
 namespace sonde::trace {
 namespace {
 
@@ -97,10 +99,10 @@ std::vector<Utilization> measure_devices(const Store& store, const Selection& se
   const Catalog& catalog = store.catalog();
   std::vector<Work> works;
   for (const Label& label : catalog.labels) {
-    works.push_back(label.kind == Kind::copy       ? Work::copy
-                    : label.kind != Kind::kernel   ? Work::none
-                    : is_communication(label.name) ? Work::communication
-                                                   : Work::compute);
+    works.push_back(label.kind == Kind::copy                   ? Work::copy
+                    : label.kind != Kind::kernel               ? Work::none
+                    : job::is_communication_kernel(label.name) ? Work::communication
+                                                               : Work::compute);
   }
   std::map<uint32_t, std::vector<Lane>> devices;
   for (const Track& track : catalog.tracks) {
@@ -121,9 +123,8 @@ HostActivity host_during(const Store& store, const Gap& gap) {
   std::pair<bool, int64_t> best_score(false, 0);
   for (const Track& track : catalog.tracks) {
     const Process& process = catalog.processes[track.process];
-    // msprof's "Overlap Analysis" is derived from device events, and is no host activity.
     if (process.is_device || process.group != catalog.processes[gap.process].group ||
-        process.name == "Overlap Analysis")
+        job::is_derived_process(process.name))
       continue;
     for (const Lane& lane : track.lanes) {
       std::map<std::string_view, GapOverlap> overlaps;

@@ -192,27 +192,10 @@ std::vector<Backlog> Recording::backlogs() const {
     const bool is_certain = first.state == TraceState::open;
     found.push_back({std::string(text(header_.host)), header_.pid,
                      header_.rank < 0 ? std::nullopt : std::optional<int64_t>(header_.rank),
-                     symbols::demangle(text(first.name)),
-                     fmt::format("device {}", first.device) +
-                         (is_certain ? fmt::format(", stream {}", first.stream) : ""),
-                     count, is_certain});
+                     symbols::demangle(text(first.name)), first.device,
+                     is_certain ? std::optional<int64_t>(first.stream) : std::nullopt, count});
   }
   return found;
-}
-
-std::vector<Backlog> find_backlogs(const std::string& folder, Warnings& warnings) {
-  std::vector<Backlog> all;
-  for (const std::string& name : list_files(folder, warnings)) {
-    try {
-      if (name.ends_with(record::kTraceSuffix))
-        std::ranges::move(Recording(join_path(folder, name)).backlogs(), std::back_inserter(all));
-    } catch (const Error& error) {
-      warnings.add(error.what());
-    }
-  }
-  std::ranges::stable_sort(
-      all, {}, [](const Backlog& backlog) { return std::pair(!backlog.is_certain, backlog.rank); });
-  return all;
 }
 
 }  // namespace sonde::trace

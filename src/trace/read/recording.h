@@ -12,9 +12,9 @@ struct Backlog {
   int64_t pid = 0;
   std::optional<int64_t> rank;
   std::string kernel;  // The first of them.
-  std::string where;
+  int64_t device = 0;
+  std::optional<int64_t> stream;  // Absent if they may have finished without that being flushed.
   uint64_t count = 0;
-  bool is_certain = false;  // Otherwise they may have finished without that being flushed.
 };
 
 class Recording {
@@ -25,6 +25,7 @@ class Recording {
 
   void add_to(Builder& builder, const Source& source) const;
   std::vector<Backlog> backlogs() const;
+  const std::string& path() const { return path_; }
 
  private:
   class Importer;
@@ -39,8 +40,5 @@ class Recording {
   Blob texts_;
   record::TraceHeader header_;
 };
-
-// The backlogs of all recordings in a folder; the certain ones first.
-std::vector<Backlog> find_backlogs(const std::string& folder, Warnings& warnings);
 
 }  // namespace sonde::trace

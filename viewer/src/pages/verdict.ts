@@ -1,9 +1,11 @@
 import { get, type Run } from "../api";
 import { type Child, div, h } from "../dom";
+import { settings } from "../settings";
 import { t } from "../words";
 
 interface Verdict {
   outcome: string;
+  confidence: string;
   host: string | null;
   rank: number | null;
   summary: string;
@@ -20,8 +22,9 @@ export function list(title: string, lines: string[]): Child {
 }
 
 export async function verdictPage(run: Run): Promise<Child[]> {
-  const verdict = await get<Verdict>("verdict", { run: run.id });
-  const title = [t(verdict.outcome), verdict.rank !== null && `rank ${verdict.rank}`, verdict.host]
+  const verdict = await get<Verdict>("verdict", { run: run.id, lang: settings.language });
+  const outcome = `${t(verdict.outcome)} (${t(verdict.confidence)})`;
+  const title = [outcome, verdict.rank !== null && `rank ${verdict.rank}`, verdict.host]
     .filter(Boolean)
     .join(" · ");
   const summary =

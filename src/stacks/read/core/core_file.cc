@@ -27,12 +27,13 @@ void introduce(const elf::Image& image, const CoreNotes& notes, CoreSpace& space
                record::Writer& out) {
   // The kernel puts the environment just below the program's name.
   const std::string_view block = as_text(space.before(notes.auxiliary_value(AT_EXECFN), 1 << 20));
-  const record::Rank rank = record::rank_in_environment(block);
+  const record::Placement placement = record::placement_in_environment(block);
   std::string_view host = record::find_variable(block, "SLURMD_NODENAME");
   if (host.empty()) host = record::find_variable(block, "HOSTNAME");
-  out.introduce({0, notes.pid, notes.parent, rank.number, image.machine(), rank.launcher},
+  out.introduce({0, notes.pid, notes.parent, placement.rank, image.machine(), placement.launcher},
                 std::string(host), space.program().empty() ? notes.name : space.program(),
                 {notes.arguments});
+  out.add(record::PlacementRecord{placement});
 }
 
 int64_t modified_ns(const std::string& path) {
@@ -86,7 +87,7 @@ Core read_core(const elf::Image& image, const CoreOptions& options, Resolver& re
   }
   out.add(record::SnapshotEnd{});
 
-  core.process = parse_process_file(path, Blob::of(out.content()), warnings);
+  core.process = parse_process_file(path, Blob::of(out.content()), warnings)[0];
   core.process.mappings = space.mappings();
   for (Module& module : core.process.modules) {
     const Module* source = space.source_of(module.start);

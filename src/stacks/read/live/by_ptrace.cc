@@ -8,6 +8,7 @@
 #include "stacks/read/live/pause.h"
 #include "stacks/read/live/remote_space.h"
 #include "stacks/read/live/routes.h"
+#include "unwind/dynamic_symbols.h"
 #include "unwind/recorder.h"
 
 namespace sonde::stacks {
@@ -24,6 +25,35 @@ void copy_thread(RemoteSpace& space, const unwind::Python& python, const Task& t
   if (registers.known == 0) return;
   space.copy_stack(registers.values[unwind::kHost.sp]);
   if (python.is_supported()) rehearsal.add_thread({.tid = task.thread.tid}, task.own_tid);
+}
+
+// /proc shows only the environment that the process started with.
+std::string current_environment(RemoteSpace& space) {
+  constexpr uint64_t kMostVariables = 4096;
+  constexpr size_t kLongestWanted = 64;
+  uint64_t list = 0;
+  for (const unwind::Module& module : space.modules()) {
+    const uint64_t symbol = unwind::DynamicSymbols(space, module).find("environ").address;
+    if (symbol != 0 && (list = space.peek(symbol)) != 0) break;
+  }
+  std::string block;
+  for (uint64_t i = 0, entry = 0; i < kMostVariables && (entry = space.peek(list + 8 * i)) != 0;
+       ++i) {
+    for (size_t n = 0; n < kLongestWanted && space.peek<char>(entry + n) != 0; ++n)
+      block += space.peek<char>(entry + n);
+    block += '\0';
+  }
+  return block;
+}
+
+// Under Ray, Lightning and mp.spawn, a Python process learns its rank as it runs.
+void add_late_placement(RemoteSpace& space, const unwind::Python& python, const Task& main,
+                        record::Writer& out) {
+  record::Placement placement = record::placement_in_environment(current_environment(space));
+  if (placement.local_rank < 0) placement.local_rank = python.spawn_index(space, main.own_tid);
+  const std::string initial = proc_file(main.thread.tid, "environ");
+  if (placement.is_ranked() && !placement.has_ranks_of(record::placement_in_environment(initial)))
+    out.add(record::PlacementRecord{placement});
 }
 
 std::string explain_refusal(int tid, int error) {
@@ -60,6 +90,7 @@ std::optional<std::string> snapshot_by_ptrace(std::vector<Task> tasks, record::W
   unwind::Recorder recorder(space, unwind::kHost, space.modules(), python, out, *scratch);
   for (const Task& task : tasks) recorder.add_thread(task.thread, task.own_tid);
   out.add(record::SnapshotEnd{});
+  if (python.is_supported()) add_late_placement(space, python, *alive, out);
   return std::nullopt;
 }
 

@@ -9,6 +9,7 @@
 #include "base/system.h"
 #include "base/task_state.h"
 #include "base/text.h"
+#include "stacks/read/live/file_locks.h"
 #include "stacks/read/live/routes.h"
 #include "stacks/read/process_file.h"
 #include "unwind/machine.h"
@@ -25,15 +26,16 @@ constexpr size_t kMostAtOnce = 256;
 
 // Returns the size of the process's job.
 int32_t introduce(int pid, record::Writer& out) {
-  const std::string block = proc_file(pid, "environ");
-  const record::Rank rank = record::rank_in_environment(block);
+  record::Placement placement = record::placement_in_environment(proc_file(pid, "environ"));
   const int parent = record::parse_count(status_field(proc_file(pid, "status"), "PPid"));
-  const bool inherits = rank.number >= 0 && !is_sonde(parent) &&
-                        record::rank_in_environment(proc_file(parent, "environ")) == rank;
-  out.introduce({wall_clock_ns(), pid, parent, rank.number, unwind::kHost.elf_machine,
-                 rank.launcher, inherits},
+  placement.is_inherited =
+      placement.is_ranked() && !is_sonde(parent) &&
+      record::placement_in_environment(proc_file(parent, "environ")).has_ranks_of(placement);
+  out.introduce({wall_clock_ns(), pid, parent, placement.rank, unwind::kHost.elf_machine,
+                 placement.launcher, placement.is_inherited},
                 host_name(), program_of(pid), command_of(pid));
-  return record::job_size_in_environment(block);
+  out.add(record::PlacementRecord{placement});
+  return placement.job_size;
 }
 
 struct Outcome {
@@ -65,9 +67,11 @@ void wait_and_measure(int pid, const std::vector<Task>& tasks, double seconds,
   }
 }
 
-std::string observe_one(int pid, const Sampling& sampling, const std::string& run_folder) {
+std::string observe_one(int pid, const Sampling& sampling, const std::string& run_folder,
+                        const std::string& locks) {
   record::Writer out;
   const int32_t job_size = introduce(pid, out);
+  add_file_lock(pid, locks, out);
   std::optional<Outcome> best;
   for (int64_t sample = 1; sample <= sampling.count; ++sample) {
     const std::vector<Task> tasks = read_tasks(pid);
@@ -96,8 +100,11 @@ std::string observe_states(int pid, const std::string& why) {
 void observe_batch(std::span<const int> pids, const Sampling& sampling,
                    const std::string& run_folder, std::vector<Observed>& all) {
   std::vector<std::future<std::string>> files;
+  // A snapshot interrupts a wait for a lock, so the locks are read before any is taken.
+  const auto locks = std::make_shared<const std::string>(try_read_file("/proc/locks").value_or(""));
   for (const int pid : pids) {
-    std::packaged_task<std::string()> task([=] { return observe_one(pid, sampling, run_folder); });
+    std::packaged_task<std::string()> task(
+        [=] { return observe_one(pid, sampling, run_folder, *locks); });
     files.push_back(task.get_future());
     std::thread(std::move(task)).detach();
   }
@@ -151,7 +158,7 @@ void save(const Observed& observed, const std::string& folder) {
 Process to_process(const Observed& observed, Warnings& warnings) {
   const int pid = observed.pid;
   Process process =
-      parse_process_file(fmt::format("process {}", pid), Blob::of(observed.file), warnings);
+      parse_process_file(fmt::format("process {}", pid), Blob::of(observed.file), warnings)[0];
   process.source.clear();
   const std::string root = shares_our_files(pid) ? "" : fmt::format("/proc/{}/root", pid);
   for (Module& module : process.modules) {

@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/maps_line.h"
+#include "base/system.h"
 #include "base/task_state.h"
 #include "base/text.h"
 #include "unwind/recorder.h"
@@ -100,6 +101,11 @@ std::string program_of(int pid) {
 }
 
 bool is_sonde(int pid) { return base_name(program_of(pid)) == base_name(program_of(getpid())); }
+
+std::string pid_space() {
+  std::error_code error;
+  return host_name() + std::filesystem::read_symlink("/proc/self/ns/pid", error).native();
+}
 
 std::vector<int> descendants_of(int pid) {
   std::multimap<int, int> children;

@@ -24,6 +24,9 @@ std::vector<int> processes_named(const std::string& name);
 
 bool is_sonde(int pid);
 
+// Names this host and pid namespace, within which a pid means one process.
+std::string pid_space();
+
 struct Task {
   record::Thread thread;  // Its registers are those that the kernel tells of a blocked thread.
   int32_t own_tid = 0;    // In the process's own pid namespace.

@@ -1,0 +1,75 @@
+// The names of a run folder's files; docs/run-folder.md describes them. Header-only. The agent may
+// use the constants, but not the functions, which allocate.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace sonde::record {
+
+constexpr const char* kDefaultFolder = "sonde.data";
+constexpr std::string_view kMarkerName = "sonde-run";
+
+constexpr std::string_view kProcessSuffix = ".process";
+constexpr std::string_view kProfileSuffix = ".profile";
+constexpr std::string_view kTraceSuffix = ".trace";
+constexpr std::string_view kTextsSuffix = ".texts";
+constexpr std::string_view kDevicesSuffix = ".devices";
+constexpr std::string_view kTimesSuffix = ".times";  // Added to the name of the log that it dates.
+
+constexpr std::string_view kSnapshotPrefix = "snapshot-";  // Of process files written from outside.
+constexpr std::string_view kEarlierPrefix = "earlier-";
+
+// How the `sonde run`s of a job, and their agents, talk to each other.
+constexpr std::string_view kRequestName = "request";
+constexpr std::string_view kProgressName = "progress";
+constexpr std::string_view kPresencePrefix = "rank-";
+constexpr std::string_view kClaimPrefix = "claim-";
+// The agent writes a live snapshot into answer-<ticket>, if that file exists and is empty.
+constexpr std::string_view kAnswerPrefix = "answer-";
+
+// What a file is, by its name. `foreign` files are the job's output, or were put there by the user.
+enum class Part : uint8_t { foreign, process, profile, trace, devices, auxiliary };
+
+inline Part part_of(std::string_view name) {
+  if (name.ends_with(kProcessSuffix)) return Part::process;
+  if (name.ends_with(kProfileSuffix)) return Part::profile;
+  if (name.ends_with(kTraceSuffix)) return Part::trace;
+  if (name.ends_with(kDevicesSuffix)) return Part::devices;
+  const bool is_presence = name.starts_with(kPresencePrefix) && name.find('.') == name.npos;
+  const bool is_earlier = name.starts_with(kEarlierPrefix) && name.ends_with(".old");
+  const bool is_auxiliary = name == kMarkerName || name == kRequestName || name == kProgressName ||
+                            is_presence || is_earlier || name.starts_with(kClaimPrefix) ||
+                            name.starts_with(kAnswerPrefix) || name.ends_with(kTextsSuffix) ||
+                            name.ends_with(kTimesSuffix);
+  return is_auxiliary ? Part::auxiliary : Part::foreign;
+}
+
+// What the names of a host's files start with.
+inline std::string host_prefix(std::string_view host) {
+  std::string safe(host);
+  std::ranges::replace_if(safe, [](char c) { return c == '/' || c <= ' '; }, '_');
+  return safe + '-';
+}
+
+inline std::string devices_name(std::string_view host) {
+  return host_prefix(host).append("node").append(kDevicesSuffix);
+}
+
+// These two are of one `sonde run`, whose rank is -1 if it has none.
+inline std::string output_name(int32_t rank) {
+  return rank < 0 ? "output.log" : "output-rank" + std::to_string(rank) + ".log";
+}
+
+inline std::string presence_name(int32_t rank) {
+  return std::string(kPresencePrefix) + (rank < 0 ? "none" : std::to_string(rank));
+}
+
+// The name of a snapshot that a newer one has replaced.
+inline std::string earlier_name(std::string_view snapshot) {
+  return std::string(kEarlierPrefix).append(snapshot).append(".old");
+}
+
+}  // namespace sonde::record

@@ -1,0 +1,215 @@
+// How each process ended, from its own records or from the status that its `sonde run` saw.
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "stacks/analyze/findings.h"
+#include "stacks/analyze/site.h"
+#include "stacks/names.h"
+
+namespace sonde::stacks {
+namespace {
+
+// A communication library's own thread aborts when a peer fails or does not answer.
+bool is_communication_abort(const Process& process, const Thread& thread) {
+  const auto is_theirs = [](const Frame& frame) {
+    return std::ranges::any_of(job::kRuntimes, [&](const job::Runtime& runtime) {
+      return !runtime.namespaces.prefix_of(frame.levels->back().function).empty();
+    });
+  };
+  return first_frame_of(process, thread, job::Owner::user) == thread.frames.size() &&
+         abort_reason(thread) != "abort.heap" && std::ranges::any_of(thread.frames, is_theirs);
+}
+
+Finding crash_finding(const Process& process) {
+  const Thread* thread = process.crashed_thread();
+  const int signal = process.signal ? process.signal->number : 0;
+  Finding finding =
+      finding_about(process, signal == SIGABRT ? Kind::aborted : Kind::crashed, thread);
+  finding.arguments = {{"signal", signal != 0 ? signal_name(signal) : ""}};
+  if (thread == nullptr) return finding;
+  finding.site = site_of(process, *thread);
+  finding.arguments.push_back({"explanation", job::nested(explain_signal(process, *thread))});
+  if (signal == SIGABRT && is_communication_abort(process, *thread))
+    finding.kind = Kind::aborted_in_communication;
+  return finding;
+}
+
+// Shells and launchers pass a signal on as a status of 128 more.
+Finding status_finding(Finding finding, int wait_status, bool relays) {
+  const int code = WIFSIGNALED(wait_status) ? 0 : WEXITSTATUS(wait_status);
+  int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+  if (code == 128 + SIGKILL || (relays && is_fault_signal(code - 128))) {
+    signal = code - 128;
+    finding.basis = job::Basis::inferred;
+  }
+  finding.kind = signal == 0               ? Kind::exited
+                 : signal == SIGKILL       ? Kind::sigkilled
+                 : is_fault_signal(signal) ? Kind::crashed
+                                           : Kind::signalled;
+  finding.arguments = {{"status", int64_t{code}},
+                       {"signal", signal != 0 ? signal_name(signal) : ""}};
+  return finding;
+}
+
+class EndFinder {
+ public:
+  EndFinder(const Analysis& analysis, std::vector<Finding>& findings)
+      : analysis_(analysis), findings_(findings) {
+    for (const Process& exit : analysis.exits) exits_[exit.source] = &exit;
+    for (const Process& process : analysis.processes) {
+      if (process.is_live) hosts_seen_.insert(process.host);
+    }
+    for (const Process& supervisor : analysis.supervisors) note_supervisor(supervisor);
+  }
+
+  void run() {
+    for (const Group& group : analysis_.groups) {
+      for (const size_t index : group.members) {
+        findings_.push_back(crash_finding(analysis_.processes[index]));
+        findings_.back().signature = std::to_string(group.members[0]);
+      }
+    }
+    for (const Process& process : analysis_.processes) add_end(process);
+    for (const Process& supervisor : analysis_.supervisors) {
+      if (!explained_.contains(&supervisor)) add_status(supervisor, nullptr);
+    }
+    add_unheard();
+  }
+
+ private:
+  void note_supervisor(const Process& supervisor) {
+    by_child_[{supervisor.host, supervisor.supervision->job.child}] = &supervisor;
+    if (supervisor.rank) by_rank_[*supervisor.rank] = &supervisor;
+    if (!supervisor.rank && supervisor.supervision->job.wait_status >= 0)
+      hosts_seen_.insert(supervisor.host);
+  }
+
+  // Null unless the process is the one that a `sonde run` started.
+  const Process* supervisor_of(const Process& process) const {
+    const auto by_rank = by_rank_.find(process.rank.value_or(-1));
+    if (by_rank != by_rank_.end())
+      return by_rank->second->supervision->job.child == process.pid ? by_rank->second : nullptr;
+    const auto found = by_child_.find({process.host, process.pid.value_or(0)});
+    return found == by_child_.end() ? nullptr : found->second;
+  }
+
+  void add_end(const Process& process) {
+    const Process* supervisor = supervisor_of(process);
+    const bool is_rank = process.rank && !process.inherits_rank;
+    if (supervisor != nullptr) explained_.insert(supervisor);
+    if (process.has_crashed() || (!is_rank && supervisor == nullptr && !stands_alone(process)))
+      return;
+    if (process.sigterm_ns) add(process, Kind::got_sigterm).when.end_ns = process.sigterm_ns;
+    if (process.exit_status) {
+      add_exit(process);
+    } else if (supervisor != nullptr && supervisor->supervision->job.wait_status >= 0) {
+      add_status(*supervisor, &process);
+    } else if (process.has_ended() || (is_rank && process.threads.empty() && is_overdue(process))) {
+      Finding& finding = add(process, Kind::vanished);
+      finding.when.end_ns.reset();
+      finding.basis = job::Basis::inferred;
+    }
+  }
+
+  // A vendor's dump, or a process that the user named. Other unranked ones are a script's commands.
+  bool stands_alone(const Process& process) const {
+    return analysis_.supervisors.empty() &&
+           (!process.marks_signal_frames || analysis_.processes.size() == 1);
+  }
+
+  // It should have left a stack or a status by now, as its neighbours have.
+  bool is_overdue(const Process& process) const {
+    return process.attempt < analysis_.roster.last_attempt() ||
+           (!by_rank_.contains(*process.rank) && hosts_seen_.contains(process.host));
+  }
+
+  void add_exit(const Process& process) {
+    const int code = static_cast<int>(*process.exit_status & 0xff);
+    Finding finding = finding_about(process, Kind::finished);
+    finding.when.end_ns = process.exit_ns;
+    if (code != 0)
+      finding = status_finding(finding, code << 8, !process.rank || process.is_shell());
+    if (finding.kind == Kind::exited) locate_exit(process, finding);
+    if (code != 0 || process.rank) findings_.push_back(std::move(finding));
+  }
+
+  void locate_exit(const Process& process, Finding& finding) const {
+    constexpr int64_t kLongestShutdownNs = 20'000'000'000;
+    const auto exit = exits_.find(process.exit_source);
+    if (exit != exits_.end() && exit->second->has_stacks()) {
+      const Thread& thread = exit->second->threads[0];
+      const Wait wait = find_wait(*exit->second, thread);
+      job::Site site = site_of(*exit->second, thread);
+      if (wait.kind >= WaitKind::message) {
+        finding.kind = wait.kind == WaitKind::abort ? Kind::called_abort : Kind::exited_in_call;
+        finding.arguments.push_back({"call", wait.call});
+      }
+      if (site.is_in_users_code() || finding.kind != Kind::exited) {
+        finding.site = std::move(site);
+        finding.subject.thread = thread.tid;
+        finding.source = {process.exit_source};
+        return;
+      }
+    }
+    if (process.idle && *process.exit_ns - process.idle->end_ns < kLongestShutdownNs) {
+      finding.kind = Kind::exited_after_waiting;
+      finding.when.begin_ns = process.idle->begin_ns;
+    }
+  }
+
+  void add_status(const Process& supervisor, const Process* child) {
+    const Supervision& seen = *supervisor.supervision;
+    if (seen.job.wait_status < 0 || (seen.job.wait_status == 0 && !supervisor.rank)) return;
+    Finding finding = finding_about(child != nullptr ? *child : supervisor, Kind::finished);
+    if (child == nullptr) finding.subject.pid = seen.job.child;
+    finding.source = {supervisor.source};
+    finding.when = {.end_ns = seen.watch.ended_ns > 0 ? std::optional(seen.watch.ended_ns)
+                                                      : std::nullopt};
+    findings_.push_back(seen.job.wait_status == 0
+                            ? finding
+                            : status_finding(finding, seen.job.wait_status,
+                                             seen.watch.is_script != 0 || !supervisor.rank));
+  }
+
+  // Only worth saying once others were looked at.
+  void add_unheard() {
+    if (analysis_.members.empty() || analysis_.roster.ranks.empty()) return;
+    std::vector<int64_t> heard;
+    for (const Member& member : analysis_.members) {
+      if (member.rank && !analysis_.processes[member.lead].threads.empty())
+        heard.push_back(*member.rank);
+    }
+    for (const Finding& finding : findings_) {
+      const bool is_end =
+          finding.kind_class() == job::KindClass::end || finding.kind == Kind::finished;
+      if (is_end && !finding.subject.ranks.empty()) heard.push_back(finding.subject.ranks.first());
+    }
+    job::RankSet all = job::RankSet::between(0, analysis_.roster.size - 1);
+    all.add(analysis_.roster.ranks);
+    if (job::RankSet unheard = all.without(job::RankSet(std::move(heard))); !unheard.empty())
+      findings_.push_back({Kind::unheard, {std::move(unheard)}});
+  }
+
+  Finding& add(const Process& process, Kind kind) {
+    return findings_.emplace_back(finding_about(process, kind));
+  }
+
+  const Analysis& analysis_;
+  std::vector<Finding>& findings_;
+  std::map<std::string_view, const Process*> exits_;
+  std::map<std::pair<std::string_view, int64_t>, const Process*> by_child_;
+  std::map<int64_t, const Process*> by_rank_;
+  std::set<std::string_view> hosts_seen_;
+  std::set<const Process*> explained_;
+};
+
+}  // namespace
+
+void add_ends(const Analysis& analysis, std::vector<Finding>& findings) {
+  EndFinder(analysis, findings).run();
+}
+
+}  // namespace sonde::stacks

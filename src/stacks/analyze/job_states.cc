@@ -1,0 +1,103 @@
+// What each `sonde run` saw of its part of the job.
+#include "base/system.h"
+#include "base/task_state.h"
+#include "stacks/analyze/findings.h"
+#include "stacks/names.h"
+#include "stacks/read/live/process_table.h"
+
+namespace sonde::stacks {
+namespace {
+
+bool is_alive(int pid) {
+  const std::string status = proc_file(pid, "status");
+  const std::string_view state = status_field(status, "State");
+  return !state.empty() && state[0] != 'Z' && state[0] != 'X';
+}
+
+// The job goes on if only its `sonde run` was killed.
+bool runs_here(const Process& supervisor) {
+  const int pid = static_cast<int>(*supervisor.pid);
+  const int child = supervisor.supervision->job.child;
+  if (is_alive(pid) && is_sonde(pid)) return true;
+  const std::string block = proc_file(child, "environ");
+  return record::find_variable(block, record::kLauncherVariable) == std::to_string(pid);
+}
+
+// Another host's clock may be minutes off, so its heartbeat decides only clear cases.
+Kind unended_state(const Process& supervisor) {
+  const Supervision& seen = *supervisor.supervision;
+  const Kind running = seen.watch.silence_ns > 0 ? Kind::job_silent : Kind::job_running;
+  if (seen.pid_space.empty() ? supervisor.host == host_name() : seen.pid_space == pid_space())
+    return runs_here(supervisor) ? running : Kind::job_lost;
+  if (seen.watch.written_ns <= 0) return Kind::job_unheard;
+  const int64_t age = wall_clock_ns() - seen.watch.written_ns;
+  if (age > 10 * record::kHeartbeatNs) return Kind::job_lost;
+  return age < 2 * record::kHeartbeatNs ? running : Kind::job_unheard;
+}
+
+class JobStates {
+ public:
+  JobStates(const Process& supervisor, std::vector<Finding>& findings)
+      : supervisor_(supervisor),
+        job_(supervisor.supervision->job),
+        watch_(supervisor.supervision->watch),
+        findings_(findings) {}
+
+  void add_state() {
+    if (job_.wait_status < 0) {
+      add(unended_state(supervisor_), 0, {{"silence", silence()}}).basis = job::Basis::inferred;
+    } else if (job_.wait_status == 0) {
+      add(Kind::job_succeeded, watch_.ended_ns, {{"is_script", int64_t{watch_.is_script}}});
+    } else {
+      add(Kind::job_failed, watch_.ended_ns,
+          {{"status", job::nested(status_message(job_.wait_status))}});
+    }
+  }
+
+  void add_orders() {
+    if (job_.timed_out != 0) {
+      Finding& order = add(Kind::timeout_order, job_.ending_ns, {{"silence", silence()}});
+      if (watch_.silent_since_ns > 0) order.when.begin_ns = watch_.silent_since_ns;
+    } else if (job_.ending_ns > 0) {
+      add(Kind::termination_order, job_.ending_ns);
+    }
+    if (watch_.interrupted_ns > 0) add(Kind::interruption, watch_.interrupted_ns);
+  }
+
+  void add_oom_count() {
+    if (job_.oom_kills > 0) add(Kind::oom_kill, 0, {{"kills", int64_t{job_.oom_kills}}});
+    if (job_.oom_kills == 0) add(Kind::no_oom_kill, 0);
+  }
+
+ private:
+  std::string silence() const {
+    return watch_.silence_ns > 0 ? fmt::format("{:g}", 1e-9 * watch_.silence_ns) : "";
+  }
+
+  Finding& add(Kind kind, int64_t time_ns, std::vector<job::Argument> arguments = {}) {
+    return findings_.emplace_back(
+        Finding{.kind = kind,
+                .subject = {job::RankSet::of(supervisor_.rank), supervisor_.host},
+                .arguments = std::move(arguments),
+                .when = {.end_ns = time_ns > 0 ? std::optional(time_ns) : std::nullopt},
+                .source = {supervisor_.source}});
+  }
+
+  const Process& supervisor_;
+  const record::Job& job_;
+  const record::Watch& watch_;
+  std::vector<Finding>& findings_;
+};
+
+}  // namespace
+
+void add_job_states(const Analysis& analysis, std::vector<Finding>& findings) {
+  for (const Process& supervisor : analysis.supervisors) {
+    JobStates states(supervisor, findings);
+    states.add_state();
+    states.add_orders();
+    states.add_oom_count();
+  }
+}
+
+}  // namespace sonde::stacks

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "record/writer.h"
+
+namespace sonde::stacks {
+
+// Records the file lock that the process waits for, if any, and who holds it. `locks` is the text
+// of /proc/locks.
+void add_file_lock(int pid, std::string_view locks, record::Writer& out);
+
+}  // namespace sonde::stacks

@@ -1,0 +1,59 @@
+// All the evidence on one job, read once.
+#pragma once
+
+#include "comm/model.h"
+#include "logs/analyze/diagnosis.h"
+#include "stacks/analyze/analysis.h"
+#include "stacks/read/inputs.h"
+
+namespace sonde::verdict {
+
+struct RunOptions {
+  symbols::SearchPaths paths;
+  std::vector<std::string> rule_files;
+  stacks::AnalysisOptions analysis;
+  std::string executable;   // The program of core dumps, if it has moved.
+  bool dumps_only = false;  // Leave logs, traces and device samples alone.
+};
+
+// Its parts point into each other, so it can be neither copied nor moved.
+class Run {
+ public:
+  // Files of any kind, and folders, each of which is listed once. What cannot be read is noted in
+  // errors() or `warnings`. Throws Error if the rules are bad.
+  Run(const std::vector<std::string>& paths, const RunOptions& options, Warnings& warnings);
+  // Live processes.
+  Run(stacks::Inputs&& inputs, const RunOptions& options, Warnings& warnings);
+  Run(const Run&) = delete;
+
+  const stacks::Analysis& stacks() const { return stacks_; }
+  const std::vector<comm::Flight>& flights() const { return flights_; }
+  const logs::Diagnosis& logs() const { return logs_; }
+  const job::Roster& roster() const { return stacks_.roster; }
+  const std::vector<job::Finding>& findings() const { return findings_; }
+
+  // One for each path that gave nothing.
+  const std::vector<std::string>& errors() const { return errors_; }
+  bool has_dumps() const;
+  bool is_empty() const { return !has_dumps() && logs_.scan.files.empty() && !has_samples_; }
+
+ private:
+  struct Files;
+
+  void add_stacks(stacks::Inputs inputs, stacks::Resolver& resolver, const RunOptions& options,
+                  Warnings& warnings);
+  void add_flights(const Files& files);
+  void add_logs(const Files& files, const RunOptions& options, Warnings& warnings);
+  void add_samples(const Files& files);
+  void add(std::vector<job::Finding> findings);
+
+  stacks::Analysis stacks_;
+  std::vector<comm::Flight> flights_;
+  std::unique_ptr<logs::Rules> rules_;
+  logs::Diagnosis logs_;
+  bool has_samples_ = false;
+  std::vector<job::Finding> findings_;
+  std::vector<std::string> errors_;
+};
+
+}  // namespace sonde::verdict

@@ -1,0 +1,142 @@
+// Step 3 as a whole: a failure explains the ending, or else the waits do, if they show a hang.
+#include "verdict/steps/steps.h"
+
+namespace sonde::verdict {
+namespace {
+
+constexpr int64_t kLongWait = 5 * kSecond;
+constexpr int64_t kVeryLongWait = 60 * kSecond;
+
+bool is_proven(const Finding& cause) {
+  return cause.kind <= Kind::stopped && cause.kind_class() == KindClass::position;
+}
+
+// Any job has some ranks waiting for others at any moment. So unless sonde has seen it stand still,
+// that is a hang only if the waits lasted, or ended in timeouts.
+bool shows_hang(const Ending& ending, const Explanation& waits, const Findings& relevant) {
+  if (ending.how == Ending::timed_out || ending.how == Ending::silent) return true;
+  const Finding* cause = waits.causes.empty() ? nullptr : &waits.causes[0].finding;
+  if (cause != nullptr && is_proven(*cause)) return true;
+  if (first_of(relevant, Kind::printed_timeout, Kind::collective_pending, Kind::message_pending,
+               Kind::mismatched) != nullptr)
+    return ending.how != Ending::going_on;
+  if (!waits.has_waiters)
+    return cause != nullptr && is(*cause, Kind::in_kernel, Kind::locked_out) &&
+           ending.how == Ending::unrecorded;
+  if (ending.how == Ending::going_on)
+    return cause != nullptr && cause->when.duration_ns() >= kVeryLongWait;
+  if (cause != nullptr && is(*cause, Kind::seen, Kind::blocked, Kind::busy))
+    return ending.how == Ending::unrecorded;
+  const bool has_lasting_wait = std::ranges::any_of(relevant, [](const Finding* f) {
+    return f->kind_class() == KindClass::wait && f->basis == job::Basis::recorded &&
+           !is(*f, Kind::waits_for_child);
+  });
+  return waits.headline.key != "headline.progress" &&
+         (has_lasting_wait ||
+          (cause != nullptr && is(*cause, Kind::stuck, Kind::spinning, Kind::locked_out)));
+}
+
+void weigh_brief_look(const Ending& ending, const Findings& relevant, Explanation& waits) {
+  if (waits.causes.empty() || ending.how == Ending::timed_out || ending.how == Ending::silent)
+    return;
+  const Finding& cause = waits.causes[0].finding;
+  const bool has_timeouts = first_of(relevant, Kind::printed_timeout) != nullptr;
+  const bool is_momentary =
+      is(cause, Kind::stuck, Kind::spinning, Kind::blocked, Kind::busy, Kind::seen);
+  const bool has_records =
+      first_of(relevant, Kind::collective_pending, Kind::message_pending) != nullptr;
+  const int64_t long_enough = ending.how == Ending::failed ? kSecond : kLongWait;
+  if (!is_momentary || has_timeouts || has_records || cause.when.duration_ns() >= long_enough)
+    return;
+  waits.support = std::min(waits.support, Explanation::weak);
+  waits.doubt = {"doubt.brief"};
+}
+
+// An error of the suspect's tells why it hangs. It goes first unless the stack names a line, and a
+// faulted device always does.
+void add_printed_error(const Findings& relevant, Explanation& waits) {
+  RankSet suspects;
+  for (const Explanation::Cause& cause : waits.causes) suspects.add(cause.finding.subject.ranks);
+  const bool has_suspect = waits.support != Explanation::none;
+  for (const Finding* error : relevant) {
+    const RankSet& ranks = error->subject.ranks;
+    const bool is_own = ranks.empty() || ranks.intersects(suspects);
+    const bool is_on_device = is(*error, Kind::printed_device_error);
+    if (!is_on_device && !(is(*error, Kind::printed_exception) && (is_own || !has_suspect)))
+      continue;
+    if (!is_own || !has_suspect)
+      waits = {.support = Explanation::leading, .is_hang = true, .has_waiters = waits.has_waiters};
+    Explanation::Cause cause{*error, error};
+    if (waits.causes.size() == 1) cause.finding.subject = waits.causes[0].finding.subject;
+    const bool names_line =
+        !waits.causes.empty() && waits.causes[0].finding.site.is_in_users_code();
+    waits.causes.insert(is_on_device || !names_line ? waits.causes.begin() : waits.causes.end(),
+                        std::move(cause));
+    return;
+  }
+}
+
+// Only victims, a launcher's status or a log's vaguer lines are left.
+Explanation describe_failure(const Ending& ending, const Findings& relevant) {
+  Explanation explanation;
+  if (ending.how == Ending::going_on || ending.how == Ending::succeeded) return explanation;
+  const Findings ends = select(relevant, [](const Finding& f) {
+    return f.kind_class() == KindClass::end && !is(f, Kind::got_sigterm);
+  });
+  if (const Finding* abort = first_of(ends, Kind::aborted_in_communication)) {
+    explanation.add(*abort);
+    explanation.doubt = {"doubt.only-victims"};
+    return explanation;
+  }
+  if (const Finding* kill = first_of(relevant, Kind::printed_kill);
+      kill != nullptr && ends.empty()) {
+    explanation.add(*kill);
+    explanation.support = Explanation::leading;
+    return explanation;
+  }
+  if (ending.how == Ending::cancelled || ending.how == Ending::lost) {
+    const Finding* notice = first_of(relevant, Kind::printed_stop);
+    explanation.add(notice != nullptr ? *notice : *ending.record);
+    explanation.causes[0].finding.subject = {};
+    explanation.support = ending.how == Ending::lost ? Explanation::leading : Explanation::sole;
+    return explanation;
+  }
+  const auto launcher =
+      std::ranges::find_if(ends, [](const Finding* f) { return f->subject.ranks.empty(); });
+  if (!ends.empty() || ending.record != nullptr)
+    explanation.add(launcher != ends.end()     ? **launcher
+                    : ending.record != nullptr ? *ending.record
+                                               : *ends[0]);
+  for (const Kind kind :
+       {Kind::printed_error, Kind::printed_hint, Kind::printed_peer_loss, Kind::printed_failure}) {
+    const Finding* line = first_of(relevant, kind);
+    if (line == nullptr) continue;
+    explanation.add(*line);
+    break;
+  }
+  if (!explanation.causes.empty()) explanation.doubt = {"doubt.no-cause"};
+  return explanation;
+}
+
+}  // namespace
+
+RankSet ranks_of(const Findings& findings) {
+  std::vector<int64_t> ranks;
+  for (const Finding* finding : findings)
+    finding->subject.ranks.for_each([&](int64_t rank) { ranks.push_back(rank); });
+  return RankSet(std::move(ranks));
+}
+
+Explanation explain(const Roster& roster, const Ending& ending, const Findings& relevant) {
+  if (std::optional<Explanation> failure = explain_failure(roster, ending, relevant))
+    return std::move(*failure);
+  Explanation waits = explain_waits(ending, relevant);
+  const bool is_killed =
+      first_of(relevant, Kind::printed_kill) != nullptr && ending.how == Ending::unrecorded;
+  if (is_killed || !shows_hang(ending, waits, relevant)) return describe_failure(ending, relevant);
+  weigh_brief_look(ending, relevant, waits);
+  add_printed_error(relevant, waits);
+  return waits;
+}
+
+}  // namespace sonde::verdict

@@ -1,0 +1,58 @@
+#include "verdict/write/json.h"
+
+#include "base/json.h"
+
+namespace sonde::verdict {
+namespace {
+
+constexpr size_t kMostOfRole = 1000;
+
+Json finding_json(const Finding& finding, const char* role, Language language) {
+  constexpr const char* kBases[] = {"recorded", "inferred", "printed"};
+  const auto& [file, line] = finding.source;
+  return {{"kind", job::kind_name(finding.kind)},
+          {"role", role},
+          {"basis", kBases[static_cast<size_t>(finding.basis)]},
+          {"ranks", or_null(finding.subject.ranks.text())},
+          {"host", or_null(finding.subject.host)},
+          {"text", sentence(finding, language)},
+          {"source", or_null(line == 0 ? file : fmt::format("{}:{}", file, line))},
+          {"function", or_null(finding.site.function)},
+          {"file", or_null(finding.site.file)},
+          {"line", unless_zero(finding.site.line)}};
+}
+
+}  // namespace
+
+std::string verdict_json(const Verdict& verdict, Language language,
+                         const std::vector<std::string>& warnings) {
+  const Sentences all = sentences_of(verdict, language);
+  std::string summary;
+  for (const std::string& part : all.summary)
+    summary.append(summary.empty() || language == Language::chinese ? "" : " ").append(part);
+  std::vector<std::string> evidence;
+  for (const auto* part : {&all.victims, &all.remarks, &all.context})
+    evidence.insert(evidence.end(), part->begin(), part->end());
+  Json findings = Json::array();
+  for (const auto& [role, list] : {std::pair("cause", &verdict.causes),
+                                   {"victim", &verdict.victims},
+                                   {"context", &verdict.context}}) {
+    for (const Finding& finding : std::span(*list).first(std::min(list->size(), kMostOfRole)))
+      findings.push_back(finding_json(finding, role, language));
+  }
+  return dump({{"outcome", name_of(verdict.outcome)},
+               {"state", name_of(verdict.state)},
+               {"confidence", name_of(verdict.confidence)},
+               {"attempts", verdict.attempts},
+               {"host", or_null(verdict.host)},
+               {"rank", or_null(verdict.rank)},
+               {"cycle", or_null(verdict.cycle.text())},
+               {"summary", summary},
+               {"evidence", evidence},
+               {"next_steps", all.advice},
+               {"findings", findings},
+               {"warnings", warnings}}) +
+         '\n';
+}
+
+}  // namespace sonde::verdict

@@ -1,0 +1,100 @@
+#include "verdict/write/text.h"
+
+#include "base/text.h"
+#include "stacks/analyze/findings.h"
+#include "stacks/write/stack_text.h"
+
+namespace sonde::verdict {
+namespace {
+
+constexpr size_t kMostVictims = 3;
+constexpr size_t kMostNotes = 2;
+
+std::string paragraph(std::string_view text, size_t width, std::string_view first_indent = "  ") {
+  std::string lines;
+  for (const std::string& line : wrapped(printable(text), width - 4))
+    lines.append(lines.empty() ? first_indent : "    ").append(line) += '\n';
+  return lines;
+}
+
+std::string stack_part(const Run& run, const Verdict& verdict, const TextOptions& options) {
+  for (const Finding& cause : verdict.causes) {
+    const auto [process, thread] = stacks::stack_of(run.stacks(), cause);
+    if (thread == nullptr || !cause.site.is_known()) continue;
+    job::Subject subject = cause.subject;
+    subject.ranks =
+        RankSet::of(subject.ranks.empty() ? std::nullopt : std::optional(subject.ranks.first()));
+    if (process->rank && !process->is_at_exit) subject.ranks = {*process->rank};
+    subject.processes = 1;
+    const Message title{"title.stack", {{"subject", job::nested(subject_message(subject))}}};
+    return options.style.strong(job::render(title, options.language)) + '\n' +
+           short_stack_text(*process, *thread, {options.style, false, options.sysroot}) + '\n';
+  }
+  return {};
+}
+
+// Without a culprit, where the job stood is the most useful thing to say.
+bool belongs_in_verdict(const Finding& finding, const Verdict& verdict) {
+  const bool has_stack_cause = !verdict.causes.empty() && verdict.causes[0].site.is_known();
+  if (finding.kind_class() == KindClass::position && finding.kind != Kind::finished)
+    return finding.kind == Kind::unheard ? verdict.outcome == Outcome::hang
+                                         : !has_stack_cause && verdict.rank == std::nullopt;
+  if (finding.kind == Kind::crashed || finding.kind == Kind::aborted)
+    return verdict.outcome == Outcome::ok;
+  return finding.kind_class() == KindClass::hardware || finding.kind == Kind::timeout_order ||
+         finding.kind == Kind::kernel_unfinished || finding.kind == Kind::oom_kill ||
+         (finding.kind == Kind::no_oom_kill && verdict.causes[0].kind_class() == KindClass::end);
+}
+
+std::string title(const Verdict& verdict, const TextOptions& options) {
+  const auto word = [](const char* group, std::string_view name) {
+    return job::nested({fmt::format("{}.{}", group, name)});
+  };
+  const std::string text =
+      job::render({"title.verdict",
+                   {{"outcome", word("outcome", name_of(verdict.outcome))},
+                    {"confidence", word("confidence", name_of(verdict.confidence))},
+                    {"state", verdict.state == State::running ? word("state", "running")
+                                                              : std::vector<Message>()}}},
+                  options.language);
+  return (verdict.outcome == Outcome::ok ? options.style.strong(text) : options.style.alarm(text)) +
+         '\n';
+}
+
+}  // namespace
+
+std::string verdict_text(const Run& run, const Verdict& verdict, const TextOptions& options) {
+  const Sentences all = sentences_of(verdict, options.language);
+  std::vector<std::string> lines = all.summary;
+  std::vector<std::string> evidence;
+  for (size_t i = 0; i < all.victims.size(); ++i)
+    (i < kMostVictims ? lines : evidence).push_back(all.victims[i]);
+  for (size_t i = 0, notes = 0; i < all.context.size(); ++i) {
+    const bool is_note = i < verdict.context.size() &&
+                         belongs_in_verdict(verdict.context[i], verdict) && ++notes <= kMostNotes;
+    (is_note ? lines : evidence).push_back(all.context[i]);
+  }
+  lines.insert(lines.end(), all.remarks.begin(), all.remarks.end());
+  for (const std::string& advice : all.advice)
+    lines.push_back(job::render({"title.advice", {{"advice", advice}}}, options.language));
+
+  std::string text;
+  if (options.with_evidence && !evidence.empty()) {
+    text = options.style.strong(job::render({"title.evidence"}, options.language)) + '\n';
+    for (const std::string& line : evidence) text += paragraph(line, options.width, "  - ");
+    text += '\n';
+  }
+  text += stack_part(run, verdict, options) + title(verdict, options);
+  for (const std::string& line : lines) text += paragraph(line, options.width);
+  const bool has_stacks = !run.stacks().groups.empty() || !run.stacks().members.empty();
+  const char* hint = !options.with_evidence ? (has_stacks ? "hint.both" : "hint.report")
+                     : has_stacks           ? "hint.stacks"
+                                            : nullptr;
+  if (hint != nullptr && !options.more.empty())
+    text += "  " +
+            options.style.faint(job::render({hint, {{"paths", options.more}}}, options.language)) +
+            '\n';
+  return text;
+}
+
+}  // namespace sonde::verdict
