@@ -12,6 +12,7 @@ import stackcores
 import stacks
 import symbolizer
 import traces
+import verdict
 import viewer
 
 BENCHMARKS = {
@@ -27,6 +28,7 @@ BENCHMARKS = {
         traces,
         viewer,
         faults,
+        verdict,
     )
 }
 

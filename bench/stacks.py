@@ -2,7 +2,6 @@
 
 import os
 import statistics
-import struct
 import subprocess
 import time
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import harness
 from harness import SONDE, Command, Row, compare, faster, output, run_once, slower
+from records import copy_as_rank
 
 GDB = ["gdb", "-nx", "-batch", "-ex", "thread apply all bt"]
 
@@ -47,22 +47,11 @@ def pauses(target: subprocess.Popen[str], folder: Path) -> Iterator[Row]:
         yield Row(f"Pause by {route}, over 20 ms", f"{ours:.1f} ms", peer, ours / 20, 1, True)
 
 
-def checksum(payload: bytes) -> int:
-    value = 2166136261
-    for byte in payload:
-        value = (value ^ byte) * 16777619 & 0xFFFFFFFF
-    return value
-
-
 def write_ranks(snapshot: bytes, folder: Path, count: int) -> None:
     """Copies of a real process file, each with a rank and a pid of its own."""
     folder.mkdir()
-    (size,) = struct.unpack_from("<I", snapshot, 20)
     for rank in range(count):
-        identity = bytearray(snapshot[28 : 28 + size])
-        struct.pack_into("<iii", identity, 8, 1000 + rank, 1, rank)
-        head = snapshot[:24] + struct.pack("<I", checksum(bytes(identity))) + identity
-        (folder / f"{rank}.process").write_bytes(head + snapshot[28 + size :])
+        (folder / f"{rank}.process").write_bytes(copy_as_rank(snapshot, rank, count))
 
 
 def merging(folder: Path) -> Iterator[Row]:

@@ -14,7 +14,7 @@ def own_folder(tmp_path, monkeypatch):
     """Each test works in an empty folder, with an empty cache and outside any job."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.startswith(("DEBUGINFOD_", "SLURM_", "OMPI_", "PMI", "RANK")):
+        if name.startswith(("DEBUGINFOD_", "SLURM_", "OMPI_", "PMI", "RANK", "LOCAL_RANK", "NODE_RANK", "WORLD_SIZE", "LANG", "LC_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))

@@ -28,6 +28,7 @@ class Report : public Command {
     const job::Language language = language_.chosen();
     if (operands.empty()) operands.emplace_back(record::kDefaultFolder);
     options_.paths = search_.paths();
+    options_.analysis.merges_stacks = bundle_;
     Warnings warnings;
     // It is never destroyed: freeing a large job's stacks only delays the exit.
     static const verdict::Run& run = *new verdict::Run(operands, options_, warnings);

@@ -17,15 +17,23 @@ std::vector<Record> read_records(const std::string& path, Bytes content, Warning
          kVersion);
   }
   std::vector<Record> records;
+  records.reserve(std::min<size_t>(content.size() / 64, 4096));
+  // Snapshots of one process repeat their modules, and comparing is faster than summing.
+  std::array<std::pair<uint32_t, Bytes>, 512> checked = {};
   while (!cursor.at_end()) {
     const uint64_t offset = cursor.offset();
     const auto frame = cursor.read<RecordHeader>();
     const Bytes payload = cursor.bytes(frame.size);
-    if (!cursor.ok() || frame.checksum != checksum(payload)) {
+    auto& [known_sum, known] = checked[frame.checksum % checked.size()];
+    const bool is_repeat =
+        !payload.empty() && known_sum == frame.checksum && as_text(known) == as_text(payload);
+    if (!cursor.ok() || (!is_repeat && frame.checksum != checksum(payload))) {
       warnings.add(fmt::format("{}: {} at offset {}; the records before it are used", path,
                                cursor.ok() ? "damaged" : "cut off", offset));
       break;
     }
+    known_sum = frame.checksum;
+    known = payload;
     records.push_back({frame.type, offset, payload});
   }
   return records;

@@ -42,10 +42,13 @@ bool Process::is_idle() const {
 std::string_view Process::short_name() const {
   const std::string_view name = base_name(program);
   if (!name.starts_with("python") && !is_shell()) return name;
-  const auto script = std::ranges::find_if(command, [](const std::string& word) {
-    return (word.ends_with(".py") || word.ends_with(".sh")) && word.find(' ') == word.npos;
-  });
-  return script == command.end() ? name : base_name(*script);
+  for (size_t i = 1; i < command.size(); ++i) {
+    const std::string& word = command[i];
+    const bool is_script = word.ends_with(".py") || word.ends_with(".sh") ||
+                           command[i - 1] == "-m" || (i == 1 && !word.starts_with('-'));
+    if (is_script && word.find(' ') == word.npos) return base_name(word);
+  }
+  return name;
 }
 
 const Mapping* mapping_at(std::span<const Mapping> mappings, uint64_t address) {

@@ -45,7 +45,7 @@ struct Module {
   bool is_usable = false;
   job::Owner owner = job::Owner::package;
   int64_t modified_s = 0;
-  std::optional<Problem> problem;
+  std::shared_ptr<const Problem> problem;  // Null if there is none.
 };
 
 // A function and a place in it. Unknown parts are empty or 0.

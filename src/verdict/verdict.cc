@@ -53,7 +53,8 @@ class Assembly {
         findings_(findings),
         ending_(find_ending(findings)),
         relevant_(keep_relevant(roster, ending_, findings)),
-        explanation_(explain(roster, ending_, relevant_)) {}
+        explanation_(explain(roster, ending_, relevant_)),
+        printed_victims_(printed_victims(relevant_)) {}
 
   Verdict finish() {
     verdict_.outcome = find_outcome(ending_, explanation_);
@@ -93,6 +94,9 @@ class Assembly {
 
   bool is_victim(const Finding& finding) const {
     if (verdict_.outcome == Outcome::ok || is(finding, Kind::waits_for_child)) return false;
+    if (is(finding, Kind::exited, Kind::exited_after_waiting) &&
+        printed_victims_.intersects(finding.subject.ranks))
+      return false;  // What it printed says more.
     return finding.kind_class() == KindClass::wait ||
            (finding.kind_class() == KindClass::end && is_of_rank(finding) &&
             !is(finding, Kind::got_sigterm) && !culprits_.intersects(finding.subject.ranks));
@@ -123,9 +127,22 @@ class Assembly {
       return std::tuple(!is_direct, f.kind_class() != KindClass::wait, -f.subject.ranks.size());
     });
     verdict_.context = context.finish();
+    keep_one_order();
+  }
+
+  // Each `sonde run` records the order, but only the one that gave it knows the silence.
+  void keep_one_order() {
+    std::vector<Finding>& all = verdict_.context;
+    const auto is_order = [](const Finding& f) { return is(f, Kind::timeout_order); };
+    const auto has_silence = [&](const Finding& f) { return is_order(f) && f.when.begin_ns; };
+    if (std::ranges::any_of(all, has_silence))
+      std::erase_if(all, [&](const Finding& f) { return is_order(f) && !has_silence(f); });
   }
 
   bool is_context(const Finding& finding, bool is_relevant) const {
+    if (is(finding, Kind::seen, Kind::exited, Kind::exited_after_waiting) &&
+        printed_victims_.intersects(finding.subject.ranks))
+      return false;  // It was shutting down.
     if (ending_.how == Ending::succeeded && relevant_.empty())
       return is_worth_showing_on_success(finding);
     const bool is_shutdown =
@@ -216,6 +233,7 @@ class Assembly {
   Ending ending_;
   Findings relevant_;
   Explanation explanation_;
+  RankSet printed_victims_;
   std::unordered_set<const Finding*> origins_;
   RankSet culprits_;
   Verdict verdict_;

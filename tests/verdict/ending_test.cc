@@ -193,7 +193,7 @@ TEST_F(Relevance, AScriptsStatusDoesNotHideItsLastCommandsCrash) {
   roster = {};
   add(Kind::crashed).pid(7).line(5).at(59.9);
   succeeded(60, 1);
-  EXPECT_EQ(answer(), "crash likely - crashed");
+  EXPECT_EQ(answer(), "crash unknown - crashed");
 }
 
 TEST_F(Relevance, AScriptsStatusDoesNotHideARanksFailure) {

@@ -1,5 +1,7 @@
 #include "logs/analyze/findings.h"
 
+#include <re2/re2.h>
+
 #include "base/file.h"
 #include "base/launcher_label.h"
 #include "base/text.h"
@@ -26,14 +28,19 @@ Kind kind_of(const Entry& entry) {
   return entry.is_final ? Kind::printed_exception : Kind::printed_error;
 }
 
-// Without the launcher's labels, a plog record's head, or the sentence's own full stop.
-std::string quotation(std::string_view line) {
+// Without the launcher's labels, a plog record's head, the folders in which a library was built, or
+// the sentence's own full stop. What victims print goes on with advice that does not apply.
+std::string quotation(std::string_view line, bool is_victims) {
   constexpr size_t kLongest = 200;
+  static const RE2 kSourcePath(R"(/\S*/(\w+\.(?:cc|cpp|cu|h|hpp):\d+))", RE2::Latin1);
   take_launcher_labels(line);
   if (PlogHead head; parse_plog_head(line, head)) line = head.rest.substr(head.rest.find(' ') + 1);
   line = trim(line);
+  if (is_victims) line = line.substr(0, line.find(". "));
   if (line.ends_with('.')) line.remove_suffix(1);
-  return shortened(line, kLongest);
+  std::string text(line);
+  RE2::GlobalReplace(&text, kSourcePath, "\\1");
+  return shortened(text, kLongest);
 }
 
 job::Message meaning_of(const Entry& entry) {
@@ -52,9 +59,10 @@ class FindingMaker {
       : diagnosis_(diagnosis), rules_(rules), roster_(roster) {}
 
   Finding make(const Entry& entry, bool is_cause) {
-    Finding finding{.kind = kind_of(entry),
+    const Kind kind = kind_of(entry);
+    Finding finding{.kind = kind,
                     .subject = subject_of(entry),
-                    .arguments = {{"text", quotation(entry.text)},
+                    .arguments = {{"text", quotation(entry.text, kind == Kind::printed_peer_loss)},
                                   {"meaning", job::nested(meaning_of(entry))},
                                   {"advice", job::nested(advice_of(entry))},
                                   {"device", is_cause ? site_text(diagnosis_) : ""}},

@@ -58,6 +58,17 @@ bool is_same(std::string_view a, std::string_view b) {
   return true;
 }
 
+// A progress bar leaves its line open, and the next writer goes on in it.
+size_t progress_bar_size(std::string_view line) {
+  for (size_t at = 0; (at = line.find('[', at + 1)) != std::string_view::npos;) {
+    std::string_view rest = line.substr(at);
+    if ((rest.starts_with("[rank") || rest.starts_with("[default")) && take_launcher_labels(rest))
+      return at;
+  }
+  constexpr std::string_view kStart = "Traceback (most recent call last):";
+  return line.ends_with(kStart) ? line.size() - kStart.size() : 0;
+}
+
 bool is_binary(std::string_view head) {
   head = head.substr(0, 4096);
   return head.starts_with(
@@ -110,7 +121,11 @@ size_t Scanner::read_lines(std::string_view text, bool is_end) {
                             ? newline
                             : std::min(rest.rfind('\r'), rest.size() - 1) + 1;
     if (has_returns) {
-      for (const std::string_view part : split(rest.substr(0, size), '\r')) read_line(part);
+      for (const std::string_view part : split(rest.substr(0, size), '\r')) {
+        const size_t bar = part.data() == rest.data() ? 0 : progress_bar_size(part);
+        if (bar > 0) read_line(part.substr(0, bar));
+        read_line(part.substr(bar));
+      }
     } else {
       read_line(rest.substr(0, size));
     }
@@ -271,6 +286,11 @@ void Scanner::note_error(Entry& entry, Severity severity, std::string_view line,
     entry.frame =
         exception ? exception->site : std::exchange(writer.frame, {}).value_or(job::Site());
   }
+  // The traceback of a chain's first exception starts where it was caught, perhaps in a library.
+  if (exception && exception->is_chained && !writer.errors.empty()) {
+    job::Site& first = scan_.entries[writer.errors.back().entry].frame;
+    if (!first.is_known()) first = exception->site;
+  }
   if (exception && !exception->is_chained) {
     supersede(writer, entry, exception->is_inner, entry.rank.has_value());
     if (entry.rank)
@@ -278,7 +298,7 @@ void Scanner::note_error(Entry& entry, Severity severity, std::string_view line,
   }
   if (entry.rule->is_fatal() || entry.rule->role == Role::root) return;
   writer.errors.push_back({static_cast<size_t>(&entry - scan_.entries.data()),
-                           severity == Severity::exception, plain_lines_});
+                           severity == Severity::exception, plain_lines_, exception.has_value()});
   if (writer.errors.size() > kMostRemembered) writer.errors.pop_front();
 }
 
@@ -290,10 +310,11 @@ void Scanner::supersede(Writer& writer, const Entry& later, bool is_inner, bool 
     Entry& earlier = scan_.entries[error.entry];
     const bool has_gone_on = plain_lines_ > error.plain_lines;
     const bool is_wrapper = is_inner && &error == &writer.errors.back();
+    const bool was_only_logged = error.is_exception && !earlier.is_final;
+    // Where PyTorch labels the uncaught exceptions, one without a label was caught.
+    const bool was_outlived = has_gone_on && (!later.rank || error.is_traceback);
     const bool is_handled = is_same_process ? error.is_exception && (is_own_error || has_gone_on)
-                            : !is_own_error ? false
-                            : error.is_exception && !earlier.is_final ? true
-                                                                      : has_gone_on && !later.rank;
+                                            : is_own_error && (was_only_logged || was_outlived);
     earlier.is_superseded =
         &earlier != &later && (is_wrapper || is_handled) &&
         (earlier.rule->role >= Role::exception || earlier.rule->role == Role::unknown);

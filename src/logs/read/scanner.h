@@ -83,6 +83,7 @@ class Scanner {
       size_t entry = 0;
       bool is_exception = false;
       int64_t plain_lines = 0;  // Before it.
+      bool is_traceback = false;
     };
     TracebackReader traceback;
     std::deque<Error> errors;        // The latest that are not superseded.

@@ -58,7 +58,8 @@ void group_places(Analysis& analysis) {
 
 void analyze_living(Analysis& analysis, const AnalysisOptions& options) {
   analysis.members = find_members(analysis.processes, analysis.roster.last_attempt());
-  analysis.tree = merge_stacks(analysis.processes, analysis.members, options.whole_stacks);
+  if (options.merges_stacks)
+    analysis.tree = merge_stacks(analysis.processes, analysis.members, options.whole_stacks);
   group_places(analysis);
 }
 

@@ -38,6 +38,7 @@ struct Analysis {
 
 struct AnalysisOptions {
   bool interpreter_frames = false;
+  bool merges_stacks = true;       // A verdict alone needs no tree.
   bool whole_stacks = false;       // Also merge what is inside a wait.
   bool expects_every_rank = true;  // Otherwise the user chose some, and the rest are not missing.
 };

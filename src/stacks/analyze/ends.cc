@@ -34,6 +34,8 @@ Finding crash_finding(const Process& process) {
   finding.arguments.push_back({"explanation", job::nested(explain_signal(process, *thread))});
   if (signal == SIGABRT && is_communication_abort(process, *thread))
     finding.kind = Kind::aborted_in_communication;
+  if (finding.kind == Kind::aborted_in_communication && !finding.site.is_in_users_code())
+    finding.site = {};
   return finding;
 }
 
@@ -172,6 +174,9 @@ class EndFinder {
                             ? finding
                             : status_finding(finding, seen.job.wait_status,
                                              seen.watch.is_script != 0 || !supervisor.rank));
+    // Lightning's rank 0 starts the others, and kills them and itself when one dies.
+    if (child != nullptr && child->rank && !supervisor.rank)
+      findings_.back().arguments.push_back({"starts_ranks", int64_t{1}});
   }
 
   // Only worth saying once others were looked at.

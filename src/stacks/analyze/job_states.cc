@@ -57,6 +57,7 @@ class JobStates {
   void add_orders() {
     if (job_.timed_out != 0) {
       Finding& order = add(Kind::timeout_order, job_.ending_ns, {{"silence", silence()}});
+      order.subject.ranks = {};
       if (watch_.silent_since_ns > 0) order.when.begin_ns = watch_.silent_since_ns;
     } else if (job_.ending_ns > 0) {
       add(Kind::termination_order, job_.ending_ns);

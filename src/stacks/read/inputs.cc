@@ -45,18 +45,23 @@ void attempt(Input& input, const Read& read) {
   }
 }
 
-void read_all(std::vector<Input>& inputs, Warnings& warnings) {
-  parallel_for(inputs.size(),
-               [&](size_t i) { attempt(inputs[i], [&] { read_one(inputs[i], warnings); }); });
-}
-
-Inputs join(std::vector<Input> inputs, Warnings& warnings) {
+// In batches, so that a large job's processes are not held twice.
+template <typename ReadCore>
+Inputs read_all(std::span<const std::string> paths, Warnings& warnings, const ReadCore& read_core) {
+  constexpr size_t kBatch = 2048;
   Inputs all;
-  all.processes.reserve(inputs.size());
-  for (Input& input : inputs) {
-    Inputs part = std::move(input.found);
-    std::ranges::move(part.processes, std::back_inserter(all.processes));
-    std::ranges::move(part.errors, std::back_inserter(all.errors));
+  all.processes.reserve(paths.size());
+  for (; !paths.empty(); paths = paths.subspan(std::min(kBatch, paths.size()))) {
+    std::vector<Input> inputs;
+    for (const std::string& path : paths.first(std::min(kBatch, paths.size())))
+      inputs.push_back({path});
+    parallel_for(inputs.size(),
+                 [&](size_t i) { attempt(inputs[i], [&] { read_one(inputs[i], warnings); }); });
+    for (Input& input : inputs) {
+      if (input.is_core) attempt(input, [&] { read_core(input); });
+      std::ranges::move(input.found.processes, std::back_inserter(all.processes));
+      std::ranges::move(input.found.errors, std::back_inserter(all.errors));
+    }
   }
   merge_files(all.processes, warnings);
   return all;
@@ -78,27 +83,19 @@ bool has_dump_content(const std::string& path) {
 
 Inputs read_dumps(const std::vector<std::string>& paths, Resolver& resolver, Warnings& warnings,
                   const std::string& executable) {
-  std::vector<Input> inputs;
-  for (const std::string& path : paths) inputs.push_back({path});
-  read_all(inputs, warnings);
-  for (Input& input : inputs) {
-    if (!input.is_core) continue;
-    attempt(input, [&] {
-      input.found.processes.push_back(
-          read_core(*elf::Image::open(input.path), {executable}, resolver, warnings).process);
-    });
-  }
-  return join(std::move(inputs), warnings);
+  return read_all(paths, warnings, [&](Input& input) {
+    input.found.processes.push_back(
+        read_core(*elf::Image::open(input.path), {executable}, resolver, warnings).process);
+  });
 }
 
 Inputs read_run_folder(const std::string& folder, Warnings& warnings, std::string_view prefix) {
-  std::vector<Input> inputs;
+  std::vector<std::string> paths;
   for (const std::string& name : list_files(folder, warnings)) {
     if (name.starts_with(prefix) && record::part_of(name) == record::Part::process)
-      inputs.push_back({join_path(folder, name)});
+      paths.push_back(join_path(folder, name));
   }
-  read_all(inputs, warnings);
-  return join(std::move(inputs), warnings);
+  return read_all(paths, warnings, [](const Input&) {});
 }
 
 }  // namespace sonde::stacks

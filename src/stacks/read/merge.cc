@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "stacks/names.h"
 
@@ -138,13 +137,13 @@ void add_idle_times(std::vector<Process>& processes) {
 void merge_files(std::vector<Process>& processes, Warnings& warnings) {
   drop_faults_of_good_jobs(processes);
   drop_crashes_of_ended_jobs(processes, warnings);
-  std::map<std::pair<std::string, int64_t>, std::vector<Process*>> namesakes;
+  std::map<std::pair<int64_t, std::string>, std::vector<Process*>> namesakes;
   for (Process& process : processes) {
     if (process.marks_signal_frames && !process.supervision && !process.is_at_exit) {
-      namesakes[{process.host, *process.pid}].push_back(&process);
+      namesakes[{*process.pid, process.host}].push_back(&process);
     }
   }
-  std::set<const Process*> absorbed;
+  std::vector<bool> is_absorbed(processes.size());
   for (auto& [name, files] : namesakes) {
     std::ranges::stable_sort(files, {}, &Process::time_ns);
     // Ranks in namespaces of their own all have the same pid.
@@ -152,13 +151,14 @@ void merge_files(std::vector<Process>& processes, Warnings& warnings) {
     for (Process* later : files) {
       const auto earlier = !later->rank && kept.size() == 1 ? kept.begin() : kept.find(later->rank);
       if (earlier != kept.end() && absorb(*earlier->second, *later)) {
-        absorbed.insert(later);
+        is_absorbed[later - processes.data()] = true;
       } else {
         kept[later->rank] = later;
       }
     }
   }
-  std::erase_if(processes, [&](const Process& process) { return absorbed.contains(&process); });
+  std::erase_if(processes,
+                [&](const Process& one) { return is_absorbed[&one - processes.data()]; });
   add_idle_times(processes);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "base/text.h"
 #include "stacks/read/snapshot_records.h"
@@ -199,31 +200,32 @@ void drop_agents_frames(const Process& process, Thread& thread) {
   }
 }
 
-// Thousands of ranks each map hundreds of libraries, of which their stacks use a few.
-void keep_used_modules(Process& process) {
-  std::vector<int32_t> numbers(process.modules.size(), -1);
-  process.for_each_thread([&](Thread& thread) {
-    for (Frame& frame : thread.frames) {
-      frame.module = process.module_at(frame.lookup_address());
-      if (frame.module >= 0) numbers[frame.module] = 0;
-    }
-  });
-  std::vector<Module> used;
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    if (numbers[i] < 0) continue;
-    numbers[i] = static_cast<int32_t>(used.size());
-    Module& module = used.emplace_back(std::move(process.modules[i]));
-    // A copy, so that the whole file need not be kept.
-    if (module.image.owner) module.image = Blob::of(std::string(as_text(module.image.bytes)));
-  }
-  process.modules = std::move(used);
-  process.for_each_thread([&](Thread& thread) {
-    for (Frame& frame : thread.frames) frame.module = frame.module < 0 ? -1 : numbers[frame.module];
-  });
+bool is_same_sample(const Thread& a, const Thread& b) {
+  const auto is_same = [](const Frame& x, const Frame& y) {
+    return x.pc == y.pc && x.sp == y.sp &&
+           (!x.is_given || x.levels->back().line == y.levels->back().line);
+  };
+  return a.state == b.state && a.detail.lock == b.detail.lock &&
+         a.detail.lock_owner == b.detail.lock_owner &&
+         std::ranges::equal(a.frames, b.frames, is_same) &&
+         std::ranges::equal(a.python_frames, b.python_frames, is_same);
 }
 
-void read_live_snapshots(Records records, const Blob& content, Process& process,
-                         Warnings& warnings) {
+// A thread that has not moved between two looks says as much in one.
+void keep_as_earlier(Process& process) {
+  const size_t known = process.earlier.size();
+  if (known == 0) return process.earlier.swap(process.threads);
+  std::unordered_map<int64_t, size_t> latest;
+  for (size_t i = 0; i < known; ++i) latest[process.earlier[i].tid.value_or(0)] = i;
+  for (Thread& thread : process.threads) {
+    const auto before = latest.find(thread.tid.value_or(0));
+    if (before == latest.end() || !is_same_sample(process.earlier[before->second], thread))
+      process.earlier.push_back(std::move(thread));
+  }
+}
+
+void read_live_snapshots(Records records, Process& process, Warnings& warnings) {
+  Records last;
   std::map<int64_t, record::Usage> usage;
   for (size_t i = 0; i < records.size(); ++i) {
     Cursor cursor(records[i].payload);
@@ -238,14 +240,15 @@ void read_live_snapshots(Records records, const Blob& content, Process& process,
     }
     const auto snapshot = cursor.read<record::Snapshot>();
     if (records[i].type != Type::snapshot || !is_live(snapshot.reason)) continue;
-    std::ranges::move(process.threads, std::back_inserter(process.earlier));
-    read_snapshot(records.subspan(i + 1), content, process, warnings);
+    keep_as_earlier(process);
+    last = records.subspan(i + 1);
+    read_snapshot(last, process, warnings);
     process.is_live = true;
     process.was_terminated = snapshot.reason == record::Reason::terminated;
     process.time_ns = plausible(snapshot.time_ns);
     if (process.was_terminated) process.sigterm_ns = process.time_ns;
   }
-  keep_used_modules(process);
+  read_modules(last, ModuleChoice::used, process);
   for (Thread& thread : process.threads) thread.usage = usage[thread.detail.own_tid];
   // The agent starts with the thread that answers.
   std::ranges::stable_sort(process.threads, {}, [&](const Thread& thread) {
@@ -253,7 +256,7 @@ void read_live_snapshots(Records records, const Blob& content, Process& process,
   });
 }
 
-std::optional<Process> read_exit_stack(Records records, const Blob& content, Warnings& warnings,
+std::optional<Process> read_exit_stack(Records records, Warnings& warnings,
                                        const Process& process) {
   const auto snapshot = std::ranges::find_if(records, [](const record::Record& record) {
     return record.type == Type::snapshot &&
@@ -262,8 +265,8 @@ std::optional<Process> read_exit_stack(Records records, const Blob& content, War
   if (snapshot == records.end()) return std::nullopt;
   Process exit = process;
   exit.is_at_exit = true;
-  read_snapshot({snapshot + 1, records.end()}, content, exit, warnings);
-  keep_used_modules(exit);
+  read_snapshot({snapshot + 1, records.end()}, exit, warnings);
+  read_modules({snapshot + 1, records.end()}, ModuleChoice::used, exit);
   return exit;
 }
 
@@ -283,14 +286,14 @@ std::vector<Process> parse_process_file(const std::string& path, const Blob& con
   if (const std::optional<size_t> index = find_crash(records)) {
     const auto snapshot = Cursor(records[*index].payload).read<record::Snapshot>();
     process.time_ns = plausible(snapshot.time_ns);
-    mark_crash(snapshot,
-               read_snapshot(Records(records).subspan(*index + 1), content, process, warnings),
-               process);
+    const Records parts = Records(records).subspan(*index + 1);
+    mark_crash(snapshot, read_snapshot(parts, process, warnings), process);
+    read_modules(parts, ModuleChoice::all, process);
     if (process.aftermath != Aftermath::died)
       date_from_handover(Records(records).first(*index + 1), process);
   } else {
-    exit = read_exit_stack(records, content, warnings, process);
-    read_live_snapshots(records, content, process, warnings);
+    exit = read_exit_stack(records, warnings, process);
+    read_live_snapshots(records, process, warnings);
   }
   process.for_each_thread([&](Thread& thread) { drop_agents_frames(process, thread); });
   if (exit) found.push_back(std::move(*exit));

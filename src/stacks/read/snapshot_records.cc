@@ -26,17 +26,15 @@ Module read_module(Cursor cursor) {
   return module;
 }
 
-Thread read_thread(Cursor cursor, const Process& process) {
+Thread read_thread(Cursor cursor) {
   const auto raw = cursor.read<record::Thread>();
   Thread thread{raw.tid, to_string(raw.name), raw.state, to_string(raw.wait_channel)};
   if (thread.wait_channel == "0") thread.wait_channel.clear();
   thread.end = raw.end;
   thread.registers = raw.registers;
   thread.frames.reserve(cursor.remaining() / sizeof(record::Frame));
-  while (cursor.remaining() >= sizeof(record::Frame)) {
-    Frame& frame = thread.frames.emplace_back(Frame{cursor.read<record::Frame>()});
-    frame.module = process.module_at(frame.lookup_address());
-  }
+  while (cursor.remaining() >= sizeof(record::Frame))
+    thread.frames.push_back({cursor.read<record::Frame>()});
   return thread;
 }
 
@@ -66,18 +64,30 @@ void read_part_of_thread(const record::Record& record, Thread& thread) {
   if (record.type == Type::symbol) read_symbol(cursor, thread);
 }
 
-void read_image(Cursor cursor, const Blob& content, Process& process) {
+void read_image(Cursor cursor, Process& process) {
   const int32_t index = process.module_at(cursor.read<record::ModuleImage>().start);
-  if (index >= 0) process.modules[index].image = {cursor.bytes(cursor.remaining()), content.owner};
+  if (index >= 0)
+    process.modules[index].image = Blob::of(std::string(as_text(cursor.bytes(cursor.remaining()))));
 }
+
+std::span<const record::Record> up_to_end(std::span<const record::Record> records) {
+  return {records.begin(), std::ranges::find_if(records, [](const record::Record& record) {
+            return record.type == Type::snapshot || record.type == Type::snapshot_end;
+          })};
+}
+
+struct Extent : Range {
+  Bytes payload;
+  bool is_wanted = false;
+};
 
 }  // namespace
 
-std::vector<record::Fault> read_snapshot(std::span<const record::Record> records,
-                                         const Blob& content, Process& process,
+std::vector<record::Fault> read_snapshot(std::span<const record::Record> records, Process& process,
                                          Warnings& warnings) {
-  process.modules.clear();
   process.threads.clear();
+  process.threads.reserve(
+      std::ranges::count(up_to_end(records), Type::thread, &record::Record::type));
   std::vector<record::Fault> faults;
   std::string maps;
   std::optional<record::SnapshotEnd> end;
@@ -85,10 +95,8 @@ std::vector<record::Fault> read_snapshot(std::span<const record::Record> records
     Cursor cursor(record.payload);
     if (record.type == Type::snapshot || end) break;
     if (record.type == Type::fault) faults.push_back(cursor.read<record::Fault>());
-    if (record.type == Type::module) process.modules.push_back(read_module(cursor));
-    if (record.type == Type::module_image) read_image(cursor, content, process);
     if (record.type == Type::python) process.python = cursor.read<record::Python>();
-    if (record.type == Type::thread) process.threads.push_back(read_thread(cursor, process));
+    if (record.type == Type::thread) process.threads.push_back(read_thread(cursor));
     if (!process.threads.empty()) read_part_of_thread(record, process.threads.back());
     if (record.type == Type::maps) maps += as_text(record.payload);
     if (record.type == Type::snapshot_end) end = cursor.read<record::SnapshotEnd>();
@@ -103,6 +111,35 @@ std::vector<record::Fault> read_snapshot(std::span<const record::Record> records
                              counted(end->modules_left_out, "module")));
   }
   return faults;
+}
+
+void read_modules(std::span<const record::Record> records, ModuleChoice choice, Process& process) {
+  records = up_to_end(records);
+  std::vector<Extent> extents;
+  extents.reserve(records.size());
+  for (const record::Record& record : records) {
+    if (record.type != Type::module) continue;
+    const auto raw = Cursor(record.payload).read<record::Module>();
+    extents.push_back({{raw.start, raw.end}, record.payload, choice == ModuleChoice::all});
+  }
+  std::ranges::sort(extents, {}, &Extent::begin);
+  process.for_each_thread([&](Thread& thread) {
+    for (const Frame& frame : thread.frames) {
+      const uint64_t address = frame.lookup_address();
+      const auto after = std::ranges::upper_bound(extents, address, {}, &Extent::begin);
+      if (after != extents.begin() && after[-1].contains(address)) after[-1].is_wanted = true;
+    }
+  });
+  process.modules.reserve(std::ranges::count(extents, true, &Extent::is_wanted));
+  for (const Extent& extent : extents) {
+    if (extent.is_wanted) process.modules.push_back(read_module(Cursor(extent.payload)));
+  }
+  for (const record::Record& record : records) {
+    if (record.type == Type::module_image) read_image(Cursor(record.payload), process);
+  }
+  process.for_each_thread([&](Thread& thread) {
+    for (Frame& frame : thread.frames) frame.module = process.module_at(frame.lookup_address());
+  });
 }
 
 }  // namespace sonde::stacks

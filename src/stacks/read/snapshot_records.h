@@ -6,9 +6,16 @@
 
 namespace sonde::stacks {
 
-// Replaces the process's modules, mappings and threads with those of the snapshot whose records
-// start at `records`, behind its header. Returns the snapshot's faults.
-std::vector<record::Fault> read_snapshot(std::span<const record::Record> records,
-                                         const Blob& content, Process& process, Warnings& warnings);
+// In both, `records` start behind a snapshot's header.
+
+// Replaces the process's mappings and threads with the snapshot's, and returns its faults.
+std::vector<record::Fault> read_snapshot(std::span<const record::Record> records, Process& process,
+                                         Warnings& warnings);
+
+// Thousands of ranks each map hundreds of libraries, of which their stacks use a few.
+enum class ModuleChoice : uint8_t { all, used };
+
+// Gives the process the snapshot's modules, and the frames of all its threads their module.
+void read_modules(std::span<const record::Record> records, ModuleChoice choice, Process& process);
 
 }  // namespace sonde::stacks

@@ -52,6 +52,16 @@ bool ModuleFile::has_elsewhere(std::string_view symbol, uint64_t address) {
          });
 }
 
+bool ModuleFile::ask(Frame& frame, uint64_t address) {
+  const auto known = known_.find(address);
+  if (known == known_.end()) {
+    questions_.emplace_back(&frame, address);
+    return false;
+  }
+  frame.levels = known->second;
+  return true;
+}
+
 void ModuleFile::answer() {
   std::vector<uint64_t> fresh;
   for (const auto& [frame, address] : questions_) {

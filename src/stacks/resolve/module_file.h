@@ -21,8 +21,8 @@ class ModuleFile {
   // Whether the file has symbols of this name, of which none is at `address` or ends there.
   bool has_elsewhere(std::string_view symbol, uint64_t address);
 
-  // The frame gets its levels at the next call of answer().
-  void ask(Frame& frame, uint64_t address) { questions_.emplace_back(&frame, address); }
+  // Gives the frame its levels: now, or else, and then the result is false, at the next answer().
+  bool ask(Frame& frame, uint64_t address);
   void answer();
 
  private:

@@ -23,12 +23,16 @@ std::string misplaced_symbol(ModuleFile& file, uint64_t bias, std::span<Frame* c
   return {};
 }
 
-std::optional<Problem> lack_of_detail(Detail detail) {
-  if (detail >= Detail::some_lines) return std::nullopt;
-  return Problem{
-      detail == Detail::symbols ? "no debug information, so no source lines"
-                                : "stripped, so only exported functions have names",
-      "build it with -g, install its debug package, or give its debug file in --symbol_path"};
+std::shared_ptr<const Problem> problem(std::string reason, std::string remedy) {
+  return std::make_shared<const Problem>(Problem{std::move(reason), std::move(remedy)});
+}
+
+std::shared_ptr<const Problem> lack_of_detail(Detail detail) {
+  constexpr const char* kRemedy =
+      "build it with -g, install its debug package, or give its debug file in --symbol_path";
+  static const auto kNoLines = problem("no debug information, so no source lines", kRemedy);
+  static const auto kNoNames = problem("stripped, so only exported functions have names", kRemedy);
+  return detail >= Detail::some_lines ? nullptr : detail == Detail::symbols ? kNoLines : kNoNames;
 }
 
 // Text dumps do not say which frames a signal interrupted, but the code above them does.
@@ -59,10 +63,11 @@ void doubt_strays(Module& module, const elf::Image& image, std::span<Frame* cons
   const size_t callers =
       std::ranges::count_if(frames, [](const Frame* frame) { return !frame->is_exact(); });
   if (strays > 0 && 2 * strays >= callers) {
-    module.problem = {fmt::format("{} is probably another build, and its names wrong: the dump's "
-                                  "return addresses do not follow calls in it",
-                                  image.path()),
-                      kSupplyFile};
+    module.problem =
+        problem(fmt::format("{} is probably another build, and its names wrong: the dump's "
+                            "return addresses do not follow calls in it",
+                            image.path()),
+                kSupplyFile);
   }
 }
 
@@ -146,7 +151,7 @@ ModuleFile* Resolver::find_file(Module& module, uint16_t machine, std::span<Fram
   }
   if (ModuleFile* file = find_without_binary(module)) return file;
   if (module.path.starts_with('[')) return nullptr;
-  module.problem = {rejected.empty() ? "the file is not found" : rejected, kSupplyFile};
+  module.problem = problem(rejected.empty() ? "the file is not found" : rejected, kSupplyFile);
   return nullptr;
 }
 
@@ -156,8 +161,11 @@ job::Owner Resolver::owner_of(const std::string& path) {
   return entry->second;
 }
 
-void Resolver::ask(Process& process) {
-  std::vector<std::vector<Frame*>> frames(process.modules.size());
+// True if every frame was known already.
+bool Resolver::ask(Process& process) {
+  std::vector<std::vector<Frame*>>& frames = frames_by_module_;
+  frames.resize(process.modules.size());
+  for (std::vector<Frame*>& own : frames) own.clear();
   process.for_each_thread([&](Thread& thread) {
     for (Frame& frame : thread.frames) {
       if (frame.module >= 0 && !frame.levels) frames[frame.module].push_back(&frame);
@@ -178,21 +186,35 @@ void Resolver::ask(Process& process) {
   if (!process.marks_signal_frames) {
     for (Thread& thread : process.threads) mark_signal_frames(thread, process, files);
   }
+  bool is_known = true;
   for (size_t i = 0; i < files.size(); ++i) {
     if (files[i] == nullptr) continue;
     Module& module = process.modules[i];
     if (files[i]->image() != nullptr) doubt_strays(module, *files[i]->image(), frames[i]);
-    for (Frame* frame : frames[i]) files[i]->ask(*frame, frame->lookup_address() - *module.bias);
+    for (Frame* frame : frames[i])
+      is_known &= files[i]->ask(*frame, frame->lookup_address() - *module.bias);
   }
+  return is_known;
 }
 
+// Most ranks of a large job have only addresses that earlier ones had, and are done in one visit.
 void Resolver::resolve(std::span<Process* const> processes) {
-  for (Process* process : processes) ask(*process);
-  std::vector<ModuleFile*> files;
-  for (auto& [key, file] : files_) files.push_back(&file);
-  parallel_for(files.size(), [&](size_t i) { files[i]->answer(); });
-  for (Process* process : processes) {
+  constexpr size_t kBatch = 1024;
+  const auto finish = [](Process* process) {
     process->for_each_thread([](Thread& t) { std::ranges::for_each(t.frames, fill_in_unknown); });
+  };
+  std::vector<Process*> pending;
+  for (Process* const& process : processes) {
+    if (ask(*process)) {
+      finish(process);
+    } else {
+      pending.push_back(process);
+    }
+    if (pending.size() < kBatch && &process != &processes.back()) continue;
+    std::vector<ModuleFile*> files;
+    for (auto& [key, file] : files_) files.push_back(&file);
+    parallel_for(files.size(), [&](size_t i) { files[i]->answer(); });
+    std::ranges::for_each(std::exchange(pending, {}), finish);
   }
 }
 

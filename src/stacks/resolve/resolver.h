@@ -32,13 +32,14 @@ class Resolver {
                        const std::string& build_id, const std::string& root);
   ModuleFile* find_without_binary(const Module& module);
   job::Owner owner_of(const std::string& path);
-  void ask(Process& process);
+  bool ask(Process& process);
 
   symbols::SearchPaths paths_;
   Warnings& warnings_;
   std::map<std::string, std::vector<Candidate>> candidates_;
   std::map<std::string, ModuleFile> files_;
   std::map<std::string, job::Owner> owners_;
+  std::vector<std::vector<Frame*>> frames_by_module_;  // Kept for its memory.
 };
 
 // Adds a line for each module that has a problem.

@@ -76,6 +76,15 @@ void add_printed_error(const Findings& relevant, Explanation& waits) {
   }
 }
 
+// A system program that a job has started has no line of the user's, but its parent may.
+void add_waiting_parent(const Findings& relevant, Explanation& waits) {
+  if (waits.causes.size() != 1 || waits.causes[0].finding.site.is_in_users_code()) return;
+  const Findings parents = select(relevant, [](const Finding& f) {
+    return is(f, Kind::waits_for_child) && f.site.is_in_users_code();
+  });
+  if (parents.size() == 1) waits.add(*parents[0]);
+}
+
 // Only victims, a launcher's status or a log's vaguer lines are left.
 Explanation describe_failure(const Ending& ending, const Findings& relevant) {
   Explanation explanation;
@@ -85,6 +94,11 @@ Explanation describe_failure(const Ending& ending, const Findings& relevant) {
   });
   if (const Finding* abort = first_of(ends, Kind::aborted_in_communication)) {
     explanation.add(*abort);
+    if (const Finding* words = first_of(relevant, Kind::printed_exception);
+        words != nullptr && words->subject.ranks.empty()) {
+      explanation.add(*words);
+      explanation.causes.back().finding.subject = abort->subject;
+    }
     explanation.doubt = {"doubt.only-victims"};
     return explanation;
   }
@@ -99,6 +113,12 @@ Explanation describe_failure(const Ending& ending, const Findings& relevant) {
     explanation.add(notice != nullptr ? *notice : *ending.record);
     explanation.causes[0].finding.subject = {};
     explanation.support = ending.how == Ending::lost ? Explanation::leading : Explanation::sole;
+    // Some launchers answer a rank's error by killing every process at once.
+    if (const Finding* hint = first_of(relevant, Kind::printed_hint);
+        hint != nullptr && ending.how == Ending::lost) {
+      explanation.add(*hint);
+      explanation.support = Explanation::none;
+    }
     return explanation;
   }
   const auto launcher =
@@ -136,6 +156,7 @@ Explanation explain(const Roster& roster, const Ending& ending, const Findings& 
   if (is_killed || !shows_hang(ending, waits, relevant)) return describe_failure(ending, relevant);
   weigh_brief_look(ending, relevant, waits);
   add_printed_error(relevant, waits);
+  add_waiting_parent(relevant, waits);
   return waits;
 }
 

@@ -28,9 +28,7 @@ class FailureSearch {
  public:
   FailureSearch(const Roster& roster, const Ending& ending, const Findings& relevant)
       : roster_(roster), ending_(ending), relevant_(relevant) {
-    printed_victims_ = ranks_of(select(relevant, [](const Finding& f) {
-      return is(f, Kind::printed_timeout, Kind::printed_peer_loss);
-    }));
+    printed_victims_ = printed_victims(relevant);
     vanished_ = select(relevant, [](const Finding& f) { return is(f, Kind::vanished); });
     order_ends();
   }
@@ -151,6 +149,8 @@ class FailureSearch {
     Explanation explanation = explanation_of(alike, Explanation::sole);
     if (std::ranges::any_of(ends_, is_rival)) {
       explanation = explanation_of(alike, Explanation::leading, {"doubt.clocks"});
+    } else if (ending_.how == Ending::succeeded && !is_of_rank(*first_)) {
+      explanation = explanation_of(alike, Explanation::weak, {"doubt.hidden"});
     } else if (ending_.how == Ending::succeeded ||
                (may_be_reaction && !vanished_.empty() && are_few(vanished_)) ||
                (!is_of_rank(*first_) && !roster_.ranks.empty() && ending_.how != Ending::failed)) {
@@ -187,6 +187,10 @@ class FailureSearch {
     });
     if (error == nullptr || ending_.how == Ending::going_on || (first_ == nullptr && has_stacks))
       return std::nullopt;
+    if (first_ != nullptr && is(*first_, Kind::aborted_in_communication) &&
+        !is(*error, Kind::printed_device_error) &&
+        (error->subject.ranks.empty() || error->subject.ranks == first_->subject.ranks))
+      return std::nullopt;  // Those are the library's last words.
     const Findings own = select(ends_, [&](const Finding& f) {
       return error->subject.ranks.empty() ? &f == first_unexplained()
                                           : f.subject.ranks == error->subject.ranks;
@@ -219,6 +223,12 @@ class FailureSearch {
   Result vanished_rank() const {
     if (vanished_.empty()) return std::nullopt;
     if (!are_few(vanished_)) {
+      if (ends_.size() == 1 && is(*first_, Kind::sigkilled) &&
+          first_->argument<int64_t>("starts_ranks") != nullptr) {
+        Explanation all = explanation_of(ends_, Explanation::none, {"doubt.all-vanished"});
+        for (const Finding* rank : vanished_) all.add(*rank);
+        return all;
+      }
       if (first_ != nullptr || first_of(relevant_, Kind::finished) != nullptr) return std::nullopt;
       return explanation_of(vanished_, Explanation::none, {"doubt.all-vanished"});
     }

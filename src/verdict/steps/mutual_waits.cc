@@ -89,9 +89,11 @@ Explanation explain_mutual_waits(const Findings& waits) {
   if (first_of(waits, Kind::collective_pending, Kind::message_pending) != nullptr)
     return {.headline = {"headline.no-suspect"}, .doubt = {"doubt.all-queued"}};
   if (seen.empty()) return {.headline = {"headline.no-suspect"}, .doubt = {"doubt.only-victims"}};
-  const bool are_alike = operations.size() == 1 && is(*seen[0], Kind::waits_in_collective);
-  return {.headline = {"headline.no-suspect"},
-          .doubt = {are_alike ? "doubt.same-collective" : "doubt.peers"}};
+  const char* doubt = first_of(seen, Kind::waits_for_message, Kind::waits_for_device) != nullptr
+                          ? "doubt.peers"
+                      : operations.size() == 1 ? "doubt.same-collective"
+                                               : "doubt.other-collectives";
+  return {.headline = {"headline.no-suspect"}, .doubt = {doubt}};
 }
 
 }  // namespace sonde::verdict

@@ -96,6 +96,13 @@ const Finding* first_of(const Findings& findings, Kinds... kinds) {
 
 RankSet ranks_of(const Findings& findings);
 
+// The ranks that say that they timed out or lost a peer.
+inline RankSet printed_victims(const Findings& findings) {
+  return ranks_of(select(findings, [](const Finding& f) {
+    return is(f, Kind::printed_timeout, Kind::printed_peer_loss);
+  }));
+}
+
 inline bool is_crash(const Finding& finding) {
   return is(finding, Kind::crashed, Kind::aborted, Kind::aborted_in_communication);
 }
