@@ -205,10 +205,15 @@ void JobFile::write(const record::Job& job, record::Watch watch,
   watch.written_ns = wall_clock_ns();
   writer.add(watch,
              {record::terminated(stacks::pid_space()), record::terminated(visible_devices())});
+  const size_t fixed_size = writer.content().size();
   for (const record::Idle& stretch : idle) writer.add(stretch);
   try {
     write_atomically(path_, writer.content(), 0600);
   } catch (const Error& error) {
+    // A full disk still takes these bytes in their old place. Without them the job would seem lost.
+    const Descriptor file(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+    if (file && write_all(file.get(), std::string_view(writer.content()).substr(0, fixed_size)))
+      return;
     if (!std::exchange(has_failed_, true)) print_warning(error.what());
   }
 }

@@ -40,7 +40,7 @@ stacks::Suspects find_suspects(const Run& run) {
   const Sentences all = sentences_of(verdict, Language::english);
   if (!run.flights().empty())
     suspects.notes.insert(suspects.notes.end(), all.victims.begin(), all.victims.end());
-  if (suspects.list.empty() && verdict.outcome == Outcome::hang)
+  if (verdict.confidence == Confidence::unknown && verdict.outcome == Outcome::hang)
     suspects.notes.insert(suspects.notes.end(), all.remarks.begin(), all.remarks.end());
   return suspects;
 }

@@ -84,7 +84,8 @@ def test_any_layout(compiler, flags):
 
 
 def test_report_says_where_and_why():
-    text = sonde("run", "--", program(), "segv", status=139).stderr
+    assert "crashed with SIGSEGV in store" in sonde("run", program(), "segv", status=139).stderr
+    text = sonde("analyze", "sonde.data").stdout
     assert "SIGSEGV (segmentation fault) in crashes" in text
     assert "A write to address 0x8: a null pointer plus 8." in text
     assert f">{marked_line('crashes.c', 'store'):6} |   *(volatile int*)place = 1;" in text

@@ -59,3 +59,9 @@ def test_no_devices_and_no_interval_leave_no_file():
     Machine().sonde("run", "sleep", 0.2)
     sonde("run", "--device-interval=0", "sleep", 0.2)
     assert not list(Path().glob("sonde.data*/*.devices"))
+
+
+def test_a_device_that_the_job_cannot_see_is_no_cause(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
+    report = run("touch ecc-2; exit 1", 1)[1]
+    assert "ECC" not in report["summary"] and "ECC" in " ".join(report["evidence"])

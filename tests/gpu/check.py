@@ -48,7 +48,7 @@ def check_counters():
 def check_a_hung_kernel_is_named():
     sonde("trace", "record", "--stall=8", "--kill", JOB, "hang", status=124)
     evidence = report("report")["evidence"]
-    assert any("Kernel spin" in line and "never finished" in line for line in evidence), evidence
+    assert any("kernel spin" in line and "never finished" in line for line in evidence), evidence
 
 
 def vendor(*arguments):

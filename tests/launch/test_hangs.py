@@ -1,6 +1,7 @@
 """Real Open MPI jobs of 8 ranks, in which one holds the others up."""
 
 import os
+import re
 import signal
 import subprocess
 
@@ -21,12 +22,12 @@ from support import (
 
 MPIRUN = "mpirun", "--oversubscribe", "-n", 8, "--mca", "btl", "self,vader"
 REASONS = {
-    "sleep": "is outside MPI_Allreduce, in which ranks 0-2,4-7 wait: it is stuck in sleep",
+    "sleep": "is outside MPI_Allreduce, in which ranks 0-2,4-7 wait: it is stuck in fail",
     "loop": "is outside MPI_Allreduce, in which ranks 0-2,4-7 wait: it is spinning in fail",
     "mismatch": "is in a different collective: MPI_Barrier",
     "deadlock": "is in a deadlock",
     "stop": "is stopped",
-    "kill": "is dead",
+    "kill": "SIGKILL",
 }
 
 
@@ -39,8 +40,8 @@ def check(way, text):
     assert [suspect["rank"] for suspect in report["suspects"]] == [3], text
     assert REASONS[way] in report["suspects"][0]["why"]
     assert report["groups"][0]["ranks"] == "0-2,4-7"
-    assert text.count("to see this again") == 1
-    assert f"Verdict: {'killed' if way == 'kill' else 'hang'}, rank 3 " in text
+    assert text.count("Verdict: ") == 1
+    assert re.search(f"Verdict: {'killed' if way == 'kill' else 'hang'} .*\n  Rank 3 ", text)
 
 
 @pytest.mark.parametrize("denied", [False, True])
@@ -83,14 +84,16 @@ def test_a_timeout_in_each_rank():
 
 
 @pytest.mark.parametrize("way", ["agree", "checkpoint"])
-def test_no_suspect(way):
+def test_no_rank_stands_out(way):
     with running(SONDE, "run", *MPIRUN, job(), way, 0) as process:
         wait_for_ranks(process)
         text = sonde("stacks", "sonde.data").stdout
         process.terminate()
         process.wait(60)
-    assert text.startswith("There is no suspect")
-    assert ("all ranks agree" if way == "agree" else "usual extra work") in text
+    if way == "agree":
+        assert "each of ranks 0-7 is in a deadlock in MPI_Recv" in text
+    else:
+        assert text.startswith("There is no suspect.\nRank 0 on") and "reading or writing" in text
 
 
 def test_snapshots_saved_by_node_are_analysed_together():
@@ -102,7 +105,8 @@ def test_snapshots_saved_by_node_are_analysed_together():
         process.terminate()
         process.wait(60)
     report = analyze("all")
-    assert [suspect["rank"] for suspect in report["suspects"]] == [7, 3]
+    assert [suspect["rank"] for suspect in report["suspects"]] == [3]
+    assert report["notes"][0].startswith("Rank 7 ")
     waits = [
         node["ranks"] for node in report["tree"] if "MPI_Allreduce" in (node["function"] or "")
     ]
@@ -113,7 +117,7 @@ def test_snapshots_saved_by_node_are_analysed_together():
 def test_a_crash_is_reported_once(inside):
     launchers = (*MPIRUN, SONDE, "run") if inside else (SONDE, "run", *MPIRUN)
     text = call(*launchers, job(), "crash", 5, status=139).stderr
-    assert text.count("to see this again") == 1
+    assert text.count("Verdict: ") == 1
     report = analyze("sonde.data")
     assert [suspect["rank"] for suspect in report["suspects"]] == [5]
     assert crashed(report)[0]["signal"] == signal.SIGSEGV
@@ -138,4 +142,4 @@ def test_an_earlier_snapshot_does_not_make_a_dead_rank_seem_alive():
         pids = {p["rank"]: p["pid"] for p in stacks("sonde.data")["processes"]}
         os.kill(pids[6], signal.SIGKILL)
         process.wait(60)
-    assert [suspect["rank"] for suspect in stacks("sonde.data")["suspects"]] == [6, 3]
+    assert [suspect["rank"] for suspect in stacks("sonde.data")["suspects"]] == [6]

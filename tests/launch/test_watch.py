@@ -29,7 +29,7 @@ def test_a_crash_while_the_job_is_ended_is_not_the_cause(flags):
         process.wait(60)
     verdict = json.loads(sonde("report", "--json").stdout)
     assert verdict["outcome"] == ("hang" if flags else "killed")
-    assert ("did not finish" if flags else "was sent SIGTERM, and then") in verdict["summary"]
+    assert ("is stuck in linger" if flags else "was sent SIGTERM") in verdict["summary"]
     (file,) = re.findall(
         "SIGSEGV after the job was told to end.* analyze (.*)", verdict["warnings"][0]
     )

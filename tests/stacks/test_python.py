@@ -91,11 +91,11 @@ def test_frames_equal_py_spys(python):
 
 
 def test_a_crash(python):
-    text = sonde("run", python, "-X", "faulthandler", SCRIPT, "crash", status=139).stderr
+    sonde("run", python, "-X", "faulthandler", SCRIPT, "crash", status=139)
     process, thread = crashed(analyze("sonde.data"))
     assert places(thread, "mixed.py")[0] == expected(("steps", "crash"))[0]
     check_sorter(process["threads"][1])
-    assert "holds the GIL" in text
+    assert "holds the GIL" in sonde("analyze", "sonde.data").stdout
 
 
 def test_an_unknown_version_gives_native_frames_and_a_warning():

@@ -61,7 +61,7 @@ def test_unfinished_kernels_are_named_though_the_ring_has_wrapped(way, status):
     record("whole", 1)
     stall = ["--stall=4", "--kill"] if way == "hang" else []
     record(way, 4, flags=["--max-size=1", "--no-cpu-time", *stall], status=status)
-    assert "Kernel spin" in evidence() and "never finished, with 2 more" in evidence()
+    assert "kernel spin" in evidence() and "never finished, with 2 more" in evidence()
     assert rows("select name from kernels where state = 'unfinished' limit 1") == [("spin",)]
     (file,) = Path("sonde.data").glob("*.trace")
     assert file.stat().st_size <= (1 << 20) + 4096
@@ -135,7 +135,7 @@ def test_cuda_tells_unfinished_from_not_flushed():
         ("scale(float*)", "untimed"),
         ("stuck", "unflushed"),
     ]
-    assert "Kernel stuck" in evidence() and "not yet flushed" in evidence()
+    assert "kernel stuck" in evidence() and "not yet flushed" in evidence()
     play("hang", "--timeout=1", status=124)
     assert sorted(rows("select name, state from kernels")) == [
         ("scale(float*)", "done"),

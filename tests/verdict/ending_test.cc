@@ -62,6 +62,19 @@ TEST_F(Endings, AJobOnAnotherHostMayStillRun) {
   EXPECT_EQ(verdict().state, State::unknown);
 }
 
+TEST_F(Endings, AHeartbeatProvesNothingOnceAnotherRankHasFailed) {
+  add(Kind::job_running, {1}).on("node2").with("is_here", int64_t{0});
+  EXPECT_EQ(verdict().state, State::running);
+  failed();
+  EXPECT_EQ(verdict().state, State::unknown);
+}
+
+TEST_F(Endings, AnErrorBeforeAJobWasLostLeavesDoubt) {
+  add(Kind::job_lost);
+  add(Kind::printed_hint, {2});
+  EXPECT_EQ(answer(), "killed unknown - job-lost printed-hint");
+}
+
 TEST_F(Endings, AHealthyJobThatIsCancelledWasKilled) {
   cancelled();
   each(Kind::busy, {0, 1, 2}, [](auto& rank) { rank.line(5); });
@@ -180,6 +193,13 @@ TEST_F(Relevance, AHelpersCrashThatTheJobOutlivedIsContext) {
   succeeded();
   EXPECT_EQ(answer(), "ok certain -");
   EXPECT_EQ(verdict().context.at(0).kind, Kind::crashed);
+}
+
+TEST_F(Relevance, AmongBareDumpsTheFirstCrashCounts) {
+  roster = {};
+  add(Kind::aborted).pid(3).at(10);
+  add(Kind::crashed).pid(4).at(30);
+  EXPECT_EQ(answer(), "crash certain - aborted");
 }
 
 TEST_F(Relevance, AHelpersOldCrashDoesNotExplainALaterFailure) {

@@ -130,6 +130,21 @@ TEST_F(Failures, WhereAllVanishedNoneIsNamed) {
   EXPECT_EQ(answer(), "killed unknown - vanished");
 }
 
+TEST_F(Failures, ARankThatStartedTheOthersMayHaveKilledThemAndItself) {
+  add(Kind::sigkilled, {0}).at(10).with("starts_ranks", int64_t{1});
+  each(Kind::vanished, {1, 2, 3}, [](FindingBuilder&) {});
+  failed();
+  EXPECT_EQ(answer(), "killed unknown - sigkilled vanished");
+}
+
+TEST_F(Failures, ALibrarysLastWordsStayWithTheRankThatItAborted) {
+  add(Kind::aborted_in_communication, {0}).at(10);
+  add(Kind::printed_exception).at(10);
+  add(Kind::exited, {1}).at(11);
+  failed();
+  EXPECT_EQ(answer(), "crash unknown - aborted-in-communication printed-exception");
+}
+
 TEST_F(Failures, ARankThatLeftEarlyIsTheCause) {
   add(Kind::finished, {1}).at(10);
   each(Kind::exited, {0, 2, 3}, [](auto& rank) { rank.at(10.3); });

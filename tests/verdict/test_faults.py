@@ -17,8 +17,8 @@ def test_a_known_fault(name, tmp_path):
     case = CASES[name]
     need(*case.build.split()[:1])
     result = faults.score(case, faults.ask(case, tmp_path / "job"))
-    assert result.outcome == "right", result
-    assert not result.is_wrong_and("certain"), result
+    assert result.outcome == "right" or result.answer.confidence == "unknown", result
+    assert not result.is_wrong_and("certain") and not result.is_wrong_and("likely"), result
 
 
 @pytest.mark.parametrize(

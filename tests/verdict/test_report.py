@@ -21,7 +21,9 @@ def mpi(way, rank, *flags, status):
 
 
 def test_one_of_eight_ranks_crashes():
-    assert "Verdict: crash, rank 5" in mpi("crash", 5, status=139).stderr
+    last_lines = mpi("crash", 5, status=139).stderr.splitlines()[-10:]
+    assert "Verdict: crash (certain)\n  Rank 5 " in "\n".join(last_lines)
+    assert max(map(len, last_lines[-4:])) <= 100
     verdict = report()
     assert (verdict["outcome"], verdict["rank"]) == ("crash", 5)
     assert verdict["host"] == call("uname", "-n").stdout.strip()
@@ -32,7 +34,7 @@ def test_a_rank_logs_a_device_error_and_stalls():
     mpi("fault", 6, "--stall", 4, "--kill", status=124)
     verdict = report()
     assert (verdict["outcome"], verdict["rank"]) == ("hang", 6)
-    assert verdict["summary"].startswith("device-fault")
+    assert "device-fault" in verdict["summary"] and "stuck in fail" in verdict["summary"]
     assert "MPI_Allreduce" in " ".join(verdict["evidence"])
 
 
@@ -68,7 +70,8 @@ def test_log_keeps_output_and_plog_files():
             "run", "--log", "sh", "-c", job + "; echo hi; false", env=variables, status=1
         )
         assert result.stdout == Path("sonde.data/output.log").read_text() == "hi\n"
-        assert "Verdict: error, rank 2" in result.stderr and "kernel scale" in result.stderr
+        assert "Verdict: error (likely)\n  Rank 2 " in result.stderr
+        assert "kernel scale" in report()["summary"]
 
 
 def test_a_folder_from_any_source():
@@ -106,7 +109,7 @@ def test_doctor_names_each_fault_with_its_remedy():
 def test_a_crash_is_placed_in_the_users_own_code():
     sonde("run", build("crashes.c", "-rdynamic"), "aborts", status=134)
     summary = json.loads(sonde("report", "--json").stdout)["summary"]
-    assert "with SIGABRT in abort, called from aborts at crashes.c:" in summary
+    assert "with SIGABRT in aborts at crashes.c:" in summary
     Path("train.py").write_text("import ctypes\nctypes.string_at(0)\n")
     sonde("run", "/usr/bin/python3", "train.py", status=139)
-    assert "Python was in <module> at train.py:2." in sonde("report").stdout
+    assert "SIGSEGV in <module> at train.py:2" in report()["summary"]

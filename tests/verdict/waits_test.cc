@@ -69,6 +69,14 @@ TEST_F(Hangs, ARankIsFollowedIntoItsWorker) {
   EXPECT_EQ(verdict().victims[0].kind, Kind::waits_for_worker);
 }
 
+TEST_F(Hangs, AStuckSystemProgramIsShownWithItsParentsLine) {
+  roster = {};
+  add(Kind::stuck).pid(8).since(0).at(50);
+  add(Kind::waits_for_child).pid(7).line(18);
+  timed_out();
+  EXPECT_EQ(answer(), "hang certain - stuck waits-for-child");
+}
+
 TEST_F(Hangs, ALocksHolderIsTheCause) {
   add(Kind::waits_for_lock, {1}).awaits({3}).line(9);
   add(Kind::stuck, {3}).line(5);
@@ -137,7 +145,7 @@ TEST_F(Hangs, ALoneReceiverMayBeTheVictim) {
 TEST_F(Hangs, ALoneRankInACollectiveMayBeTheVictimOfASubgroup) {
   waiting({2}, "allreduce");
   waiting({0, 1, 3}, "barrier");
-  EXPECT_EQ(answer(), "hang unknown -");
+  EXPECT_EQ(answer(), "hang unknown - different-collective");
 }
 
 TEST_F(Hangs, ALoneRankInABarrierIsOutOfTurn) {

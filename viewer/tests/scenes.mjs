@@ -209,7 +209,7 @@ const scenes = {
   },
 
   async failed(page) {
-    await sees(page, ".card", /hang · rank 2.*device-fault/);
+    await sees(page, ".card", /hang \(likely\) · rank 2.*device-fault/);
     await tab(page, "Logs");
     await sees(page, ".marked", "illegal memory access");
     await tab(page, "Stacks");

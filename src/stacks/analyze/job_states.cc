@@ -23,12 +23,16 @@ bool runs_here(const Process& supervisor) {
   return record::find_variable(block, record::kLauncherVariable) == std::to_string(pid);
 }
 
+bool is_here(const Process& supervisor) {
+  const std::string& space = supervisor.supervision->pid_space;
+  return space.empty() ? supervisor.host == host_name() : space == pid_space();
+}
+
 // Another host's clock may be minutes off, so its heartbeat decides only clear cases.
 Kind unended_state(const Process& supervisor) {
   const Supervision& seen = *supervisor.supervision;
   const Kind running = seen.watch.silence_ns > 0 ? Kind::job_silent : Kind::job_running;
-  if (seen.pid_space.empty() ? supervisor.host == host_name() : seen.pid_space == pid_space())
-    return runs_here(supervisor) ? running : Kind::job_lost;
+  if (is_here(supervisor)) return runs_here(supervisor) ? running : Kind::job_lost;
   if (seen.watch.written_ns <= 0) return Kind::job_unheard;
   const int64_t age = wall_clock_ns() - seen.watch.written_ns;
   if (age > 10 * record::kHeartbeatNs) return Kind::job_lost;
@@ -45,7 +49,9 @@ class JobStates {
 
   void add_state() {
     if (job_.wait_status < 0) {
-      add(unended_state(supervisor_), 0, {{"silence", silence()}}).basis = job::Basis::inferred;
+      add(unended_state(supervisor_), 0,
+          {{"silence", silence()}, {"is_here", int64_t{is_here(supervisor_)}}})
+          .basis = job::Basis::inferred;
     } else if (job_.wait_status == 0) {
       add(Kind::job_succeeded, watch_.ended_ns, {{"is_script", int64_t{watch_.is_script}}});
     } else {

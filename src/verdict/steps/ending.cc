@@ -12,7 +12,18 @@ bool is_outlived(const Finding& order, std::optional<int64_t> ended_ns) {
 }
 
 State find_state(const Findings& states) {
-  if (first_of(states, Kind::job_running, Kind::job_silent) != nullptr) return State::running;
+  const Findings running =
+      select(states, [](const Finding& f) { return is(f, Kind::job_running, Kind::job_silent); });
+  const auto is_remote = [](const Finding* f) {
+    const int64_t* is_here = f->argument<int64_t>("is_here");
+    return is_here != nullptr && *is_here == 0;
+  };
+  // A launcher may have answered a failure by killing the rest since their last heartbeat.
+  if (!running.empty()) {
+    return first_of(states, Kind::job_failed) != nullptr && std::ranges::all_of(running, is_remote)
+               ? State::unknown
+               : State::running;
+  }
   return states.empty() || first_of(states, Kind::job_unheard) != nullptr ? State::unknown
                                                                           : State::ended;
 }

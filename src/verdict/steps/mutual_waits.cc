@@ -64,11 +64,15 @@ std::optional<Explanation> explain_two_operations(const Findings& most, const Fi
         is(*rest[0], Kind::waits_in_collective))
       return conclude(Kind::sends_deadlock, senders, rest);
   }
-  // Ranks in a barrier may have passed the others' collective in groups of their own.
-  if (is_minority && are_most_in_collective && is(*few[0], Kind::waits_in_collective) &&
-      !is_in(most, job::kBarriers) && !is_in(few, job::kRootedCollectives))
-    return conclude(Kind::different_collective, few, most);
-  return std::nullopt;
+  if (!is_minority || !are_most_in_collective || !is(*few[0], Kind::waits_in_collective))
+    return std::nullopt;
+  Explanation explanation = conclude(Kind::different_collective, few, most);
+  // The others may have passed that collective: in groups of their own, or with another root.
+  if (is_in(most, job::kBarriers) || is_in(few, job::kRootedCollectives)) {
+    explanation.support = Explanation::none;
+    explanation.doubt = {"doubt.other-collectives"};
+  }
+  return explanation;
 }
 
 }  // namespace

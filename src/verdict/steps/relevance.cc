@@ -80,7 +80,8 @@ bool is_hidden_failure(const Ending& ending, const Finding& finding) {
 // What the job did after an error, which shows whether it survived it.
 class Aftermath {
  public:
-  Aftermath(const Ending& ending, const Findings& findings) {
+  Aftermath(const Ending& ending, const Findings& findings)
+      : knows_helpers_(ending.how != Ending::unrecorded) {
     for (const Finding* finding : findings) note(*finding);
     for (const Finding* order : ending.orders) {
       trouble_ = std::min(trouble_, order->when.end_ns.value_or(INT64_MAX));
@@ -95,7 +96,8 @@ class Aftermath {
 
   bool outlives(const Finding& finding) const {
     if (finding.basis == job::Basis::printed) return outlives_error(finding);
-    if (!is_crash(finding) || is_of_rank(finding) || !finding.when.end_ns) return false;
+    if (!knows_helpers_ || !is_crash(finding) || is_of_rank(finding) || !finding.when.end_ns)
+      return false;
     constexpr int64_t kSlowestReaction = 10 * kSecond;
     const int64_t time = *finding.when.end_ns;
     return last_output_ - time > 2 * kMoment || last_own_failure_ - time > kMoment ||
@@ -119,6 +121,7 @@ class Aftermath {
             waiting_.intersects(error.subject.ranks));
   }
 
+  bool knows_helpers_;             // A bare dump without a rank may be a rank's all the same.
   int64_t trouble_ = INT64_MAX;    // The first failure or order to stop.
   int64_t first_end_ = INT64_MAX;  // Of those that are no crashes.
   int64_t last_own_failure_ = 0;

@@ -7,17 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from stacks.flights import dump, entry
-from support import PROGRAMS, analyze, extra, running, sonde, stacks
+from comm.flights import dump, entry, save
+from support import PROGRAMS, analyze, extra, running, shared, sonde, stacks
 
 WAITING = [entry(1), entry(2, state="started")]
-
-
-def save(dumps, protocol=2):
-    for rank, data in enumerate(dumps):
-        if data is not None:
-            content = pickle.dumps(data, protocol) if protocol else json.dumps(data).encode()
-            Path(f"nccl_trace_rank_{rank}").write_bytes(content)
 
 
 @pytest.mark.parametrize("protocol", [None, 2, 5])
@@ -45,10 +38,10 @@ def test_a_rank_held_up_in_another_group_is_a_victim():
     pair = {"1": [1, 3]}
     held = dump([entry(1), entry(1, state="started", group="1")], pair)
     save([dump(WAITING), held, dump(WAITING), dump([entry(1)], pair)])
-    suspects = analyze(".")["suspects"]
-    assert [suspect["rank"] for suspect in suspects] == [3, 1]
-    assert "train.py:40" in suspects[0]["why"]
-    assert "but it waits in collective 1 of process group 1" in suspects[1]["why"]
+    report = analyze(".")
+    (suspect,) = report["suspects"]
+    assert suspect["rank"] == 3 and "train.py:40" in report["notes"][0]
+    assert "Rank 1 waits for rank 3 in all_reduce 1 of process group 1" in report["notes"][0]
 
 
 def test_agreement_and_uneven_exchanges_make_no_suspect():
@@ -98,3 +91,21 @@ def test_real_pytorch(way):
         live = stacks(*(process.pid for process in ranks))
     for report in live, analyze("pickle"), analyze("json"):
         assert [suspect["rank"] for suspect in report["suspects"]] == [2]
+
+
+def culprits(folder):
+    verdict = json.loads(sonde("report", "--json", folder).stdout)
+    causes = [found["ranks"] for found in verdict["findings"] if found["role"] == "cause"]
+    return verdict["outcome"], ",".join(causes)
+
+
+def test_the_modelled_dumps():
+    cases = shared("flight-recorder")
+    for row in (cases / "expected.tsv").read_text().splitlines()[1:]:
+        name, culprit, _ = row.split("\t")
+        assert culprits(cases / name) == (("ok", "") if culprit == "none" else ("hang", culprit))
+
+
+@pytest.mark.parametrize("name", ["gpu_error_2nd", "lock_gil_1st"])
+def test_real_dumps_of_nccl(name):
+    assert culprits(shared("flight-recorder/real") / name) == ("hang", "9,14")

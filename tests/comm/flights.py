@@ -1,5 +1,9 @@
 """Flight-recorder dumps as PyTorch writes them under NCCL."""
 
+import json
+import pickle
+from pathlib import Path
+
 
 def entry(number, name="all_reduce", shape=(4, 8), state="completed", group="0"):
     return {
@@ -31,3 +35,10 @@ def dump(entries, groups=None):
         },
         "entries": entries,
     }
+
+
+def save(dumps, protocol=2):
+    for rank, data in enumerate(dumps):
+        if data is not None:
+            content = pickle.dumps(data, protocol) if protocol else json.dumps(data).encode()
+            Path(f"nccl_trace_rank_{rank}").write_bytes(content)
