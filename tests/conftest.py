@@ -5,6 +5,8 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+OF_A_JOB = "SLURM_", "OMPI_", "PMI", "RANK", "LOCAL_RANK", "NODE_RANK", "WORLD_SIZE"
+
 # A suite that is started in the background ignores Ctrl-C, and so would the programs under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -14,7 +16,7 @@ def own_folder(tmp_path, monkeypatch):
     """Each test works in an empty folder, with an empty cache and outside any job."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.startswith(("DEBUGINFOD_", "SLURM_", "OMPI_", "PMI", "RANK", "LOCAL_RANK", "NODE_RANK", "WORLD_SIZE", "LANG", "LC_")):
+        if name.startswith(OF_A_JOB + ("DEBUGINFOD_", "LANG", "LC_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
