@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "base/embed.h"
 #include "base/text.h"
@@ -35,6 +36,16 @@ const Templates& templates() {
   return all;
 }
 
+// Of the bracket or brace at `open`.
+size_t closing_of(std::string_view pattern, size_t open) {
+  size_t at = open;
+  for (int depth = 0; at + 1 < pattern.size(); ++at) {
+    depth += pattern[at] == '[' || pattern[at] == '{' ? 1 : 0;
+    if ((pattern[at] == ']' || pattern[at] == '}') && --depth == 0) break;
+  }
+  return at;
+}
+
 class Renderer {
  public:
   Renderer(const Message& message, Language language) : message_(message), language_(language) {
@@ -49,7 +60,7 @@ class Renderer {
       text += pattern.substr(0, open);
       if (open == pattern.size()) break;
       const bool is_optional = pattern[open] == '[';
-      const size_t close = pattern.find(is_optional ? ']' : '}', open);
+      const size_t close = closing_of(pattern, open);
       const std::string_view inner = pattern.substr(open + 1, close - open - 1);
       text += is_optional            ? optional_part(inner)
               : text.ends_with(". ") ? capitalized(field(inner))
@@ -61,9 +72,9 @@ class Renderer {
 
  private:
   std::string optional_part(std::string_view pattern) {
-    has_gap_ = false;
+    const bool outer_has_gap = std::exchange(has_gap_, false);
     std::string text = render(pattern);
-    return has_gap_ ? "" : text;
+    return std::exchange(has_gap_, outer_has_gap) ? "" : text;
   }
 
   std::string field(std::string_view inner) {

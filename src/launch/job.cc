@@ -1,5 +1,6 @@
 #include "launch/job.h"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@
 #include "launch/peers.h"
 #include "launch/run_folder.h"
 #include "record/writer.h"
+#include "stacks/names.h"
 
 namespace sonde::launch {
 namespace {
@@ -33,6 +35,21 @@ constexpr std::chrono::seconds kLongestShutdown(10);
 
 // An MPI launcher may kill every rank, the reporter among them, as soon as one has ended.
 bool may_be_killed_soon() { return own_rank().launcher == record::Launcher::mpi; }
+
+// An MPI launcher names a rank's signal, and MPICH's takes its own status from it.
+void pass_on_fault(int wait_status) {
+  const bool has_launcher =
+      !environment("PMI_FD").empty() || !environment("PMIX_NAMESPACE").empty();
+  if (!has_launcher || !WIFSIGNALED(wait_status) || !stacks::is_fault_signal(WTERMSIG(wait_status)))
+    return;
+  prctl(PR_SET_DUMPABLE, 0);  // The job's core dump must not be replaced.
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, WTERMSIG(wait_status));
+  std::signal(WTERMSIG(wait_status), SIG_DFL);
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+  raise(WTERMSIG(wait_status));
+}
 
 Environment job_environment(const JobOptions& options, const std::string& folder) {
   Environment variables = agent_environment(folder);
@@ -91,6 +108,8 @@ class Supervisor {
     if (unreported_) report();
     // A launcher ends all ranks when one ends, the reporter among them.
     if (awaits_report_) peers_.await_stage(Request::reported);
+    sampler_.reset();
+    if (job_.timed_out == 0) pass_on_fault(job_.wait_status);
     return job_.timed_out != 0 ? kTimedOut : shell_status(job_.wait_status);
   }
 

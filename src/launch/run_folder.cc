@@ -77,9 +77,10 @@ bool claim_rank(const std::string& folder) {
          Descriptor(open(claim.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
 }
 
+// MPICH gives a job no id, so its marker is also that of a `sonde run` without a rank.
 bool try_join(const std::string& folder) {
   return try_read_file(join_path(folder, record::kMarkerName)) == marker_text() &&
-         claim_rank(folder);
+         !is_regular_file(join_path(folder, record::presence_name(-1))) && claim_rank(folder);
 }
 
 enum class Outcome : uint8_t { good, failed, running };

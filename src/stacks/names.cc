@@ -37,7 +37,8 @@ bool is_stack_overflow(const Process& process, const Thread& thread) {
   if (!process.mappings.empty() && (stack == nullptr || (stack->access & kWrite) == 0)) {
     return address - sp + 4096 < (uint64_t{1} << 32) && sp >= 65536;
   }
-  return sp - address <= 4096;
+  // A large frame moves the stack pointer past the end before it is first written to.
+  return sp - address <= 4096 || address - sp <= 256;
 }
 
 std::string address_text(const Signal& signal) { return fmt::format("{:#x}", signal.address); }

@@ -32,9 +32,14 @@ class Joiner {
 };
 
 // These only prove that some other finding matters.
-bool is_worth_showing(const Finding& finding, Outcome outcome) {
-  if (is(finding, Kind::no_oom_kill)) return outcome == Outcome::killed;
-  if (is(finding, Kind::finished)) return outcome != Outcome::ok;
+bool is_worth_showing(const Finding& finding, const Verdict& verdict) {
+  if (is(finding, Kind::no_oom_kill))
+    return !verdict.causes.empty() && is(verdict.causes[0], Kind::sigkilled, Kind::vanished);
+  if (is(finding, Kind::finished)) return verdict.outcome != Outcome::ok;
+  const bool passes_signal_on = is(finding, Kind::crashed, Kind::sigkilled) &&
+                                finding.basis == job::Basis::inferred &&
+                                finding.subject.ranks.empty();
+  if (passes_signal_on) return false;
   return finding.kind_class() != KindClass::state &&
          !is(finding, Kind::got_sigterm, Kind::waits_for_child, Kind::never_queued,
              Kind::never_posted, Kind::not_started);
@@ -44,6 +49,14 @@ bool is_worth_showing_on_success(const Finding& finding) {
   return finding.kind_class() == KindClass::hardware ||
          finding.kind_class() == KindClass::printed || finding.kind_class() == KindClass::order ||
          is_crash(finding) || is(finding, Kind::oom_kill);
+}
+
+// The job did not fail with what it outlived.
+Finding as_survived(Finding finding) {
+  if (is(finding, Kind::printed_exception, Kind::printed_crash, Kind::printed_kill,
+         Kind::printed_failure, Kind::printed_oom_kill))
+    finding.kind = Kind::printed_hint;
+  return finding;
 }
 
 class Assembly {
@@ -118,7 +131,7 @@ class Assembly {
       } else if (relevant.contains(&finding) && is_victim(finding)) {
         victims.add(finding);
       } else if (is_context(finding, relevant.contains(&finding))) {
-        context.add(finding);
+        context.add(relevant.contains(&finding) ? finding : as_survived(finding));
       }
     }
     verdict_.victims = victims.finish();
@@ -147,7 +160,7 @@ class Assembly {
       return is_worth_showing_on_success(finding);
     const bool is_shutdown =
         !is_relevant && (finding.kind_class() == KindClass::end || is(finding, Kind::finished));
-    return is_worth_showing(finding, verdict_.outcome) && (!is_shutdown || is_crash(finding));
+    return is_worth_showing(finding, verdict_) && (!is_shutdown || is_crash(finding));
   }
 
   // Where all ranks hang alike, none is the culprit; where all fail alike, the first one stands for
@@ -191,7 +204,6 @@ class Assembly {
       findings.push_back(
           {.kind = Kind::job_failed, .arguments = {{"status", job::nested({"status.failed"})}}});
       const Verdict old = judge(then, findings);
-      if (!old.causes.empty()) verdict_.context.push_back(old.causes[0]);
       last = {"remark.attempt",
               {{"attempt", verdict_.attempts++},
                {"cause",
@@ -222,6 +234,7 @@ class Assembly {
       if (verdict_.advice.empty()) add(advice_message(cause));
     }
     if (verdict_.advice.empty() && lacks_reason()) add({"unexplained"});
+    if (verdict_.outcome == Outcome::ok && verdict_.state == State::running) add({"take-a-look"});
     for (const Finding& finding : verdict_.context) {
       const bool is_notable = finding.subject.device || is(finding, Kind::unheard);
       if (is_notable && verdict_.advice.size() < 3) add(advice_message(finding));

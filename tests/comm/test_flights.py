@@ -41,7 +41,7 @@ def test_a_rank_held_up_in_another_group_is_a_victim():
     report = analyze(".")
     (suspect,) = report["suspects"]
     assert suspect["rank"] == 3 and "train.py:40" in report["notes"][0]
-    assert "Rank 1 waits for rank 3 in all_reduce 1 of process group 1" in report["notes"][0]
+    assert "Rank 1 waits for rank 3 in all_reduce 1 of process group 1" in report["notes"][1]
 
 
 def test_agreement_and_uneven_exchanges_make_no_suspect():

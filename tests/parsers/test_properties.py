@@ -14,11 +14,11 @@ from pathlib import Path
 
 import pytest
 
+from comm.flights import dump, entry
 from devices.machines import Machine, trouble
 from fatbin.binaries import bundle, cuda_container, foreign_elf, hip, host, ptx
 from logs.samples import REPORT, core_fault, watchdog
 from stacks.dumps import library, observe
-from comm.flights import dump, entry
 from support import BUILD, ROOT, build, call, gcore, running, sonde
 from timeline.traces import CORE_TABLES, MSPROF, OP_SUMMARY, opencl_program, step, write
 

@@ -145,6 +145,38 @@ TEST_F(Failures, ALibrarysLastWordsStayWithTheRankThatItAborted) {
   EXPECT_EQ(answer(), "crash unknown - aborted-in-communication printed-exception");
 }
 
+TEST_F(Failures, AScriptThatWentOnMayHaveHandledACrash) {
+  roster = {};
+  add(Kind::crashed).pid(8).line(3).at(10);
+  FindingBuilder& script = add(Kind::exited).pid(7).at(10.1);
+  failed(14);
+  EXPECT_EQ(answer(), "crash likely - crashed");
+  script.at(14);
+  EXPECT_EQ(answer(), "crash unknown - crashed exited");
+}
+
+TEST_F(Failures, ALaunchersOwnStatusShowsThatVanishedRanksWereNotKilledFromOutside) {
+  each(Kind::vanished, {0, 1, 2, 3}, [](FindingBuilder&) {});
+  add(Kind::exited).pid(7).at(10).with("status", int64_t{3});
+  failed();
+  EXPECT_EQ(answer(), "error unknown - exited");
+}
+
+TEST_F(Failures, TheFirstToExitMayHaveLostAPeerThatCleansUp) {
+  roster.ranks = {0, 1};
+  add(Kind::exited, {0}).at(10);
+  add(Kind::blocked, {1}).line(10).at(10.1);
+  failed();
+  EXPECT_EQ(answer(), "error unknown - exited");
+}
+
+TEST_F(Logs, ProgressAfterAnErrorLeavesDoubtUnlessTheLauncherSawAFailure) {
+  add(Kind::printed_exception, {2}).with("precedes_progress", int64_t{1});
+  EXPECT_EQ(answer(), "error unknown 2 printed-exception");
+  add(Kind::printed_failure);
+  EXPECT_EQ(answer(), "error likely 2 printed-exception");
+}
+
 TEST_F(Failures, ARankThatLeftEarlyIsTheCause) {
   add(Kind::finished, {1}).at(10);
   each(Kind::exited, {0, 2, 3}, [](auto& rank) { rank.at(10.3); });

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from comm.flights import dump, entry, save
 from logs.samples import watchdog
 from stacks.dumps import library, observe
-from comm.flights import dump, entry, save
-from support import SONDE, build, need, running, sonde, stacks, wait_until
+from support import SONDE, build, call, need, running, sonde, stacks, wait_until
 
 PYTHON = "/usr/bin/python3"
 HANDLED = """\
@@ -120,7 +120,7 @@ def test_numbers_of_different_groups_are_not_compared():
 def test_a_time_limit_does_not_outrank_an_earlier_fault():
     Path("slurm-7.out").write_text(
         "[rank3]: RuntimeError: CUDA error: an illegal memory access was encountered\n"
-        "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-03-11T10:00:00 DUE TO TIME LIMIT ***\n"
+        "slurmstepd: error: *** JOB 7 CANCELLED AT 2026-03-11T10:00:00 DUE TO TIME LIMIT ***\n"
     )
     verdict = report("slurm-7.out")
     assert verdict["rank"] == 3 and "illegal memory access" in verdict["summary"]
@@ -181,3 +181,29 @@ def test_chinese(flags, variables):
         assert "崩溃" in text and "crashes.c:29" in text and "Verdict" not in text
     assert "Verdict" in sonde("report", "--lang=en", env=variables).stdout
     assert json.loads(sonde("report", "--json", *flags, env=variables).stdout)["outcome"] == "crash"
+
+
+def mpich(*way):
+    need("mpiexec.mpich")
+    return ("mpiexec.mpich", "-n", 3), (build("mpi_job.c", compiler="mpicc.mpich"), *way)
+
+
+def test_mpichs_abort_is_an_error_and_its_folder_is_not_joined_by_the_next_job():
+    launcher, job = mpich("abort", 2)
+    sonde("run", "--log", *launcher, *job, status=None)
+    assert report()["rank"] in (2, None)  # MPICH sometimes loses its own message.
+    launcher, job = mpich("crash", 1)
+    result = call(*launcher, SONDE, "run", *job, status=None)
+    assert "signal 11" in result.stdout + result.stderr or result.returncode == 11
+    assert (report()["attempts"], report()["rank"]) == (1, 1)
+
+
+def test_a_full_pipe_is_named():
+    Path("job.py").write_text(
+        "import subprocess\nsubprocess.Popen(['seq', '1000000'], stdout=subprocess.PIPE).wait()\n"
+    )
+    sonde("run", "--timeout=2", PYTHON, "job.py", status=124)
+    assert "job.py:2" in report()["summary"]
+    channels = json.loads(sonde("analyze", "--json", "sonde.data").stdout)["processes"]
+    if any(t["wait_channel"] for process in channels for t in process["threads"]):
+        assert "full pipe" in report()["summary"]

@@ -36,7 +36,7 @@ def test_launchers(variables, setup):
     Path("worker.py").write_text(WORKER.format(setup))
     script = f"for node in 0 1; do for local in 0 1; do env {variables} {WORK} & done; done"
     sonde("run", "sh", "-c", script + "; wait; false", status=1)
-    assert (report()["outcome"], report()["rank"]) == ("crash", 3)
+    assert [report()[key] for key in ("outcome", "rank", "attempts")] == ["crash", 3, 1]
 
 
 def test_sonde_between_srun_and_torchrun_does_not_give_the_node_as_the_rank():

@@ -48,7 +48,7 @@ job::Message meaning_of(const Entry& entry) {
   if (rule.code.empty() && rule.pattern.empty() && rule.name.empty()) return {};
   return {"meaning",
           {{"meaning", rule.meaning},
-           {"key", rule.category},
+           {"key", rule.category == "unknown" ? "" : rule.category},
            {"category", job::nested({"category." + rule.category})},
            {"code", entry.code.size() <= 12 ? entry.code : ""}}};
 }
@@ -71,6 +71,9 @@ class FindingMaker {
                     .source = {diagnosis_.scan.files[entry.file], entry.line},
                     .signature = entry.kind,
                     .is_superseded = entry.is_superseded};
+    constexpr int64_t kTellingSteps = 5;
+    if (diagnosis_.scan.steps[entry.file] - entry.steps_before >= kTellingSteps)
+      finding.arguments.push_back({"precedes_progress", int64_t{1}});
     date(entry, finding);
     return finding;
   }

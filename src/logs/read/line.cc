@@ -80,7 +80,7 @@ std::string without_colours(std::string_view line) {
 
 Origin find_origin(std::string_view line) {
   static const RE2 kGlobalRank(
-      R"((?:\[[Rr]ank ?|RankID:|process rank |invoked on rank |, rank\[|0x\w+ rank |\brank +: |: task )(\d{1,7})\b)",
+      R"((?:\[[Rr]ank ?|RankID:|process rank |invoked on rank |Abort\(\d+\) on node |, rank\[|0x\w+ rank |\brank +: |: task )(\d{1,7})\b)",
       RE2::Latin1);
   static const RE2 kLocalRank(R"(.*(?:\[default|local_rank: |Worker_?[A-Z]{2})(\d{1,7})\b)",
                               RE2::Latin1);
@@ -155,6 +155,11 @@ bool is_last_words(std::string_view line) {
       R"(what\(\): |Assertion .* failed|panicked at|forrtl: severe|Fortran runtime error|ERROR STOP)",
       RE2::Latin1);
   return find(line, kLast);
+}
+
+bool tells_of_progress(std::string_view line) {
+  static const RE2 kStep(R"((?i)\b(?:step|epoch|iter|iteration)[ :=\[]{1,3}\d)", RE2::Latin1);
+  return find(line.substr(0, 100), kStep);
 }
 
 std::optional<job::Site> find_fortran_site(std::string_view line) {

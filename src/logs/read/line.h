@@ -60,6 +60,8 @@ Severity severity_of(std::string_view line);
 // Whether a runtime prints this line only as it ends the process.
 bool is_last_words(std::string_view line);
 
+bool tells_of_progress(std::string_view line);
+
 // From gfortran's "At line 38 of file solver.f90".
 std::optional<job::Site> find_fortran_site(std::string_view line);
 

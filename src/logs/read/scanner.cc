@@ -82,6 +82,7 @@ bool is_binary(std::string_view head) {
 
 void Scanner::begin_file(const std::string& path) {
   scan_.files.push_back(path);
+  scan_.steps.push_back(0);
   line_number_ = 1;
   is_in_chosen_record_ = true;
   ranks_in_advice_.clear();
@@ -237,6 +238,8 @@ void Scanner::read_console_line(std::string_view line) {
   const bool is_entry =
       is_in_chosen_record_ &&
       (match.rule != nullptr ? match.rule->role != Role::harmless : severity >= Severity::error);
+  if (!is_entry && !is_record && !scan_.entries.empty() && tells_of_progress(line))
+    ++scan_.steps.back();
   if (!is_entry && ranks_in_advice_.empty() && line.find("ank") == std::string_view::npos &&
       line.find("[default") == std::string_view::npos &&
       line.find("orld") == std::string_view::npos && match.rule == nullptr) {
@@ -255,6 +258,7 @@ void Scanner::read_console_line(std::string_view line) {
   if (origin.rank) note_process(origin, line);
   if ((!is_record && is_advice(line, origin)) || !is_entry || !is_chosen(origin)) return;
   Entry* entry = add(line, std::move(match), severity, origin);
+  if (entry != nullptr) entry->steps_before = scan_.steps.back();
   if (entry != nullptr && !is_record) note_error(*entry, severity, line, exception);
 }
 

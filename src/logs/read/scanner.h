@@ -37,6 +37,7 @@ struct Entry : Origin {
   int64_t last_line = 0;
   job::Site frame;        // Where the user's code raised it.
   bool is_final = false;  // It is of a sort that ends a process, such as a traceback's last line.
+  int64_t steps_before = 0;    // The file's lines of progress up to its last occurrence.
   bool is_superseded = false;  // Its writer went on to raise another exception.
 };
 
@@ -44,6 +45,8 @@ struct Scan {
   std::vector<std::string> files;
   std::vector<Entry> entries;  // In the order of reading.
   int64_t lines = 0;
+  std::vector<int64_t>
+      steps;  // Of each file: lines that tell of progress, from its first error on.
   std::map<std::string, std::array<int64_t, 5>, std::less<>>
       counts;  // Of plog records, by module and level.
 

@@ -49,6 +49,10 @@ Activity activity_of(const Process& process, const Thread& thread) {
       return Activity::progressing;
   }
   if (!wait && does_io(thread)) return Activity::progressing;
+  // It has used the CPU somewhere else between its sleeps.
+  if (!wait && is_busy && thread.state == 'S' && std::ranges::none_of(samples, was_running) &&
+      thread.usage.cpu_ns > thread.usage.elapsed_ns / 4)
+    return Activity::progressing;
   return is_busy ? Activity::spinning : Activity::stuck;
 }
 

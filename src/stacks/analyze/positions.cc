@@ -67,6 +67,8 @@ Finding position_finding(const Analysis& analysis, const Process& process, const
   Finding finding = finding_about(process, position_kind(process, thread, activity), &thread);
   finding.site = std::move(site);
   if (process.is_idle()) finding.when.begin_ns = process.idle->begin_ns;
+  if (thread.wait_channel.ends_with("pipe_write"))
+    finding.arguments = {{"obstacle", job::nested({"full-pipe"})}};
   if (process.file_lock && activity != Activity::progressing && is_blocked(process, thread))
     note_file_lock(analysis, process, finding);
   return finding;

@@ -145,10 +145,18 @@ void merge_files(std::vector<Process>& processes, Warnings& warnings) {
   }
   std::vector<bool> is_absorbed(processes.size());
   for (auto& [name, files] : namesakes) {
-    std::ranges::stable_sort(files, {}, &Process::time_ns);
+    std::ranges::stable_sort(files, {},
+                             [](const Process* p) { return std::pair(p->time_ns, p->start_ns); });
     // Ranks in namespaces of their own all have the same pid.
     std::map<std::optional<int64_t>, Process*> kept;
     for (Process* later : files) {
+      // `env RANK=3 job` sets the rank in one program, and starts the next with it.
+      if (const auto setter = kept.find(std::nullopt);
+          later->rank && setter != kept.end() && setter->second->placement.is_late != 0 &&
+          setter->second->placement.has_ranks_of(later->placement)) {
+        kept.emplace(later->rank, setter->second);
+        kept.erase(setter);
+      }
       const auto earlier = !later->rank && kept.size() == 1 ? kept.begin() : kept.find(later->rank);
       if (earlier != kept.end() && absorb(*earlier->second, *later)) {
         is_absorbed[later - processes.data()] = true;

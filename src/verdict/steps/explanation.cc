@@ -31,6 +31,9 @@ bool shows_hang(const Ending& ending, const Explanation& waits, const Findings& 
     return f->kind_class() == KindClass::wait && f->basis == job::Basis::recorded &&
            !is(*f, Kind::waits_for_child);
   });
+  if (ending.how == Ending::cancelled && !has_lasting_wait)
+    return cause != nullptr && is(*cause, Kind::stuck, Kind::locked_out) &&
+           cause->when.duration_ns() >= 2 * kSecond;
   return waits.headline.key != "headline.progress" &&
          (has_lasting_wait ||
           (cause != nullptr && is(*cause, Kind::stuck, Kind::spinning, Kind::locked_out)));
@@ -114,6 +117,10 @@ Explanation describe_failure(const Ending& ending, const Findings& relevant) {
     explanation.causes[0].finding.subject = {};
     explanation.support = ending.how == Ending::lost ? Explanation::leading : Explanation::sole;
     // Some launchers answer a rank's error by killing every process at once.
+    if (ending.how == Ending::lost && !ending.record->subject.ranks.empty()) {
+      explanation.support = Explanation::none;
+      explanation.doubt = {"doubt.killed-at-abort"};
+    }
     if (const Finding* hint = first_of(relevant, Kind::printed_hint);
         hint != nullptr && ending.how == Ending::lost) {
       explanation.add(*hint);

@@ -1,4 +1,6 @@
 // Step 3, where something has failed: the first failure that is not a victim's.
+#include <csignal>
+
 #include "verdict/steps/steps.h"
 
 namespace sonde::verdict {
@@ -157,7 +159,33 @@ class FailureSearch {
       explanation.support = Explanation::leading;
     }
     if (may_be_reaction) add_last_words(explanation, *first_);
+    if (!is_of_rank(*first_)) weigh_later_exit(explanation);
     return explanation;
+  }
+
+  // A script that fails with a status of its own may have got over an earlier command's crash.
+  void weigh_later_exit(Explanation& explanation) const {
+    const auto later = std::ranges::find_if(relevant_, [&](const Finding* f) {
+      return is(*f, Kind::exited) && f->subject.ranks == first_->subject.ranks &&
+             f->subject.pid != first_->subject.pid && f->when.end_ns > first_->when.end_ns;
+    });
+    if (later == relevant_.end() || !first_->when.end_ns) return;
+    explanation.support = std::min(explanation.support, Explanation::leading);
+    if (time_of(*later) - time_of(first_) < kSecond || !first_->subject.ranks.empty()) return;
+    explanation.support = Explanation::weak;
+    explanation.doubt = {"doubt.went-on"};
+    explanation.add(**later);
+  }
+
+  // Buffered output may also land behind an error, but then the launcher's word of failure is last.
+  bool may_have_gone_on(const Finding& error) const {
+    const auto is_early = [](const Finding* f) {
+      return f->argument<int64_t>("precedes_progress") != nullptr;
+    };
+    const Findings failures =
+        select(relevant_, [](const Finding& f) { return is(f, Kind::printed_failure); });
+    return first_ == nullptr && !error.when.end_ns && ending_.how != Ending::failed &&
+           is_early(&error) && std::ranges::all_of(failures, is_early);
   }
 
   void add_last_words(Explanation& explanation, const Finding& end) const {
@@ -200,6 +228,8 @@ class FailureSearch {
     if (!is_final && first_ != nullptr &&
         (own.empty() || printed_victims_.intersects(own[0]->subject.ranks)))
       return std::nullopt;
+    if (may_have_gone_on(*error))
+      return explanation_of({error}, Explanation::weak, {"doubt.progress-after"});
     Explanation explanation = explanation_of({error}, Explanation::leading);
     if (own.empty()) return explanation;
     if (!own[0]->subject.ranks.empty() || roster_.ranks.empty())
@@ -230,6 +260,10 @@ class FailureSearch {
         return all;
       }
       if (first_ != nullptr || first_of(relevant_, Kind::finished) != nullptr) return std::nullopt;
+      const Finding* launcher = first_of(relevant_, Kind::exited);
+      const int64_t* status = launcher != nullptr ? launcher->argument<int64_t>("status") : nullptr;
+      if (status != nullptr && *status != SIGKILL)
+        return explanation_of({launcher}, Explanation::none, {"doubt.killed-at-abort"});
       return explanation_of(vanished_, Explanation::none, {"doubt.all-vanished"});
     }
     const bool launcher_kills =
@@ -264,6 +298,18 @@ class FailureSearch {
     return explanation_of(early, Explanation::leading);
   }
 
+  Findings in_own_code() const {
+    return select(relevant_, [](const Finding& f) {
+      return is(f, Kind::stuck, Kind::blocked, Kind::spinning, Kind::seen) &&
+             f.site.is_in_users_code() && is_of_rank(f);
+    });
+  }
+
+  bool has_waiters() const {
+    return std::ranges::any_of(relevant_,
+                               [](const Finding* f) { return f->kind_class() == KindClass::wait; });
+  }
+
   // Ranks that wait for a stuck one time out together, and are then the first to end.
   bool is_victim(const Finding& end) const {
     if (is(end, Kind::aborted_in_communication) || printed_victims_.intersects(end.subject.ranks))
@@ -271,10 +317,7 @@ class FailureSearch {
     if (!is(end, Kind::exited, Kind::exited_after_waiting, Kind::exited_in_call, Kind::aborted))
       return false;
     if (has_printed_victims() && printed_victims_.empty()) return true;
-    const Findings held = select(relevant_, [](const Finding& f) {
-      return is(f, Kind::stuck, Kind::blocked, Kind::spinning, Kind::seen) &&
-             f.site.is_in_users_code() && is_of_rank(f);
-    });
+    const Findings held = in_own_code();
     if (held.empty() || !are_few(held)) return false;
     const bool has_waited_as_long = std::ranges::all_of(held, [&](const Finding* f) {
       return is(*f, Kind::stuck) && f->when.begin_ns && end.when.begin_ns &&
@@ -282,9 +325,8 @@ class FailureSearch {
     });
     const bool are_blocked = std::ranges::all_of(
         held, [](const Finding* f) { return is(*f, Kind::stuck, Kind::blocked); });
-    const auto is_waiting = [](const Finding* f) { return f->kind_class() == KindClass::wait; };
-    return has_waited_as_long || (are_blocked && roster_.ranks.size() > 2 * std::ssize(held) &&
-                                  std::ranges::none_of(relevant_, is_waiting));
+    return has_waited_as_long ||
+           (are_blocked && roster_.ranks.size() > 2 * std::ssize(held) && !has_waiters());
   }
 
   Result first_end() const {
@@ -296,6 +338,12 @@ class FailureSearch {
         explanation_of(is(*end, Kind::exited_in_call) ? ends_like(*end) : Findings{end},
                        is_alone ? Explanation::sole : Explanation::leading);
     if (!vanished_.empty() && are_few(vanished_)) explanation.support = Explanation::weak;
+    // A rank that cleans up after its failure outlasts the peers that have lost it.
+    if (const Findings held = in_own_code(); is(*end, Kind::exited, Kind::exited_after_waiting) &&
+                                             !held.empty() && are_few(held) && !has_waiters()) {
+      explanation.support = Explanation::none;
+      explanation.doubt = {"doubt.first-exit"};
+    }
     if (!is(*end, Kind::sigkilled, Kind::got_sigterm)) add_last_words(explanation, *end);
     return explanation;
   }

@@ -27,7 +27,8 @@ std::string sentence(const Finding& finding, Language language) {
 }
 
 std::string sentence(const Message& message, Language language) {
-  return capitalized(job::render({"full-stop", {{"text", job::nested(message)}}}, language));
+  std::string text = job::render({"full-stop", {{"text", job::nested(message)}}}, language);
+  return language == Language::english ? capitalized(std::move(text)) : text;
 }
 
 Sentences sentences_of(const Verdict& verdict, Language language) {

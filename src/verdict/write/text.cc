@@ -42,6 +42,7 @@ bool belongs_in_verdict(const Finding& finding, const Verdict& verdict) {
   if (finding.kind == Kind::crashed || finding.kind == Kind::aborted)
     return verdict.outcome == Outcome::ok;
   return finding.kind_class() == KindClass::hardware || finding.kind == Kind::timeout_order ||
+         (finding.kind == Kind::termination_order && verdict.outcome == Outcome::hang) ||
          finding.kind == Kind::kernel_unfinished || finding.kind == Kind::oom_kill ||
          (finding.kind == Kind::no_oom_kill && verdict.causes[0].kind_class() == KindClass::end);
 }
