@@ -14,3 +14,7 @@ pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+# The shared libarchive would bring libxml2 and ICU, for formats that sonde does not read.
+find_library(ARCHIVE_LIBRARY NAMES libarchive.a archive REQUIRED)
+find_library(BZIP2_LIBRARY bz2 REQUIRED)
+pkg_check_modules(nettle REQUIRED IMPORTED_TARGET nettle)

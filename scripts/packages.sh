@@ -2,7 +2,7 @@
 # The Debian 12 packages that the scripts install, and the function that installs them.
 # shellcheck disable=SC2034
 
-LIBRARY_PACKAGES=(libcli11-dev libcpp-httplib-dev libdeflate-dev libfmt-dev libhwloc-dev
+LIBRARY_PACKAGES=(libarchive-dev libcli11-dev libcpp-httplib-dev libdeflate-dev libfmt-dev libhwloc-dev
   libiberty-dev liblz4-dev liblzma-dev libprotozero-dev libre2-dev libsqlite3-dev
   libtomlplusplus-dev libzstd-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev)
 

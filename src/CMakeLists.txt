@@ -5,7 +5,8 @@ if(SONDE_AGENT_ONLY)
   return()
 endif()
 
-sonde_layer(base LINKS ZLIB::ZLIB PkgConfig::deflate PkgConfig::lz4 PkgConfig::lzma PkgConfig::zstd)
+sonde_layer(base LINKS ${ARCHIVE_LIBRARY} ${BZIP2_LIBRARY} PkgConfig::nettle
+            ZLIB::ZLIB PkgConfig::deflate PkgConfig::lz4 PkgConfig::lzma PkgConfig::zstd)
 target_compile_definitions(sonde_base PRIVATE ZLIB_CONST)
 target_link_libraries(sonde_base PUBLIC fmt::fmt Threads::Threads)
 sonde_layer(elf USES base)
@@ -21,12 +22,18 @@ sonde_layer(stacks USES job symbols unwind LINKS nlohmann_json::nlohmann_json)
 sonde_layer(comm USES job LINKS nlohmann_json::nlohmann_json)
 sonde_layer(profile USES job symbols unwind)
 sonde_layer(fatbin USES symbols)
-sonde_layer(logs USES job record symbols LINKS PkgConfig::re2)
+sonde_layer(logs USES job record symbols LINKS PkgConfig::re2 PkgConfig::toml)
 sonde_layer(trace USES job record symbols LINKS PkgConfig::re2 PkgConfig::sqlite)
 sonde_layer(devices USES job record LINKS PkgConfig::hwloc PkgConfig::re2 ${CMAKE_DL_LIBS})
-file(GLOB rules ${CMAKE_CURRENT_SOURCE_DIR}/logs/rules/*)
-set_source_files_properties(logs/rules.cc PROPERTIES OBJECT_DEPENDS "${rules}"
-                            COMPILE_DEFINITIONS SONDE_RULES="${CMAKE_CURRENT_SOURCE_DIR}/logs/rules")
+file(GLOB packs CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/logs/rules/packs/*.toml)
+# Of two rules with one role the first counts, so the general ones come last.
+list(FILTER packs EXCLUDE REGEX /general.toml)
+list(APPEND packs ${CMAKE_CURRENT_SOURCE_DIR}/logs/rules/packs/general.toml)
+list(TRANSFORM packs REPLACE "(.*/([a-z_]+)\\.toml)" "SONDE_PACK(\\2, \"\\1\")\n" OUTPUT_VARIABLE pack_lines)
+string(JOIN "" pack_lines ${pack_lines})
+file(CONFIGURE OUTPUT packs.inc CONTENT "${pack_lines}")
+set_source_files_properties(logs/rules/rules.cc PROPERTIES OBJECT_DEPENDS "${packs}"
+                            COMPILE_DEFINITIONS SONDE_PACKS="${CMAKE_CURRENT_BINARY_DIR}/packs.inc")
 sonde_layer(verdict USES comm devices logs stacks trace)
 sonde_bundle(flame_page.ts profile/json_report.cc SONDE_FLAME_SCRIPT)
 # A program that links these does not link a sanitizer's runtime.

@@ -1,21 +1,13 @@
 #include "base/input.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-#include <zlib.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "base/error.h"
-
 namespace sonde {
 
-Input::Input(std::string path) : path_(std::move(path)), file_(nullptr, gzclose) {
-  const int fd = path_ == "-" ? dup(STDIN_FILENO) : open(path_.c_str(), O_RDONLY | O_CLOEXEC);
-  if (fd < 0) fail_errno(path_, "open");
-  file_.reset(gzdopen(fd, "r"));
-  gzbuffer(file_.get(), 1U << 16);
+Input::Input(const File& file)
+    : own_stream_(std::make_unique<Stream>(file)), stream_(*own_stream_) {
+  if (stream_.is_archive()) fail("{}: it is an archive; name one file from it", path());
 }
 
 bool Input::extend(size_t size) {
@@ -23,22 +15,20 @@ bool Input::extend(size_t size) {
   earlier_.swap(buffer_);
   buffer_.resize(std::max({buffer_.size(), window_.size() + size, size_t{64}}));
   window_.copy(buffer_.data(), window_.size());
-  const int count = std::max(0, gzread(file_.get(), &buffer_[window_.size()], size));
+  const size_t count = stream_.read({&buffer_[window_.size()], size});
   window_ = {buffer_.data(), window_.size() + count};
-  if (is_first && (window_.starts_with("\xff\xfe") || window_.starts_with("\xfe\xff")))
-    fail("{}: it is UTF-16; save it as UTF-8", path_);
+  if (is_first) refuse_utf16(path(), window_);
   if (is_first && window_.starts_with("\xEF\xBB\xBF")) consume(3);
   if (on_progress) {
-    const uint64_t taken = std::max<int64_t>(gzoffset(file_.get()), taken_);
+    const uint64_t taken = std::max(stream_.position(), taken_);
     on_progress(taken - std::exchange(taken_, taken));
   }
   return count > 0;
 }
 
-bool Input::is_damaged() const {
-  int error = Z_OK;
-  gzerror(file_.get(), &error);
-  return error != Z_OK;
+void refuse_utf16(const std::string& path, std::string_view text) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    fail("{}: it is UTF-16; save it as UTF-8", path);
 }
 
 }  // namespace sonde

@@ -3,7 +3,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "logs/rules.h"
+#include "logs/rules/rules.h"
 
 namespace sonde::cli {
 namespace {
@@ -22,10 +22,14 @@ class Explain : public Command {
     if (operands.empty()) throw UsageError("name a code");
     std::string code = operands[0];
     for (size_t i = 1; i < operands.size(); ++i) code += ' ' + operands[i];
-    const logs::Rules rules(rules_);
+    Warnings warnings;
+    const logs::Rules rules(rules_, warnings);
+    if (!json_) print_warnings(warnings.list());
     Table table{"", "", {"code", "name", "family", "category", "meaning", "advice"}};
     std::string text;
-    for (const auto& [rule, spelled] : rules.explain(code)) {
+    for (const logs::Match& match : rules.explain(code)) {
+      const logs::Rule* rule = match.rule;
+      const std::string& spelled = match.code;
       const bool is_family = rule->code.ends_with('x') || rule->code.starts_with("Ex");
       table.rows.push_back({is_family ? spelled : rule->code, rule->name,
                             is_family ? rule->code : "", rule->category, rule->meaning,
@@ -36,7 +40,7 @@ class Explain : public Command {
                           printable(rule->meaning), printable(rules.advice_for(*rule)));
     }
     if (text.empty()) fail("{}: this code is not known, nor is its family", code);
-    print_result(json_ ? dump({{"codes", table.json()}, {"warnings", Json::array()}}) + '\n'
+    print_result(json_ ? dump({{"codes", table.json()}, {"warnings", warnings.list()}}) + '\n'
                        : text);
     return kDone;
   }

@@ -5,7 +5,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "logs/analyze/diagnosis.h"
+#include "logs/read/fields.h"
+#include "logs/read/scanner.h"
+#include "logs/read/sources.h"
+#include "logs/write/report.h"
 
 namespace sonde::cli {
 namespace {
@@ -16,41 +19,41 @@ class Logs : public Command {
     name = "logs";
     summary = "Find the first real fault in logs";
     operands_help =
-        "[PATH...]  files, gzipped or not, folders, or - for stdin (default: Ascend's log tree)";
-    options = {{"--json", &json_, "", "Print one JSON object"},
-               {"--check", &check_, "", "Exit with 3 if there is a cause"},
-               {"--all", &everything_, "", "Show every follow-on error"},
-               {"--rules", &rules_, "FILE", "More rules, which come before the built-in ones"},
-               {"--pid", &pids_, "PID[,PID...]", "Only these processes"},
-               {"--level", &level_, "LEVEL", "Only records of this level and above"},
-               {"--module", &modules_, "NAME[,NAME...]", "Only records of these modules"},
-               {"--since", &since_, "TIME", "Only from this time, as 2026-03-11-15:12"},
-               {"--until", &until_, "TIME", "Only up to this time"}};
+        "[PATH...]  files, archives, folders, or - for stdin (default: Ascend's log tree)";
+    options = {
+        {"--json", &json_, "", "Print one JSON object"},
+        {"--check", &check_, "", "Exit with 3 if there is a cause, and 1 if a file is unreadable"},
+        {"--all", &everything_, "", "Show every follow-on error"},
+        {"--rules", &rules_, "FILE", "More rules, which come before the built-in ones"},
+        {"--baseline", &baseline_, "PATH", "A good run's logs; what they also say is no cause"},
+        {"--pid", &pids_, "PID[,PID...]", "Only these processes"},
+        {"--level", &level_, "LEVEL", "Only records of this level and above"},
+        {"--module", &modules_, "NAME[,NAME...]", "Only records of these modules"},
+        {"--since", &since_, "TIME", "Only from this time, as 2026-03-11-15:12"},
+        {"--until", &until_, "TIME", "Only up to this time"}};
     search_.add_to(*this);
   }
 
   int run() override {
-    const logs::Rules rules(rules_);
     Warnings warnings;
+    const logs::Rules rules(rules_, warnings);
+    const logs::Baseline baseline = logs::read_baseline(baseline_, rules, warnings);
     logs::Scanner scanner(rules, filter(), warnings);
     if (operands.empty()) operands.push_back(default_source());
-    const std::vector<std::string> files = logs::find_logs(operands, warnings);
-    if (files.empty()) fail("{}: no logs are there", operands[0]);
-    size_t failures = 0;
-    for (const std::string& path : files) {
-      try {
-        scanner.read_file(path);
-      } catch (const Error& error) {
-        if (++failures == files.size()) throw;
-        warnings.add(error.what());
-      }
+    for (const std::string& path : operands) scanner.read_path(path);
+    logs::Diagnosis diagnosis = diagnose(scanner.finish(baseline), rules);
+    for (const std::string& error : scanner.errors()) warnings.add(error);
+    if (diagnosis.scan.files.empty()) {
+      for (const std::string& warning : warnings.list()) print_note(warning);
+      if (scanner.errors().empty()) fail("{}: no logs are there", operands[0]);
+      return kFailed;
     }
-    logs::Diagnosis diagnosis = diagnose(scanner.finish(), rules);
     find_kernel_source(diagnosis, search_.paths(), warnings);
     print_result(json_ ? dump(diagnosis_json(diagnosis, warnings.list())) + '\n'
                        : diagnosis_text(diagnosis, Style::for_stream(STDOUT_FILENO), everything_));
     if (!json_) print_warnings(warnings.list());
-    return check_ && diagnosis.cause ? kFound : failures > 0 ? kFailed : kDone;
+    if (check_ && diagnosis.cause) return kFound;
+    return scanner.has_unread() || (check_ && !scanner.errors().empty()) ? kFailed : kDone;
   }
 
  private:
@@ -89,6 +92,7 @@ class Logs : public Command {
   bool check_ = false;
   bool everything_ = false;
   std::vector<std::string> rules_;
+  std::vector<std::string> baseline_;
   std::string pids_;
   std::string level_;
   std::string modules_;

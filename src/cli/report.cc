@@ -14,12 +14,15 @@ class Report : public Command {
   Report() {
     name = "report";
     summary = "Give one verdict on a job, from all its records, dumps and logs";
-    operands_help = "[PATH...]  run folders, dumps, logs, or folders of them (default: sonde.data)";
+    operands_help =
+        "[PATH...]  run folders, dumps, logs, or folders or archives of them (default: sonde.data)";
     options = {
         {"--json", &json_, "", "Print one JSON object"},
         {"--check", &check_, "", "Exit with 3 unless the outcome is ok"},
         {"--bundle", &bundle_, "", "Also write <PATH's name>.report.tar.gz, for a bug report"},
-        {"--rules", &options_.rule_files, "FILE", "More rules for the logs"}};
+        {"--rules", &options_.rule_files, "FILE", "More rules for the logs"},
+        {"--baseline", &options_.baseline, "PATH",
+         "A good run; what its logs also say is no cause"}};
     language_.add_to(*this);
     search_.add_to(*this);
   }
@@ -43,7 +46,8 @@ class Report : public Command {
     }
     print_result(json_ ? verdict_json(result, language, warnings.list())
                        : verdict_text(run, result, text_options(language)));
-    return check_ && result.outcome != verdict::Outcome::ok ? kFound : kDone;
+    if (check_ && result.outcome != verdict::Outcome::ok) return kFound;
+    return check_ && !run.errors().empty() ? kFailed : kDone;
   }
 
  private:

@@ -1,4 +1,4 @@
-#include "base/file.h"
+#include "base/input.h"
 #include "cli/device_command.h"
 #include "devices/topology_views.h"
 
@@ -49,10 +49,22 @@ class Topo : public DeviceCommand {
                           survey().warnings().end());
       return own;
     }
-    devices::Topology other = devices::read_topology(
-        input_, read_file(input_ == "-" ? "/dev/stdin" : input_, kLargestFile));
+    const Blob xml = only_file().read(kLargestFile);
+    refuse_utf16(input_, as_text(xml.bytes));
+    devices::Topology other = devices::read_topology(input_, as_text(xml.bytes));
     if (other.devices.empty()) other.warnings.push_back(input_ + ": it has no accelerator");
     return other;
+  }
+
+  File only_file() const {
+    std::vector<std::string> errors;
+    const std::vector<File> files = unpack(input_, errors, [](const std::string& member) {
+      return without_compression(member).ends_with(".xml");
+    });
+    if (!errors.empty()) fail("{}", errors[0]);
+    if (files.size() != 1)
+      fail("{}: it holds {} .xml files, and one is needed", input_, files.size());
+    return files[0];
   }
 
   std::string input_;

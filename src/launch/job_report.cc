@@ -7,6 +7,7 @@
 #include "base/program.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "logs/read/sources.h"
 #include "profile/builder.h"
 #include "profile/text_report.h"
 #include "record/writer.h"

@@ -3,6 +3,8 @@
 
 #include "base/input.h"
 #include "base/json.h"
+#include "logs/read/line.h"
+#include "logs/write/report.h"
 #include "profile/json_report.h"
 #include "serve/api.h"
 #include "stacks/write/json_report.h"
@@ -55,7 +57,9 @@ std::string flame_of(OpenRun& run, const Query& query) {
 
 std::string logs_of(OpenRun& run, const Query& /*query*/) {
   Json logs = diagnosis_json(run.evidence().logs(), {});
-  logs["files"] = run.evidence().logs().scan.files;
+  logs["files"] = Json::array();
+  for (const logs::LogFile& file : run.evidence().logs().scan.files)
+    logs["files"].push_back(file.name);
   return dump(logs);
 }
 
@@ -64,11 +68,12 @@ std::string log_lines(OpenRun& run, const Query& query) {
   constexpr size_t kLongest = 2000;
   const std::string path = query.text("file");
   const bool is_own = real_path(path).starts_with(run.path() + '/');
-  if (!is_own || std::ranges::count(run.evidence().logs().scan.files, path) == 0)
-    fail("{}: not a log in this run's folder", path);
+  const std::vector<File>& files = run.evidence().log_files();
+  const auto file = std::ranges::find(files, path, &File::name);
+  if (!is_own || file == files.end()) fail("{}: not a log in this run's folder", path);
   const int64_t first = std::max<int64_t>(query.number("first"), 1);
   std::vector<std::string> lines(1);
-  Input input(path);
+  Input input(*file);
   for (int64_t number = 1;
        lines.size() <= kLines && (!input.window().empty() || input.extend(size_t{1} << 18));) {
     const std::string_view part = input.window().substr(0, input.window().find('\n'));

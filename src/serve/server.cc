@@ -6,6 +6,7 @@
 #include "base/embed.h"
 #include "base/json.h"
 #include "base/program.h"
+#include "base/terminal.h"
 #include "serve/api.h"
 #include "serve/recorder.h"
 

@@ -23,13 +23,36 @@ constexpr uint64_t kCacheBytes = uint64_t{32} << 30;
 
 constexpr const char* kTableFiles =
     "(?i)(op_summary|kernel_details|OpBasicInfo|PipeUtilization|Memory(_\\d+)?\\.|"
-    R"(ResourceConflictRatio).*csv(\.gz)?)";
+    R"(ResourceConflictRatio).*csv)";
 
 bool matches(std::string_view path, const char* pattern) {
-  return RE2::FullMatch(std::string(base_name(path)), RE2(pattern, RE2::Latin1));
+  return RE2::FullMatch(std::string(base_name(without_compression(path))),
+                        RE2(pattern, RE2::Latin1));
 }
 
-bool is_json(std::string_view path) { return matches(path, R"((?i).*\.json(\.gz)?)"); }
+bool is_json(std::string_view path) { return matches(path, R"((?i).*\.json)"); }
+
+bool has_trace_name(std::string_view name) {
+  return name.ends_with(record::kTraceSuffix) || name.ends_with(record::kDevicesSuffix) ||
+         is_json(name) || matches(name, kTableFiles);
+}
+
+// A pipe is read as it comes.
+std::vector<File> unpack_traces(const std::vector<std::string>& paths,
+                                std::vector<std::string>& errors) {
+  const auto is_wanted = [](const std::string& name) {
+    return has_trace_name(name) || name.ends_with(record::kTextsSuffix);
+  };
+  std::vector<File> files;
+  for (const std::string& path : paths) {
+    if (!is_regular_file(path)) {
+      files.emplace_back(path);
+    } else {
+      std::ranges::move(unpack(path, errors, is_wanted), std::back_inserter(files));
+    }
+  }
+  return files;
+}
 
 bool looks_like_json(Input& input) {
   input.extend(4096);
@@ -43,9 +66,7 @@ bool read_any(Input& input, const Source& source, Builder& builder, CoreTables& 
   if (looks_like_json(input)) return read_chrome_trace(input, source, builder);
   if (input.window().empty()) fail("{}: the file is empty", file);
   if (is_json(file)) fail("{}:1: JSON begins with {{ or [, and this does not", file);
-  if (file.ends_with(record::kTraceSuffix)) {
-    Recording(file).add_to(builder, source);
-  } else if (file.ends_with(record::kDevicesSuffix)) {
+  if (file.ends_with(record::kDevicesSuffix)) {
     read_device_samples(input, source, builder);
   } else if (CoreTables::fits(input)) {
     cores.read(input, source, builder.warnings);
@@ -69,9 +90,7 @@ std::vector<std::string> find_traces(const std::string& path, Warnings& warnings
   if (!is_directory(path)) return {path};
   std::vector<std::string> files;
   for (const std::string& name : list_files(path, warnings, ".")) {
-    if (name.ends_with(record::kTraceSuffix) || name.ends_with(record::kDevicesSuffix) ||
-        is_json(name) || matches(name, kTableFiles))
-      files.push_back(join_path(path, name));
+    if (has_trace_name(name)) files.push_back(join_path(path, name));
   }
   return files;
 }
@@ -134,23 +153,30 @@ void Timeline::build(const std::string& path, const std::function<void(double)>&
   };
   size_t traces = 0;
   CoreTables cores;
+  std::vector<std::string> errors;
+  const std::vector<File> files = unpack_traces(files_, errors);
+  for (const std::string& error : errors) builder.warnings.add(error);
   std::set<std::string> with_json;
-  for (const std::string& file : files_) {
-    if (matches(file, R"((?i)(trace_view|msprof[_\d]*)\.json.*)"))
-      with_json.insert(directory_of(file));
+  for (const File& file : files) {
+    if (matches(file.name(), R"((?i)(trace_view|msprof[_\d]*)\.json.*)"))
+      with_json.insert(directory_of(file.name()));
   }
-  for (const std::string& file : files_) {
-    const Source source{static_cast<uint64_t>(&file - files_.data()), rank_in_path(file)};
+  for (const File& file : files) {
+    const std::string& name = file.name();
+    const Source source{static_cast<uint64_t>(&file - files.data()), rank_in_path(name)};
+    if (name.ends_with(record::kTextsSuffix)) continue;
     try {
       Input input(file);
       input.on_progress = advance;
-      const Kind tasks = with_json.contains(directory_of(file)) ? Kind::core : Kind::kernel;
-      if (read_any(input, source, builder, cores, tasks))
+      const Kind tasks = with_json.contains(directory_of(name)) ? Kind::core : Kind::kernel;
+      const bool is_own = name.ends_with(record::kTraceSuffix) && !looks_like_json(input);
+      if (is_own) Recording(file, files).add_to(builder, source);
+      if (is_own || read_any(input, source, builder, cores, tasks))
         ++traces;
-      else if (std::ranges::count(paths_, file) > 0)
-        fail("{}: this JSON has no traceEvents", file);
+      else if (std::ranges::count(paths_, name) > 0)
+        fail("{}: this JSON has no traceEvents", name);
     } catch (const Error& error) {
-      if (files_.size() == 1) throw;
+      if (files.size() == 1) throw;
       builder.warnings.add(error.what());
     }
   }

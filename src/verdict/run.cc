@@ -5,6 +5,9 @@
 #include "comm/read/flight_dump.h"
 #include "devices/samples.h"
 #include "logs/analyze/findings.h"
+#include "logs/read/scanner.h"
+#include "logs/read/sources.h"
+#include "record/layout.h"
 #include "stacks/analyze/findings.h"
 #include "trace/analyze/findings.h"
 
@@ -12,41 +15,64 @@ namespace sonde::verdict {
 
 // The files of a run, by the reader that takes them.
 struct Run::Files {
-  std::vector<std::string> dumps;
-  std::vector<std::pair<std::string, bool>> flights;  // And whether the user named it.
-  std::vector<std::string> logs;
-  std::vector<std::string> traces;
-  std::vector<std::string> samples;
+  std::vector<File> dumps;
+  std::vector<std::pair<File, bool>> flights;  // And whether the user named it.
+  std::vector<File> logs;
+  std::vector<File> traces;
+  std::vector<File> samples;
+  std::vector<File> companions;  // What belongs beside a log or a trace.
   bool dumps_only = false;
+  std::vector<std::string>& errors;
 
   // False if no reader takes it.
-  bool add_found(const std::string& path) {
-    const record::Part part = record::part_of(base_name(path));
-    if (stacks::has_dump_name(path)) return take(dumps, path);
-    if (part == record::Part::foreign && comm::rank_in_name(path) &&
-        comm::looks_like_flight(read_head(path, 4096))) {
-      flights.emplace_back(path, false);
+  bool add_found(const File& file) {
+    const std::string& name = file.name();
+    const record::Part part = record::part_of(base_name(name));
+    if (stacks::has_dump_name(file)) return take(dumps, file);
+    if (part == record::Part::foreign &&
+        comm::rank_in_name(std::string(without_compression(name))) &&
+        comm::looks_like_flight(file.head(4096))) {
+      flights.emplace_back(file, false);
       return true;
     }
     if (dumps_only) return false;
-    if (part == record::Part::trace) return take(traces, path);
-    if (part == record::Part::devices) return take(samples, path);
-    return logs::has_log_name(path) && take(logs, path);
+    if (name.ends_with(record::kTimesSuffix) || name.ends_with(record::kTextsSuffix))
+      companions.push_back(file);
+    if (part == record::Part::trace) return take(traces, file);
+    if (part == record::Part::devices) return take(samples, file);
+    return logs::has_log_name(name) && take(logs, file);
   }
 
-  void add_named(const std::string& path) {
-    const std::string head = read_head(path, 4096);
-    const record::Part part = record::part_of(base_name(path));
+  void add_named(const File& file) {
+    const std::string head = file.head(4096);
+    const record::Part part = record::part_of(base_name(file.name()));
     if (dumps_only ? comm::may_be_flight(head) : comm::looks_like_flight(head)) {
-      flights.emplace_back(path, true);
-    } else if (dumps_only || stacks::has_dump_name(path) || stacks::has_dump_content(path)) {
-      take(dumps, path);
+      flights.emplace_back(file, true);
+    } else if (dumps_only || stacks::has_dump_name(file) || stacks::has_dump_content(file)) {
+      take(dumps, file);
+    } else if (part == record::Part::trace || part == record::Part::devices) {
+      take(part == record::Part::trace ? traces : samples, file);
+    } else if (logs::is_binary(head)) {
+      errors.push_back(file.name() + ": it is not text, nor a dump or an archive of a known kind");
     } else {
-      take(part == record::Part::trace     ? traces
-           : part == record::Part::devices ? samples
-                                           : logs,
-           path);
+      take(logs, file);
+      if (const std::string times = file.name() + std::string(record::kTimesSuffix);
+          is_regular_file(times))
+        companions.emplace_back(times);
     }
+  }
+
+  // False if it holds nothing for any reader, and gave no error.
+  bool add_packed(const std::string& path, bool is_named) {
+    const auto is_wanted = [](const std::string& name) { return !logs::has_data_name(name); };
+    const size_t known_errors = errors.size();
+    bool has_any = false;
+    for (const File& file : unpack(path, errors, is_wanted)) {
+      const bool is_itself = is_named && file.name() == path;
+      if (is_itself) add_named(file);
+      has_any |= is_itself || add_found(file);
+    }
+    return has_any || errors.size() > known_errors;
   }
 
   bool add_folder(const std::string& folder, Warnings& warnings) {
@@ -54,13 +80,16 @@ struct Run::Files {
     for (const std::string& name : list_files(folder, warnings, stacks::kVendorFolderPrefix)) {
       const bool is_in_hidden_folder = (name.starts_with('.') && name.find('/') != name.npos) ||
                                        directory_of(name).find("/.") != name.npos;
-      if (!is_in_hidden_folder) has_any |= add_found(join_path(folder, name));
+      // sonde's own bundle repeats a verdict, and is no evidence.
+      if (is_in_hidden_folder || name.ends_with(".report.tar.gz")) continue;
+      const std::string path = join_path(folder, name);
+      has_any |= has_packed_name(name) ? add_packed(path, false) : add_found(path);
     }
     return has_any;
   }
 
-  static bool take(std::vector<std::string>& list, const std::string& path) {
-    list.push_back(path);
+  static bool take(std::vector<File>& list, const File& file) {
+    list.push_back(file);
     return true;
   }
 };
@@ -79,12 +108,11 @@ void attempt(std::vector<std::string>& errors, const Read& read) {
 }  // namespace
 
 Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warnings& warnings) {
-  if (!options.rule_files.empty()) rules_ = std::make_unique<logs::Rules>(options.rule_files);
-  Files files{.dumps_only = options.dumps_only};
+  if (!options.rule_files.empty())
+    rules_ = std::make_unique<logs::Rules>(options.rule_files, warnings);
+  Files files{.dumps_only = options.dumps_only, .errors = errors_};
   for (const std::string& path : paths) {
-    if (!is_directory(path)) {
-      files.add_named(path);
-    } else if (!files.add_folder(path, warnings)) {
+    if (!(is_directory(path) ? files.add_folder(path, warnings) : files.add_packed(path, true))) {
       errors_.push_back(path + (options.dumps_only ? ": no run folder and no dump is in this folder"
                                                    : ": no records, dumps or logs are there"));
     }
@@ -121,8 +149,9 @@ void Run::add_flights(const Files& files) {
   std::vector<std::vector<std::string>> errors(found.size());
   parallel_for(found.size(), [&](size_t i) {
     attempt(errors[i], [&] {
-      const auto& [path, is_named] = files.flights[i];
-      found[i] = comm::parse_flight(path, read_file(path, comm::kLargestFlight));
+      const auto& [file, is_named] = files.flights[i];
+      const std::string path(without_compression(file.name()));
+      found[i] = comm::parse_flight(path, as_text(file.read(comm::kLargestFlight).bytes));
       if (!found[i] && is_named) fail("{}: this data is no flight-recorder dump", path);
     });
   });
@@ -137,10 +166,21 @@ void Run::add_flights(const Files& files) {
 
 void Run::add_logs(const Files& files, const RunOptions& options, Warnings& warnings) {
   if (files.logs.empty()) return;
-  if (!rules_) rules_ = std::make_unique<logs::Rules>();
+  if (!rules_) rules_ = std::make_unique<logs::Rules>(options.rule_files, warnings);
+  std::map<std::string_view, File> companions;
+  for (const File& file : files.companions) companions.emplace(file.name(), file);
   logs::Scanner scanner(*rules_, {}, warnings);
-  for (const std::string& path : files.logs) attempt(errors_, [&] { scanner.read_file(path); });
-  logs_ = diagnose(scanner.finish(), *rules_, roster());
+  for (const File& file : log_files_ = files.logs) {
+    const auto times = companions.find(file.name() + std::string(record::kTimesSuffix));
+    scanner.read_file(file,
+                      times != companions.end() ? std::optional(times->second) : std::nullopt);
+  }
+  std::ranges::copy(scanner.errors(), std::back_inserter(errors_));
+  const bool has_failed =
+      std::ranges::count(findings_, job::Kind::job_failed, &job::Finding::kind) > 0;
+  logs_ = diagnose(scanner.finish(logs::read_baseline(options.baseline, *rules_, warnings)),
+                   *rules_, roster(), has_failed);
+  if (roster().hosts.empty()) stacks_.roster.counted_restarts = logs_.failed_runs;
   stacks_.roster.has_output = !logs_.scan.files.empty();
   find_kernel_source(logs_, options.paths, warnings);
   add(logs::findings_of(logs_, *rules_, roster()));
@@ -153,16 +193,16 @@ void Run::add_samples(const Files& files) {
     const auto [list, is_new] = visible.try_emplace(supervisor.host, own);
     if (!is_new) list->second = own.empty() || list->second.empty() ? "" : list->second + ',' + own;
   }
-  for (const std::string& path : files.samples) {
+  for (const File& file : files.samples) {
     attempt(errors_, [&] {
-      Input input(path);
+      Input input(file);
       add(devices::findings_of(input, visible, stacks_.roster));
       has_samples_ = true;
     });
   }
-  for (const std::string& path : files.traces) {
+  for (const File& file : files.traces) {
     attempt(errors_, [&] {
-      add(trace::findings_of(trace::Recording(path), roster()));
+      add(trace::findings_of(trace::Recording(file, files.companions), roster()));
       has_samples_ = true;
     });
   }

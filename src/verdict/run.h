@@ -11,6 +11,7 @@ namespace sonde::verdict {
 struct RunOptions {
   symbols::SearchPaths paths;
   std::vector<std::string> rule_files;
+  std::vector<std::string> baseline;  // The logs of a good run.
   stacks::AnalysisOptions analysis;
   std::string executable;   // The program of core dumps, if it has moved.
   bool dumps_only = false;  // Leave logs, traces and device samples alone.
@@ -19,8 +20,8 @@ struct RunOptions {
 // Its parts point into each other, so it can be neither copied nor moved.
 class Run {
  public:
-  // Files of any kind, and folders, each of which is listed once. What cannot be read is noted in
-  // errors() or `warnings`. Throws Error if the rules are bad.
+  // Files of any kind, archives, and folders, each of which is listed once. What cannot be read is
+  // noted in errors() or `warnings`. Throws Error if the rules are bad.
   Run(const std::vector<std::string>& paths, const RunOptions& options, Warnings& warnings);
   // Live processes.
   Run(stacks::Inputs&& inputs, const RunOptions& options, Warnings& warnings);
@@ -29,6 +30,7 @@ class Run {
   const stacks::Analysis& stacks() const { return stacks_; }
   const std::vector<comm::Flight>& flights() const { return flights_; }
   const logs::Diagnosis& logs() const { return logs_; }
+  const std::vector<File>& log_files() const { return log_files_; }
   const job::Roster& roster() const { return stacks_.roster; }
   const std::vector<job::Finding>& findings() const { return findings_; }
 
@@ -51,6 +53,7 @@ class Run {
   std::vector<comm::Flight> flights_;
   std::unique_ptr<logs::Rules> rules_;
   logs::Diagnosis logs_;
+  std::vector<File> log_files_;
   bool has_samples_ = false;
   std::vector<job::Finding> findings_;
   std::vector<std::string> errors_;

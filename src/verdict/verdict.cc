@@ -42,7 +42,7 @@ bool is_worth_showing(const Finding& finding, const Verdict& verdict) {
   if (passes_signal_on) return false;
   return finding.kind_class() != KindClass::state &&
          !is(finding, Kind::got_sigterm, Kind::waits_for_child, Kind::never_queued,
-             Kind::never_posted, Kind::not_started);
+             Kind::never_posted, Kind::not_started, Kind::printed_success);
 }
 
 bool is_worth_showing_on_success(const Finding& finding) {

@@ -18,6 +18,9 @@
 #include "fatbin/finder.h"
 #include "logs/analyze/findings.h"
 #include "logs/read/line_times.h"
+#include "logs/read/scanner.h"
+#include "logs/rules/pack.h"
+#include "logs/write/report.h"
 #include "profile/builder.h"
 #include "profile/exports.h"
 #include "profile/json_report.h"
@@ -240,8 +243,14 @@ void feed_log(Bytes input) {
 void feed_rules(Bytes input) {
   const trace::TempFile file(std::filesystem::temp_directory_path());
   file.write(0, input);
-  const logs::Rules rules({file.path()});
+  const std::string pack =
+      file.path() + (as_text(input).find("[[") != std::string_view::npos ? ".toml" : "");
   Warnings warnings;
+  if (pack != file.path()) {
+    logs::parse_pack(pack, as_text(input), logs::Level::debug);
+    return;
+  }
+  const logs::Rules rules({file.path()}, warnings);
   logs::Scanner scanner(rules, {}, warnings);
   scanner.read_text("input", "ERROR: pump 3 stopped, error code is 507015\n");
   require(diagnosis_text(diagnose(scanner.finish(), rules), {}, true).find('\x1b') ==

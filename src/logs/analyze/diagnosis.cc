@@ -1,6 +1,7 @@
 #include "logs/analyze/diagnosis.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/text.h"
 #include "symbols/symbolizer.h"
@@ -8,127 +9,117 @@
 namespace sonde::logs {
 namespace {
 
-// Position decides only where time cannot.
-bool is_earlier(const Entry& a, const Entry& b) {
-  if (a.time_ns && b.time_ns && a.time_ns != b.time_ns) return a.time_ns < b.time_ns;
-  if (a.file != b.file && a.time_ns.has_value() != b.time_ns.has_value())
-    return a.time_ns.has_value();
-  return std::pair(a.file, a.line) < std::pair(b.file, b.line);
-}
-
-bool may_be_same_process(const Entry& a, const Entry& b) {
-  if (a.rank && b.rank) return a.rank == b.rank;
-  return a.pid && b.pid ? a.pid == b.pid : a.file == b.file;
-}
-
 // Pids repeat across hosts, so another file's process counts only if no other can be meant.
 void identify_processes(Scan& scan, const job::Roster& roster) {
   std::multimap<int64_t, const Origin*> by_pid;
   for (const auto& [key, origin] : scan.processes) by_pid.emplace(key.second, &origin);
-  const auto find_process = [&](const Entry& entry) -> const Origin* {
+  const auto find_process = [&](const Event& event) -> const Origin* {
     const auto fits = [&](const Origin& origin) {
-      return entry.host.empty() || origin.host.empty() || entry.host == origin.host;
+      return event.host.empty() || origin.host.empty() || event.host == origin.host;
     };
-    const auto own = scan.processes.find({entry.file, *entry.pid});
+    const auto own = scan.processes.find({event.file, *event.pid});
     if (own != scan.processes.end() && fits(own->second)) return &own->second;
     const Origin* found = nullptr;
-    for (auto [other, end] = by_pid.equal_range(*entry.pid); other != end; ++other) {
+    for (auto [other, end] = by_pid.equal_range(*event.pid); other != end; ++other) {
       if (!fits(*other->second)) continue;
       if (found != nullptr && found->rank != other->second->rank) return nullptr;
       found = other->second;
     }
     return found;
   };
-  for (Entry& entry : scan.entries) {
-    if (!entry.pid) continue;
-    if (const job::Identity* recorded = roster.find(entry.host, *entry.pid);
+  for (Event& event : scan.events) {
+    if (event.has_group_rank && scan.has_global_labels) event.rank.reset();
+    if (!event.pid) continue;
+    if (const job::Identity* recorded = roster.find(event.host, *event.pid);
         recorded != nullptr && recorded->rank)
-      entry.rank = recorded->rank;
-    if (const Origin* known = find_process(entry)) {
-      if (!entry.rank) entry.rank = known->rank;
-      if (!entry.device) entry.device = known->device;
-      if (entry.host.empty()) entry.host = known->host;
+      event.rank = recorded->rank;
+    if (const Origin* known = find_process(event)) {
+      if (!event.rank) event.rank = known->rank;
+      if (!event.device) event.device = known->device;
+      if (event.host.empty()) event.host = known->host;
     }
   }
 }
 
-class Weigher {
- public:
-  explicit Weigher(const std::vector<Entry>& entries) {
-    for (const Entry& entry : entries) {
-      if (entry.rule->role != Role::likely) continue;
-      if (first_ == nullptr || is_earlier(entry, *first_)) first_ = &entry;
-      if (entry.rank) ranks_.insert(*entry.rank);
-      if (entry.pid) pids_.insert(*entry.pid);
-    }
-  }
-
-  // An error that no rule knows outweighs timeouts if it came first, in a process that had none.
-  Role weigh(const Entry& entry) const {
-    const Role role = entry.rule->role;
-    if (entry.is_superseded) return Role::unknown;
-    if (first_ == nullptr ||
-        (role != Role::exception && role != Role::unknown && role != Role::wrapper))
-      return role;
-    const bool is_other = entry.rank && !ranks_.empty()
-                              ? !ranks_.contains(*entry.rank)
-                              : entry.pid && !pids_.empty() && !pids_.contains(*entry.pid);
-    const bool is_first =
-        is_earlier(entry, *first_) || (entry.file != first_->file && !entry.time_ns && entry.rank);
-    if (is_first && (is_other || role == Role::exception)) return Role::exception;
-    return std::min(role, Role::wrapper);
-  }
-
- private:
-  const Entry* first_ = nullptr;
-  std::set<int64_t> ranks_;
-  std::set<int64_t> pids_;
-};
+void complete_origin(Event& cause, const Event& other) {
+  if (!cause.rank) cause.rank = other.rank;
+  if (!cause.pid) cause.pid = other.pid;
+  if (!cause.device) cause.device = other.device;
+  if (cause.host.empty()) cause.host = other.host;
+}
 
 // One fault is reported over several lines, each with a part of what is known.
-void complete_cause(Entry& cause, const std::vector<Entry>& entries) {
-  for (const Entry& other : entries) {
-    if (other.rule->category != cause.rule->category || !may_be_same_process(cause, other))
-      continue;
-    cause.site.complete(other.site);
-    if (!cause.rank) cause.rank = other.rank;
-    if (!cause.pid) cause.pid = other.pid;
-    if (!cause.device) cause.device = other.device;
-    if (cause.host.empty()) cause.host = other.host;
-    if (cause.code.empty()) cause.code = other.code;
+void complete_cause(Event& cause, const Diagnosis& diagnosis) {
+  constexpr int64_t kAdjacent = 2;
+  std::map<int64_t, const Event*> named;
+  for (size_t i = 0; i < diagnosis.scan.events.size(); ++i) {
+    const Event& other = diagnosis.scan.events[i];
+    if (diagnosis.aftermath.events[i].fate == Fate::earlier) continue;
+    // srun's task is a whole node under torchrun, whose first failure may be a victim's.
+    if (other.rank && other.role() == Role::pointer && !cause.is_traceback &&
+        other.rule->category == "application")
+      named.emplace(*other.rank, &other);
+    if (!may_be_same_process(cause, other)) continue;
+    const bool is_alike = other.rule->category == cause.rule->category && cause.rule->is_known() &&
+                          other.role() != Role::pointer && cause.role() != Role::stop;
+    const bool is_beside = other.file == cause.file && other.role() == Role::noise && other.pid &&
+                           std::abs(other.line - cause.line) <= kAdjacent &&
+                           !other.has_guessed_year && other.device;
+    if (is_alike || is_beside) complete_origin(cause, other);
+    if (is_alike) cause.site.complete(other.site);
+    if (is_alike && !cause.frame.is_known()) cause.frame = other.frame;
+    if (is_alike && cause.code.empty() && cause.role() != Role::error) cause.code = other.code;
   }
+  if (named.size() == 1 && cause.role() != Role::stop &&
+      (!cause.rank || named.contains(*cause.rank)))
+    complete_origin(cause, *named.begin()->second);
 }
 
-// Times and positions make no total order, so the cause is found by a search of its own.
-std::vector<size_t> order_by_likelihood(const std::vector<Entry>& entries) {
-  const Weigher weigher(entries);
-  std::vector<size_t> order;
-  for (size_t i = 0; i < entries.size(); ++i) {
-    if (entries[i].rule->role != Role::noise) order.push_back(i);
-  }
-  const auto weight = [&](size_t i) { return weigher.weigh(entries[i]); };
-  std::ranges::stable_sort(order, std::greater(), weight);
-  auto best = order.begin();
-  for (auto other = best; other != order.end() && weight(*other) == weight(*best); ++other) {
-    if (is_earlier(entries[*other], entries[*best])) best = other;
-  }
-  if (best != order.end()) std::rotate(order.begin(), best, best + 1);
-  return order;
-}
-
-void fold_follow_on(Diagnosis& diagnosis, const Entry* cause) {
+void fold_follow_on(Diagnosis& diagnosis) {
+  const std::vector<Event>& events = diagnosis.scan.events;
   std::unordered_map<std::string_view, size_t> numbers;
-  for (const Entry& entry : diagnosis.scan.entries) {
-    if (&entry == cause) continue;
-    const auto [number, is_new] = numbers.try_emplace(entry.kind, numbers.size());
-    if (is_new) diagnosis.follow_on.push_back({entry});
+  for (size_t i = 0; i < events.size(); ++i) {
+    const Event& event = events[i];
+    const Fate fate = diagnosis.aftermath.events[i].fate;
+    if ((diagnosis.cause && i == diagnosis.ranking.order[0]) || fate == Fate::earlier ||
+        fate == Fate::usual || (event.severity < Severity::error && event.role() != Role::noise))
+      continue;
+    const auto [number, is_new] = numbers.try_emplace(event.kind, numbers.size());
+    if (is_new) diagnosis.follow_on.push_back({i});
     FollowOn& folded = diagnosis.follow_on[number->second];
-    if (is_earlier(entry, folded.first)) folded.first = entry;
-    folded.count += entry.count;
-    if (entry.rank) folded.ranks.push_back(*entry.rank);
+    if (is_earlier(event, events[folded.first])) folded.first = i;
+    folded.count += event.count;
+    folded.is_live |= diagnosis.cause && (fate != Fate::outlived || event.role() == Role::noise);
+    if (event.rank) folded.ranks.push_back(*event.rank);
   }
-  std::ranges::stable_sort(diagnosis.follow_on, std::greater(),
-                           [](const FollowOn& folded) { return folded.first.rule->role; });
+  std::ranges::stable_sort(diagnosis.follow_on, std::greater(), [&](const FollowOn& folded) {
+    const Event& first = events[folded.first];
+    return std::tuple(folded.is_live, first.is_final && is_own_failure(first), first.role());
+  });
+}
+
+void count_runs(Diagnosis& diagnosis) {
+  const std::vector<size_t>& last_runs = diagnosis.aftermath.last_runs;
+  if (last_runs.empty()) return;
+  const auto file = static_cast<size_t>(std::ranges::max_element(last_runs) - last_runs.begin());
+  diagnosis.runs = static_cast<int64_t>(last_runs[file]) + 1;
+  std::map<size_t, size_t> failures;
+  for (size_t i = 0; i < diagnosis.scan.events.size(); ++i) {
+    const Event& event = diagnosis.scan.events[i];
+    if (event.file != file || event.run >= last_runs[file] || event.is_superseded ||
+        !(event.is_final || event.severity == Severity::fatal))
+      continue;
+    size_t& first = failures.try_emplace(event.run, i).first->second;
+    if (is_own_failure(event) && !is_own_failure(diagnosis.scan.events[first])) first = i;
+  }
+  diagnosis.failed_runs = std::ssize(failures);
+  if (!failures.empty()) diagnosis.earlier_failure = failures.rbegin()->second;
+}
+
+Ending ending_of(const Diagnosis& diagnosis) {
+  if (diagnosis.cause)
+    return diagnosis.cause->role() == Role::stop ? Ending::cancelled : Ending::failed;
+  return diagnosis.aftermath.success ? Ending::completed : Ending::unfinished;
 }
 
 }  // namespace
@@ -138,21 +129,21 @@ std::optional<int64_t> Diagnosis::blamed_rank() const {
   return cause && !is_timeout(*cause) ? cause->rank : std::nullopt;
 }
 
-Diagnosis diagnose(Scan scan, const Rules& rules, const job::Roster& roster) {
+Diagnosis diagnose(Scan scan, const Rules& rules, const job::Roster& roster, bool has_failed) {
   identify_processes(scan, roster);
   Diagnosis diagnosis{std::move(scan)};
-  const std::vector<Entry>& entries = diagnosis.scan.entries;
-  diagnosis.order = order_by_likelihood(entries);
-  const Entry* best = diagnosis.order.empty() ? nullptr : &entries[diagnosis.order[0]];
-  fold_follow_on(diagnosis, best);
-  if (best == nullptr) return diagnosis;
-  diagnosis.cause = *best;
-  diagnosis.advice = rules.advice_for(*best->rule);
-  if (is_timeout(*best)) {
-    diagnosis.suspects = find_holdouts(diagnosis.scan);
-  } else {
-    complete_cause(*diagnosis.cause, entries);
+  diagnosis.aftermath = find_aftermath(diagnosis.scan, has_failed);
+  Holdouts holdouts = find_holdouts(diagnosis.scan, diagnosis.aftermath);
+  diagnosis.ranking = rank_events(diagnosis.scan, diagnosis.aftermath, holdouts.ranks);
+  if (!diagnosis.ranking.order.empty()) {
+    Event& cause = diagnosis.cause.emplace(diagnosis.scan.events[diagnosis.ranking.order[0]]);
+    diagnosis.advice = rules.advice_for(*cause.rule);
+    if (is_timeout(cause)) diagnosis.suspects = std::move(holdouts);
+    if (!is_timeout(cause)) complete_cause(cause, diagnosis);
   }
+  diagnosis.ending = ending_of(diagnosis);
+  fold_follow_on(diagnosis);
+  count_runs(diagnosis);
   return diagnosis;
 }
 
@@ -180,6 +171,17 @@ void find_kernel_source(Diagnosis& diagnosis, const symbols::SearchPaths& paths,
   }
   warnings.add(
       fmt::format("no object in --symbol_path has source lines for the kernel {}", site.kernel));
+}
+
+std::string site_text(const Diagnosis& diagnosis) {
+  const FaultSite& site = diagnosis.cause->site;
+  std::string text = site.kernel.empty() ? "" : ", kernel " + site.kernel;
+  if (site.core) text += fmt::format(", core {}", *site.core);
+  if (site.block) text += fmt::format(", block {}", *site.block);
+  if (site.offset) text += fmt::format(", offset {:#x}", *site.offset);
+  if (!diagnosis.source.empty()) text += ", at " + diagnosis.source;
+  if (!site.reason.empty()) text += ", " + site.reason;
+  return text.erase(0, 2);
 }
 
 }  // namespace sonde::logs

@@ -1,12 +1,8 @@
 #include "logs/analyze/findings.h"
 
-#include <re2/re2.h>
-
-#include "base/file.h"
-#include "base/launcher_label.h"
 #include "base/text.h"
 #include "logs/read/line_times.h"
-#include "record/layout.h"
+#include "logs/read/pattern.h"
 
 namespace sonde::logs {
 namespace {
@@ -14,43 +10,48 @@ namespace {
 using job::Finding;
 using job::Kind;
 
-Kind kind_of(const Entry& entry) {
-  const Rule& rule = *entry.rule;
+Kind kind_of(const Event& event) {
+  const Rule& rule = *event.rule;
+  if (event.severity < Severity::error) return Kind::printed_hint;
   if (rule.role == Role::stop) return Kind::printed_stop;
   if (rule.role == Role::kill) return Kind::printed_kill;
-  if (is_timeout(entry)) return Kind::printed_timeout;
-  if (rule.category == "network" && rule.role < Role::cause) return Kind::printed_peer_loss;
-  if (rule.role == Role::symptom) return Kind::printed_failure;
-  if (rule.role < Role::exception) return Kind::printed_hint;
+  if (is_timeout(event)) return Kind::printed_timeout;
+  if (rule.category == "network" && !is_own_failure(event)) return Kind::printed_peer_loss;
+  if (rule.role == Role::symptom || rule.role == Role::pointer) return Kind::printed_failure;
+  if (!is_own_failure(event)) return Kind::printed_hint;
   if (rule.category == "out-of-memory" && rule.role == Role::root) return Kind::printed_oom_kill;
-  if (rule.category == "host-crash") return Kind::printed_crash;
-  if (rule.is_fatal()) return Kind::printed_device_error;
-  return entry.is_final ? Kind::printed_exception : Kind::printed_error;
+  if (rule.category == "host-crash" || rule.code == "SIGFPE") return Kind::printed_crash;
+  if (rule.is_device_failure()) return Kind::printed_device_error;
+  if (event.is_final || event.is_traceback) return Kind::printed_exception;
+  const bool is_firm = rule.role != Role::error || event.severity == Severity::fatal;
+  return is_firm ? Kind::printed_error : Kind::printed_hint;
 }
 
-// Without the launcher's labels, a plog record's head, the folders in which a library was built, or
-// the sentence's own full stop. What victims print goes on with advice that does not apply.
-std::string quotation(std::string_view line, bool is_victims) {
+bool may_be_cause(Kind kind) {
+  return kind == Kind::printed_exception || kind == Kind::printed_error ||
+         kind == Kind::printed_crash || kind == Kind::printed_device_error;
+}
+
+// Without the folders in which a library was built, or the sentence's own full stop. What victims
+// print goes on with advice that does not apply.
+std::string quotation(std::string_view message, bool is_victims) {
   constexpr size_t kLongest = 200;
-  static const RE2 kSourcePath(R"(/\S*/(\w+\.(?:cc|cpp|cu|h|hpp):\d+))", RE2::Latin1);
-  take_launcher_labels(line);
-  if (PlogHead head; parse_plog_head(line, head)) line = head.rest.substr(head.rest.find(' ') + 1);
-  line = trim(line);
-  if (is_victims) line = line.substr(0, line.find(". "));
-  if (line.ends_with('.')) line.remove_suffix(1);
-  std::string text(line);
+  static const Pattern kSourcePath(R"(/\S*/(\w+\.(?:cc|cpp|cu|h|hpp):\d+))");
+  if (is_victims) message = message.substr(0, message.find(". "));
+  if (message.ends_with('.')) message.remove_suffix(1);
+  std::string text(message);
   RE2::GlobalReplace(&text, kSourcePath, "\\1");
   return shortened(text, kLongest);
 }
 
-job::Message meaning_of(const Entry& entry) {
-  const Rule& rule = *entry.rule;
-  if (rule.code.empty() && rule.pattern.empty() && rule.name.empty()) return {};
+job::Message meaning_of(const Event& event) {
+  const Rule& rule = *event.rule;
+  if (!rule.is_known() || rule.role == Role::error) return {};
   return {"meaning",
           {{"meaning", rule.meaning},
            {"key", rule.category == "unknown" ? "" : rule.category},
            {"category", job::nested({"category." + rule.category})},
-           {"code", entry.code.size() <= 12 ? entry.code : ""}}};
+           {"code", event.code.size() <= 12 ? event.code : ""}}};
 }
 
 class FindingMaker {
@@ -58,55 +59,92 @@ class FindingMaker {
   FindingMaker(const Diagnosis& diagnosis, const Rules& rules, const job::Roster& roster)
       : diagnosis_(diagnosis), rules_(rules), roster_(roster) {}
 
-  Finding make(const Entry& entry, bool is_cause) {
-    const Kind kind = kind_of(entry);
-    Finding finding{.kind = kind,
-                    .subject = subject_of(entry),
-                    .arguments = {{"text", quotation(entry.text, kind == Kind::printed_peer_loss)},
-                                  {"meaning", job::nested(meaning_of(entry))},
-                                  {"advice", job::nested(advice_of(entry))},
-                                  {"device", is_cause ? site_text(diagnosis_) : ""}},
-                    .site = entry.frame,
-                    .basis = job::Basis::printed,
-                    .source = {diagnosis_.scan.files[entry.file], entry.line},
-                    .signature = entry.kind,
-                    .is_superseded = entry.is_superseded};
-    constexpr int64_t kTellingSteps = 5;
-    if (diagnosis_.scan.steps[entry.file] - entry.steps_before >= kTellingSteps)
+  // Nothing for an event that is of no use to the verdict.
+  std::optional<Finding> make(size_t index, bool is_ranked) {
+    const bool is_cause = is_ranked && index == diagnosis_.ranking.order[0];
+    const Event& event = is_cause ? *diagnosis_.cause : diagnosis_.scan.events[index];
+    const Relevance& relevance = diagnosis_.aftermath.events[index];
+    const bool is_candidate = std::ranges::count(diagnosis_.ranking.candidates, index) > 0;
+    if (event.role() == Role::noise || relevance.fate == Fate::usual ||
+        (event.severity < Severity::error && !is_candidate) ||
+        (event.role() == Role::stop && !is_cause && !(is_ranked && event.rule->is_final)))
+      return std::nullopt;
+    Finding finding = describe(event, is_cause);
+    date(event, finding);
+    if (finding.when.attempt.value_or(INT64_MAX) < roster_.last_attempt()) return finding;
+    if (relevance.fate == Fate::earlier) return std::nullopt;
+    // Times tell better than a count of lines whether the job went on.
+    const bool is_timed =
+        finding.when.end_ns && relevance.fate == Fate::outlived && !event.is_final;
+    finding.is_superseded = !is_ranked && !is_timed;
+    constexpr int64_t kDoubtfulSteps = 5;
+    if (relevance.later_steps >= kDoubtfulSteps)
       finding.arguments.push_back({"precedes_progress", int64_t{1}});
-    date(entry, finding);
+    if (roster_.hosts.empty() && !finding.when.end_ns) follow_ranking(finding, is_cause);
+    // MPICH kills all ranks at MPI_Abort, so that its message is the only record.
+    if (is_cause && event.role() == Role::pointer && event.rank &&
+        event.rule->category == "application")
+      finding.kind = Kind::printed_error;
     return finding;
   }
 
+  Finding describe(const Event& event, bool is_cause) const {
+    const Kind kind = kind_of(event);
+    return {.kind = kind,
+            .subject = subject_of(event),
+            .arguments = {{"text", quotation(event.message, kind == Kind::printed_peer_loss)},
+                          {"meaning", job::nested(meaning_of(event))},
+                          {"advice", job::nested(advice_of(event))},
+                          {"device", is_cause ? site_text(diagnosis_) : ""}},
+            .site = event.frame,
+            .basis = job::Basis::printed,
+            .source = {diagnosis_.scan.files[event.file].name, event.line},
+            .signature = event.kind};
+  }
+
  private:
-  job::Subject subject_of(const Entry& entry) const {
-    job::Subject subject{job::RankSet::of(entry.rank), entry.host};
-    if (const auto host = roster_.hosts.find(entry.rank.value_or(-1)); host != roster_.hosts.end())
+  // Where logs are all there is, the verdict has nothing to overrule their order with.
+  void follow_ranking(Finding& finding, bool is_cause) {
+    if (!is_cause) {
+      if (may_be_cause(finding.kind) && !has_own_cause_) finding.kind = Kind::printed_hint;
+      if (finding.kind == Kind::printed_kill && diagnosis_.cause &&
+          diagnosis_.cause->role() != Role::kill)
+        finding.kind = Kind::printed_failure;
+      return;
+    }
+    if (finding.kind == Kind::printed_hint) finding.kind = Kind::printed_error;
+    has_own_cause_ = may_be_cause(finding.kind);
+    if (!diagnosis_.ranking.is_sure) finding.arguments.push_back({"is_guess", int64_t{1}});
+  }
+
+  job::Subject subject_of(const Event& event) const {
+    job::Subject subject{job::RankSet::of(event.rank), event.host};
+    if (const auto host = roster_.hosts.find(event.rank.value_or(-1)); host != roster_.hosts.end())
       subject.host = host->second;
     return subject;
   }
 
-  job::Message advice_of(const Entry& entry) const {
-    if (meaning_of(entry).key.empty()) return {};
+  job::Message advice_of(const Event& event) const {
+    if (!event.rule->is_known()) return {};
     return {"rule-advice",
-            {{"advice", rules_.advice_for(*entry.rule)},
-             {"general", job::nested({"category." + entry.rule->category + ".advice"})}}};
+            {{"advice", rules_.advice_for(*event.rule)},
+             {"general", job::nested({"category." + event.rule->category + ".advice"})}}};
   }
 
   // A process takes a while to die of an exception, and may print as it does. PyTorch labels only
   // the tracebacks of exceptions that nothing caught.
-  void date(const Entry& entry, Finding& finding) {
+  void date(const Event& event, Finding& finding) {
     constexpr int64_t kSecond = 1'000'000'000;
-    const LineTimes& times = times_of(entry.file);
-    finding.when.end_ns = times.time_of(entry.last_line);
-    if (!entry.is_final || !entry.text.starts_with("[rank"))
-      finding.resumed_ns = times.next_output(entry.last_line, (entry.is_final ? 5 : 1) * kSecond);
+    const LineTimes& times = times_of(event.file);
+    finding.when.end_ns = times.time_of(event.last_line);
+    if (!event.is_final || !event.text.starts_with("[rank"))
+      finding.resumed_ns = times.next_output(event.last_line, (event.is_final ? 5 : 1) * kSecond);
     if (finding.when.end_ns) {
       finding.when.attempt = roster_.attempt_at(*finding.when.end_ns);
     } else if (const job::Identity* known =
-                   entry.pid ? roster_.find(entry.host, *entry.pid) : nullptr) {
+                   event.pid ? roster_.find(event.host, *event.pid) : nullptr) {
       finding.when.attempt = known->attempt;
-    } else if (entry.last_line <= end_of_earlier_attempts(entry.file)) {
+    } else if (event.last_line <= end_of_earlier_attempts(event.file)) {
       finding.when.attempt = roster_.last_attempt() - 1;
     }
   }
@@ -115,20 +153,24 @@ class FindingMaker {
   int64_t end_of_earlier_attempts(size_t file) {
     const auto [known, is_new] = earlier_ends_.try_emplace(file, 0);
     if (!is_new || roster_.last_attempt() == 0) return known->second;
-    for (const Entry& entry : diagnosis_.scan.entries) {
+    for (const Event& event : diagnosis_.scan.events) {
       const job::Identity* identity =
-          entry.file == file && entry.pid ? roster_.find(entry.host, *entry.pid) : nullptr;
+          event.file == file && event.pid ? roster_.find(event.host, *event.pid) : nullptr;
       if (identity != nullptr && identity->rank && identity->attempt < roster_.last_attempt())
-        known->second = std::max(known->second, entry.last_line);
+        known->second = std::max(known->second, event.last_line);
     }
     return known->second;
   }
 
   const LineTimes& times_of(size_t file) {
     if (const auto known = times_.find(file); known != times_.end()) return known->second;
-    const std::string path = diagnosis_.scan.files[file] + std::string(record::kTimesSuffix);
-    return times_.try_emplace(file, is_regular_file(path) ? try_read_file(path).value_or("") : "")
-        .first->second;
+    const std::optional<File>& times = diagnosis_.scan.files[file].times;
+    Blob text;
+    try {
+      if (times) text = times->map();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the log is of use without them.
+    }
+    return times_.try_emplace(file, as_text(text.bytes)).first->second;
   }
 
   const Diagnosis& diagnosis_;
@@ -136,10 +178,11 @@ class FindingMaker {
   const job::Roster& roster_;
   std::map<size_t, LineTimes> times_;
   std::map<size_t, int64_t> earlier_ends_;
+  bool has_own_cause_ = false;
 };
 
 void add_holdouts(const Diagnosis& diagnosis, std::vector<Finding>& findings) {
-  const auto [ranks, timed_out_earlier] = find_holdouts(diagnosis.scan);
+  const auto [ranks, timed_out_earlier] = find_holdouts(diagnosis.scan, diagnosis.aftermath);
   if (ranks.empty()) return;
   std::optional<Finding> model;
   for (Finding& finding : findings) {
@@ -155,19 +198,41 @@ void add_holdouts(const Diagnosis& diagnosis, std::vector<Finding>& findings) {
                       .source = model->source});
 }
 
+void add_ending(const Diagnosis& diagnosis, const FindingMaker& maker,
+                std::vector<Finding>& findings) {
+  if (diagnosis.earlier_failure) {
+    findings.push_back(maker.describe(diagnosis.scan.events[*diagnosis.earlier_failure], false));
+    findings.back().kind = Kind::printed_in_earlier_run;
+  }
+  if (const auto& success = diagnosis.aftermath.success; diagnosis.ending == Ending::completed) {
+    findings.push_back({.kind = Kind::printed_success,
+                        .basis = job::Basis::printed,
+                        .source = {diagnosis.scan.files[success->first].name, success->second}});
+  }
+}
+
 }  // namespace
 
 std::vector<Finding> findings_of(const Diagnosis& diagnosis, const Rules& rules,
                                  const job::Roster& roster) {
   FindingMaker maker(diagnosis, rules, roster);
   std::vector<Finding> findings;
-  for (const size_t index : diagnosis.order) {
-    const bool is_cause = diagnosis.cause && findings.empty();
-    findings.push_back(
-        maker.make(is_cause ? *diagnosis.cause : diagnosis.scan.entries[index], is_cause));
+  std::vector<bool> is_ranked(diagnosis.scan.events.size());
+  const auto add = [&](size_t index) {
+    if (std::optional<Finding> finding = maker.make(index, is_ranked[index]))
+      findings.push_back(std::move(*finding));
+  };
+  for (const size_t index : diagnosis.ranking.order) {
+    is_ranked[index] = true;
+    add(index);
+  }
+  for (size_t index = 0; index < is_ranked.size(); ++index) {
+    if (!is_ranked[index]) add(index);
   }
   // Recorded ranks have stacks and statuses to go by.
-  if (roster.hosts.empty()) add_holdouts(diagnosis, findings);
+  if (!roster.hosts.empty()) return findings;
+  add_holdouts(diagnosis, findings);
+  add_ending(diagnosis, maker, findings);
   return findings;
 }
 

@@ -25,12 +25,12 @@ RankSet silent_ranks(const Scan& scan, const RankSet& timed_out) {
 
 // Sequence numbers count within one group. Where lines name none, only numbers that are close are
 // taken for the same group's.
-RankSet earlier_ranks(const Scan& scan) {
+RankSet earlier_ranks(const std::vector<const Event*>& timeouts) {
   constexpr int64_t kLargestLag = 2;
   std::map<std::string_view, std::map<int64_t, int64_t>> groups;
-  for (const Entry& entry : scan.entries) {
-    if (is_timeout(entry) && entry.rank && entry.collective)
-      groups[entry.collective->group].try_emplace(*entry.rank, entry.collective->number);
+  for (const Event* event : timeouts) {
+    if (event->collective)
+      groups[event->collective->group].try_emplace(*event->rank, event->collective->number);
   }
   RankSet earlier;
   for (const auto& [group, numbers] : groups) {
@@ -47,17 +47,23 @@ RankSet earlier_ranks(const Scan& scan) {
 
 }  // namespace
 
-bool is_timeout(const Entry& entry) { return entry.rule->category == "collective-timeout"; }
-
-Holdouts find_holdouts(const Scan& scan) {
+Holdouts find_holdouts(const Scan& scan, const Aftermath& aftermath) {
+  std::vector<const Event*> timeouts;
   std::vector<int64_t> timed_out;
-  for (const Entry& entry : scan.entries) {
-    if (is_timeout(entry) && entry.rank) timed_out.push_back(*entry.rank);
+  for (size_t i = 0; i < scan.events.size(); ++i) {
+    const Event& event = scan.events[i];
+    const Fate fate = aftermath.events[i].fate;
+    if (!is_timeout(event) || !event.rank || (fate != Fate::live && fate != Fate::handled))
+      continue;
+    // One number that timed out twice in a process group's terms stands for several ranks.
+    if (event.has_group_rank && event.count > 2) return {};
+    timeouts.push_back(&event);
+    timed_out.push_back(*event.rank);
   }
   const RankSet ranks(std::move(timed_out));
   if (ranks.empty()) return {};
   if (RankSet silent = silent_ranks(scan, ranks); !silent.empty()) return {std::move(silent)};
-  return {earlier_ranks(scan), true};
+  return {earlier_ranks(timeouts), true};
 }
 
 }  // namespace sonde::logs

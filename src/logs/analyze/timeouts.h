@@ -1,7 +1,8 @@
 // Whom the ranks that printed a timeout were waiting for, as far as logs can tell.
 #pragma once
 
-#include "logs/read/scanner.h"
+#include "job/rank_set.h"
+#include "logs/analyze/ending.h"
 
 namespace sonde::logs {
 
@@ -10,8 +11,6 @@ struct Holdouts {
   bool timed_out_earlier = false;  // Otherwise they did not time out at all.
 };
 
-bool is_timeout(const Entry& entry);
-
-Holdouts find_holdouts(const Scan& scan);
+Holdouts find_holdouts(const Scan& scan, const Aftermath& aftermath);
 
 }  // namespace sonde::logs

@@ -1,181 +1,248 @@
 #include "logs/read/line.h"
 
-#include <re2/re2.h>
+#include <re2/set.h>
 
 #include <algorithm>
-#include <chrono>
-#include <utility>
+#include <deque>
 
 #include "base/launcher_label.h"
 #include "base/text.h"
+#include "logs/read/fields.h"
+#include "logs/read/pattern.h"
 
 namespace sonde::logs {
 namespace {
 
-template <typename... Results>
-bool find(std::string_view line, const RE2& pattern, Results*... results) {
-  return RE2::PartialMatch(re2::StringPiece(line.data(), line.size()), pattern, results...);
+#define LEVEL "(?P<level>TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|CRITICAL|FATAL|SEVERE)"
+#define CLOCK R"(\d\d?:\d\d:\d\d(?:[.,:]\d+)*)"
+#define MONTH "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+
+enum class Maker : uint8_t {
+  launcher,  // It stands before every line of a process.
+  logger,
+  system,
+  field,  // It is a prefix only after a logger's.
+};
+
+struct Prefix {
+  Maker maker;
+  const char* pattern;
+};
+
+// The first that fits is taken. The groups are level, date, day (without a year), host, pid and
+// rank.
+constexpr Prefix kPrefixes[] = {
+    // glog, as PyTorch, TensorFlow and XLA write it.
+    {Maker::logger, R"(\[?(?P<level>[IWEF])(?P<day>\d{3,8} )" CLOCK R"()(?: +\d+)? \S+:\d+\] ?)"},
+    {Maker::logger, R"(\[?(?P<level>[IWEF]) \S+:\d+\] ?)"},
+    // syslog, journald and dmesg.
+    {Maker::system, MONTH R"( +\d+ )" CLOCK R"( (?P<host>[\w.-]+) [\w.-]+(?:\[\d+\])?: )"},
+    {Maker::system, R"(\[ *\d+\.\d{6}\] )"},
+    // Times.
+    {Maker::logger, R"(\[?(?P<date>\d{4}[-/]\d\d[-/]\d\d[-T _])" CLOCK
+                    R"()(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?\]?:? ?)"},
+    {Maker::logger, R"(\[?\d\d[-/]\d\d(?:[-/]\d{2,4})? )" CLOCK R"((?: [AP]M)?\]?:? ?)"},
+    {Maker::logger, R"(\[(?:\w{3} )?)" MONTH R"( +\d+ (?:\d{4} )?)" CLOCK R"([ \w]{0,10}\]:? ?)"},
+    {Maker::logger, R"(\[)" CLOCK R"(\]:? ?|)" CLOCK R"(:? |\d+\.\d{3}s: )"},
+    // Levels. A bare "ERROR:" stays, as it is often a part of the message.
+    {Maker::logger, R"(\[ *(?i:)" LEVEL R"() *(?:\|[^\]]*)?\]:? ?)"},
+    {Maker::logger, LEVEL R"((?: +[-|] |:[\w.]+:| +\d\d-\d\d )" CLOCK R"( ?))"},
+    // The place in the logger's source.
+    {Maker::field, R"(\[[\w/.-]+\.(?:cc?|cpp|cu|h|py|go):\d+[\w:]*\] ?)"},
+    // Open MPI and UCX, NCCL, and PETSc.
+    {Maker::logger, R"(\[(?P<host>[A-Za-z][\w.-]*[\w-]):0*(?P<pid>[1-9]\d{1,8}) *(?::\d+)*\] )"},
+    {Maker::logger, R"((?P<host>[\w.-]+):(?P<pid>\d{1,9}):\d+ \[-?\d+\] )"},
+    {Maker::logger, R"(PETSC (?P<level>ERROR): ?)"},
+    // Ray and vLLM, kubectl, pdsh, and Docker Compose.
+    {Maker::launcher,
+     R"(\((?:[^\s()]+ )?(?:rank=(?P<rank>\d{1,7}) )?pid=(?P<pid>\d{1,9})(?:, ip=(?P<host>[\d.]+))?\) ?)"},
+    {Maker::launcher, R"(\[pod/(?P<host>[\w.-]+)/[\w.-]+\] )"},
+    {Maker::launcher,
+     R"((?P<host>\d+\.\d+\.\d+\.\d+|(?:node|host|worker|gpu)\d|[a-z][\w-]*(?:\d\d|-\d)):(?: |$))"},
+    {Maker::field, R"([\w.:<>-]+ +[-|] |[-|:] |>> |\S+\.py:\d+\] ?)"},
+    {Maker::field, R"(\[[\w.:,/<> -]{1,60}\] ?)"},
+    {Maker::launcher, R"([a-z][\w.-]* +\|(?: |$))"},
+};
+
+#undef LEVEL
+#undef CLOCK
+#undef MONTH
+
+class PrefixTable {
+ public:
+  PrefixTable() {
+    for (const Prefix& prefix : kPrefixes) {
+      set_.Add(prefix.pattern, nullptr);
+      each_.emplace_back(prefix.pattern);
+    }
+    set_.Compile();
+  }
+
+  // Those that `text` starts with, in the table's order.
+  std::vector<int> find(std::string_view text) const {
+    std::vector<int> found;
+    set_.Match({text.data(), text.size()}, &found);
+    std::ranges::sort(found);
+    return found;
+  }
+
+  const RE2& operator[](int index) const { return each_[index]; }
+
+ private:
+  RE2::Set set_{RE2::Latin1, RE2::ANCHOR_START};
+  std::deque<Pattern> each_;
+};
+
+class LineParser {
+ public:
+  LineParser(Line& line, int64_t& year) : line_(line), year_(year) {}
+
+  void parse() {
+    constexpr int kMostPrefixes = 12;
+    for (int i = 0; i < kMostPrefixes && !take_record() && (take_labels() || take_prefix()); ++i) {
+    }
+  }
+
+ private:
+  bool take_record() {
+    PlogHead head;
+    if (!parse_plog_head(line_.message, head)) return false;
+    line_.record = head;
+    line_.level = head.level;
+    line_.origin.pid = head.pid;
+    line_.origin.time_ns = parse_time(head.rest);
+    line_.message = head.rest.substr(std::min(head.rest.find(' '), head.rest.size() - 1) + 1);
+    return true;
+  }
+
+  // After a logger's level, a number in brackets is a pid or a thread.
+  bool take_labels() {
+    std::string_view rest = line_.message;
+    const std::optional<int64_t> rank = take_launcher_labels(rest);
+    const std::string_view labels = line_.message.substr(0, line_.message.size() - rest.size());
+    const bool is_global = labels.find("[rank") != std::string_view::npos;
+    // R numbers its values, and Julia and C++ libraries their frames.
+    const bool is_index = (labels.ends_with("] ") && (labels[0] == ' ' || rest.starts_with('"')));
+    const bool is_field =
+        line_.level || (has_logger_ && labels.starts_with('[') && labels.find(':') == labels.npos);
+    if (!rank || (!is_global && (is_index || is_field))) return false;
+    line_.message = rest;
+    line_.label = line_.origin.rank = rank;
+    line_.has_global_label |= is_global;
+    line_.writer += labels.substr(0, labels.find_last_not_of(' ') + 1);
+    return true;
+  }
+
+  bool take_prefix() {
+    static const PrefixTable table;
+    for (const int index : table.find(line_.message)) {
+      const Maker maker = kPrefixes[index].maker;
+      if (maker == Maker::field && (!has_logger_ || is_part_of_message())) continue;
+      if (maker == Maker::launcher && line_.level) continue;
+      std::array<re2::StringPiece, 4> groups;
+      const RE2& pattern = table[index];
+      pattern.Match({line_.message.data(), line_.message.size()}, 0, line_.message.size(),
+                    RE2::ANCHOR_START, groups.data(), 1 + pattern.NumberOfCapturingGroups());
+      for (const auto& [name, number] : pattern.NamedCapturingGroups()) {
+        if (!groups[number].empty()) note(name, {groups[number].data(), groups[number].size()});
+      }
+      if (maker == Maker::launcher) note_writer(line_.message.substr(0, groups[0].size()));
+      has_logger_ |= maker == Maker::logger;
+      line_.is_from_system |= maker == Maker::system;
+      line_.message.remove_prefix(groups[0].size());
+      return true;
+    }
+    return false;
+  }
+
+  // What rules and ranks are read from.
+  bool is_part_of_message() const {
+    static const Pattern kKept(R"(^\[(?i:rank|pg |assert|abort|errno))");
+    return kKept.find(line_.message);
+  }
+
+  void note_writer(std::string_view label) {
+    static const Pattern kWorker(R"(^\(\w*Worker_?[A-Z]{2}(\d{1,7}))");
+    line_.writer += trim(label);
+    if (!line_.origin.rank) line_.origin.rank = kWorker.find_number(label);
+  }
+
+  void note(std::string_view group, std::string_view value) {
+    if (group == "level") note_level(value);
+    if (group == "host") line_.origin.host = value;
+    if (group == "pid") line_.origin.pid = parse_integer(value);
+    if (group == "rank" && !line_.origin.rank) line_.origin.rank = parse_integer(value);
+    if (group == "day") note_day(value);
+    if (group != "date") return;
+    line_.origin.time_ns = parse_time(value);
+    if (line_.origin.time_ns) year_ = parse_integer(value.substr(0, 4)).value_or(year_);
+  }
+
+  void note_level(std::string_view name) {
+    const char initial = static_cast<char>(std::toupper(name[0]));
+    line_.is_fatal = initial == 'F';
+    line_.level = initial == 'W'                                        ? Level::warning
+                  : std::string_view("ECFS").find(initial) != name.npos ? Level::error
+                                                                        : Level::info;
+  }
+
+  // "0311 10:00:00.5", "311 10:00:00.5" or "20260311 10:00:00.5".
+  void note_day(std::string_view text) {
+    const int64_t day = take_integer(text).value_or(0);
+    const bool has_year = day >= 10000;
+    line_.origin.time_ns = parse_time(fmt::format("{}-{}-{}{}", has_year ? day / 10000 : year_,
+                                                  day / 100 % 100, day % 100, text));
+    line_.origin.has_guessed_year = !has_year;
+  }
+
+  Line& line_;
+  int64_t& year_;
+  bool has_logger_ = false;
+};
+
+// A progress bar leaves its line open, and the next writer goes on in it.
+size_t bar_size(std::string_view text, bool& is_full) {
+  static const Pattern kBar(
+      R"(^(.*(?:\b(\d+)%\|[^|]*\| *[\d.]+[a-zA-Z]*/[\d.]+[a-zA-Z]*|\b\d+it) \[[\d:]+[<,][^\]]*\]))");
+  re2::StringPiece bar;
+  std::string percent;
+  if (text.find("%|") == text.npos && text.find("it [") == text.npos) return 0;
+  if (!kBar.find(text, &bar, &percent)) return 0;
+  is_full = percent == "100";
+  return bar.size();
 }
 
-std::optional<int64_t> find_number(std::string_view line, const RE2& pattern) {
-  int64_t number = 0;
-  return find(line, pattern, &number) ? std::optional(number) : std::nullopt;
+// Where a writer's own start stands in the middle of a line that another left open.
+size_t glued_start(std::string_view text) {
+  static const Pattern kStart(
+      R"(^(.*?[^\s:\]])(?:\[(?:rank|default)\d+\]:|(?:srun|slurmstepd(?:-[\w.-]+)?): (?:error|Job step)|Traceback \(most recent call last\):$))");
+  re2::StringPiece before;
+  return kStart.find(text) && kStart.find(text, &before) ? before.size() : 0;
 }
 
 }  // namespace
 
-bool parse_plog_head(std::string_view line, PlogHead& head) {
-  if (line.size() < 20 || line[0] != '[') return false;
-  size_t at = 0;
-  for (size_t level = 0; level < std::size(kLevelNames) && at == 0; ++level) {
-    const std::string_view name = kLevelNames[level];
-    if (line[1] != name[0] || !line.substr(1).starts_with(name) || line[name.size() + 1] != ']')
-      continue;
-    head.level = static_cast<Level>(level);
-    at = name.size() + 3;
-  }
-  size_t open = at;
-  while (open < line.size() && line[open] != '(' && line[open] != ' ') ++open;
-  if (at == 0 || open == at || open - at > 32 || open == line.size() || line[open] != '(')
-    return false;
-  head.module = line.substr(at, open - at);
-  head.pid = 0;
-  for (at = open + 1; at < line.size() && at < open + 10 && line[at] >= '0' && line[at] <= '9';
-       ++at)
-    head.pid = 10 * head.pid + (line[at] - '0');
-  const size_t close = line.find("):", at);
-  if (close == std::string_view::npos || line[at] != ',') return false;
-  head.rest = line.substr(close + 2);
-  return true;
-}
-
-std::optional<int64_t> parse_time(std::string_view text) {
-  using namespace std::chrono;
-  std::array<int64_t, 6> fields = {};
-  size_t count = 0;
-  for (; count < fields.size() && !text.empty() &&
-         std::isdigit(static_cast<unsigned char>(text[0])) != 0;
-       ++count) {
-    fields[count] = std::min<int64_t>(take_integer(text).value_or(0), 9999);
-    if (count < 5 && !text.empty()) text.remove_prefix(1);
-  }
-  const year_month_day date{year(static_cast<int>(fields[0])), month(fields[1]), day(fields[2])};
-  if (count < 3 || !date.ok() || fields[0] < 1970 || fields[0] > 2200) return std::nullopt;
-  int64_t ns = nanoseconds(sys_days(date).time_since_epoch() + hours(fields[3]) +
-                           minutes(fields[4]) + seconds(fields[5]))
-                   .count();
-  int64_t unit = 100'000'000;
-  for (const char c : text.substr(0, text.find_first_not_of("0123456789.,"))) {
-    if (c >= '0') ns += (c - '0') * std::exchange(unit, unit / 10);
-  }
-  return ns;
+Line parse_line(std::string_view text, int64_t& year) {
+  Line line;
+  const size_t bar = bar_size(text, line.has_full_bar);
+  line.has_bar = bar > 0;
+  if (std::string_view rest = text; line.has_bar) line.label = take_launcher_labels(rest);
+  text.remove_prefix(bar);
+  if (line.has_bar) text = trim(text);
+  line.text = line.message = text.substr(glued_start(text));
+  LineParser(line, year).parse();
+  return line;
 }
 
 std::string without_colours(std::string_view line) {
-  static const RE2 kEscape(R"(\x1b\[[0-9;?]*[A-Za-z])", RE2::Latin1);
-  std::string text(line);
-  RE2::GlobalReplace(&text, kEscape, "");
-  return text;
-}
-
-Origin find_origin(std::string_view line) {
-  static const RE2 kGlobalRank(
-      R"((?:\[[Rr]ank ?|RankID:|process rank |invoked on rank |Abort\(\d+\) on node |, rank\[|0x\w+ rank |\brank +: |: task )(\d{1,7})\b)",
-      RE2::Latin1);
-  static const RE2 kLocalRank(R"(.*(?:\[default|local_rank: |Worker_?[A-Z]{2})(\d{1,7})\b)",
-                              RE2::Latin1);
-  static const RE2 kPid(R"((?:PID:? ?|pid[=: ] ?|Killed process )([1-9]\d{0,8})\b)", RE2::Latin1);
-  static const RE2 kHostAndPid(
-      R"((?:^|[\[ ])([A-Za-z][\w.-]*):0*([1-9]\d{1,8})(?::\d+)*(?:\] (?:Caught|Signal|\*\*\*)| \[\d+\] ))",
-      RE2::Latin1);
-  static const RE2 kHost(R"((?:on node |host +: |error: )([A-Za-z][\w.-]*)(?: exited|\s*$|: task))",
-                         RE2::Latin1);
-  static const RE2 kDevice(R"((?:device_id=|Device:|deviceLogicId\[|\bGPU |cudaDev )(\d{1,4})\b)",
-                           RE2::Latin1);
-  static const RE2 kTime(R"((20\d\d-\d\d-\d\d[-T ]\d\d:\d\d:\d\d[\d.,]*))", RE2::Latin1);
-  Origin origin{find_number(line, kGlobalRank), find_number(line, kPid),
-                find_number(line, kDevice)};
-  if (!origin.rank) origin.rank = find_number(line, kLocalRank);
-  if (std::string_view rest = line; !origin.rank) origin.rank = take_launcher_labels(rest);
-  if (int64_t pid = 0; find(line, kHostAndPid, &origin.host, &pid)) origin.pid = pid;
-  if (origin.host.empty()) find(line, kHost, &origin.host);
-  if (std::string time; find(line, kTime, &time)) origin.time_ns = parse_time(time);
-  return origin;
-}
-
-std::optional<int64_t> find_job_size(std::string_view line) {
-  static const RE2 kSize(R"((?:\branks\[|nranks |(?i:world[ _]size)[ :=]+)(\d{1,6})\b)",
-                         RE2::Latin1);
-  return find_number(line, kSize);
-}
-
-void FaultSite::complete(std::string_view line) {
-  static const RE2 kKernel(R"((?:fault kernel_name=|trapped in kernel )([\w.$]+))", RE2::Latin1);
-  static const RE2 kCore(R"((?:core id is|device \d+ core) (\d+))", RE2::Latin1);
-  static const RE2 kBlock(R"(\b(?:blk:|block: \[)(\d+))", RE2::Latin1);
-  static const RE2 kPcs(R"(pc start: ?(0x[0-9a-f]{1,15}), current: ?(0x[0-9a-f]{1,15}))",
-                        RE2::Latin1);
-  static const RE2 kReason(R"(errorStr: ?([^.]{1,200}))", RE2::Latin1);
-  FaultSite found{"", find_number(line, kCore), find_number(line, kBlock)};
-  find(line, kKernel, &found.kernel);
-  find(line, kReason, &found.reason);
-  if (std::string start, current;
-      find(line, kPcs, &start, &current) && parse_hex(current) >= parse_hex(start)) {
-    found.offset = *parse_hex(current) - *parse_hex(start);
+  std::string text;
+  text.reserve(line.size());
+  for (size_t at = 0; (at = line.find("\x1b[")) != std::string_view::npos;) {
+    text += line.substr(0, at);
+    for (at += 2; at < line.size() && line[at] >= '0' && line[at] <= '?';) ++at;
+    line.remove_prefix(std::min(at + 1, line.size()));
   }
-  complete(found);
-}
-
-void FaultSite::complete(const FaultSite& other) {
-  if (kernel.empty()) kernel = other.kernel;
-  if (!core) core = other.core;
-  if (!block) block = other.block;
-  if (!offset) offset = other.offset;
-  if (reason.empty()) reason = other.reason;
-}
-
-Severity severity_of(std::string_view line) {
-  static const RE2 kError(
-      R"(\b(?:ERROR|FATAL|CRITICAL)\b|\[[EF]\d*[ \]]|\[(?:error|critical)\]|\b[EF]\d{4,8} \d\d:\d\d|(?:^|: |\] )(?:[Ee]rror|[Ff]atal(?: error)?|Error termination)[:.] ?\S)",
-      RE2::Latin1);
-  static const RE2 kException(
-      R"((?:^|[\]:|)] ?|^E +)(?:[a-zA-Z_][\w.]*)?[A-Za-z](?:Error|Exception)(?::|$)|\bException: |what\(\): |Assertion .* failed|panicked at|Check failed: |forrtl: severe|ERROR STOP|Fortran runtime error)",
-      RE2::Latin1);
-  static const RE2 kInfo(R"(^.{0,80}?(?:\b(?:INFO|DEBUG|WARNING)\b|\[[WI]\d*[ \]])|[a-z]Warning: )",
-                         RE2::Latin1);
-  const bool is_error = find(line, kError);
-  if (!is_error && find(line, kInfo)) return Severity::info;
-  return find(line, kException) ? Severity::exception
-         : is_error             ? Severity::error
-                                : Severity::plain;
-}
-
-bool is_last_words(std::string_view line) {
-  static const RE2 kLast(
-      R"(what\(\): |Assertion .* failed|panicked at|forrtl: severe|Fortran runtime error|ERROR STOP)",
-      RE2::Latin1);
-  return find(line, kLast);
-}
-
-bool tells_of_progress(std::string_view line) {
-  static const RE2 kStep(R"((?i)\b(?:step|epoch|iter|iteration)[ :=\[]{1,3}\d)", RE2::Latin1);
-  return find(line.substr(0, 100), kStep);
-}
-
-std::optional<job::Site> find_fortran_site(std::string_view line) {
-  static const RE2 kPlace(R"(^At line (\d{1,9}) of file (.*?)(?: \(unit|\s*$))", RE2::Latin1);
-  job::Site site;
-  return find(line, kPlace, &site.line, &site.file) ? std::optional(site) : std::nullopt;
-}
-
-std::optional<Collective> find_collective(std::string_view line) {
-  static const RE2 kNumber(R"((?:SeqNum=|last enqueued (?:NCCL )?work: )(\d+))", RE2::Latin1);
-  static const RE2 kGroup(R"(\[PG (?:ID \d+ PG GUID )?([^ \]]{1,64}))", RE2::Latin1);
-  const std::optional<int64_t> number = find_number(line, kNumber);
-  if (!number) return std::nullopt;
-  Collective collective{.number = *number};
-  find(line, kGroup, &collective.group);
-  return collective;
+  return text.append(line);
 }
 
 }  // namespace sonde::logs

@@ -1,22 +1,23 @@
+#include "logs/write/report.h"
+
 #include "base/json.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "logs/analyze/diagnosis.h"
 
 namespace sonde::logs {
 namespace {
 
-std::string place_text(const Diagnosis& diagnosis, const Entry& entry) {
-  return fmt::format("{}:{}", diagnosis.scan.files[entry.file], entry.line);
+std::string place_text(const Diagnosis& diagnosis, const Event& event) {
+  return fmt::format("{}:{}", diagnosis.scan.files[event.file].name, event.line);
 }
 
-std::string origin_text(const Entry& entry) {
+std::string origin_text(const Event& event) {
   std::string text;
   for (const auto& [name, value] :
-       {std::pair("rank", entry.rank), {"device", entry.device}, {"pid", entry.pid}}) {
+       {std::pair("rank", event.rank), {"device", event.device}, {"pid", event.pid}}) {
     if (value) text += fmt::format(", {} {}", name, *value);
   }
-  return entry.host.empty() ? text : text + ", on " + entry.host;
+  return event.host.empty() ? text : text + ", on " + event.host;
 }
 
 Table counts_table(const Scan& scan) {
@@ -27,18 +28,115 @@ Table counts_table(const Scan& scan) {
   return table;
 }
 
-Json entry_json(const Diagnosis& diagnosis, const Entry& entry) {
-  return {{"category", entry.rule->category},
-          {"code", or_null(entry.code)},
-          {"file", diagnosis.scan.files[entry.file]},
-          {"line", entry.line},
-          {"rank", or_null(entry.rank)},
-          {"pid", or_null(entry.pid)},
-          {"host", or_null(entry.host)},
-          {"device", or_null(entry.device)},
-          {"time", or_null(entry.time_ns)},
-          {"text", entry.text},
-          {"meaning", entry.rule->meaning}};
+// A rule for a whole class of messages says less than the message does.
+bool is_told_by_rule(const Event& event) {
+  return event.rule->is_known() && event.role() > Role::error;
+}
+
+std::string_view without_full_stop(std::string_view text) {
+  return text.substr(0, text.find_last_not_of(". ") + 1);
+}
+
+// "device-fault 0x800000: A kernel faulted on an AI Core", or else the message itself.
+std::string headline(const Event& event, size_t longest) {
+  if (!is_told_by_rule(event)) return shortened(event.message, longest);
+  if (event.rule->category == "unknown" && event.code.empty()) return event.rule->meaning;
+  return fmt::format("{}{}{}: {}", event.rule->category, event.code.empty() ? "" : " ", event.code,
+                     event.rule->meaning);
+}
+
+std::string frame_text(const job::Site& frame) {
+  const std::string place = fmt::format("{}:{}", frame.file, frame.line);
+  return frame.function.empty() ? place : fmt::format("{} at {}", frame.function, place);
+}
+
+std::string cause_text(const Diagnosis& diagnosis, const Style& style) {
+  const Event& cause = *diagnosis.cause;
+  const std::string title = headline(cause, 400);
+  std::string text = fmt::format(
+      "{} {}{}\n  {}{}\n", style.alarm(diagnosis.ranking.is_sure ? "Cause:" : "Possible cause:"),
+      style.strong(title), is_told_by_rule(cause) ? "." : "",
+      style.place(place_text(diagnosis, cause)), printable(origin_text(cause)));
+  const auto add = [&](std::string_view label, std::string_view value) {
+    if (!value.empty()) text += fmt::format("  {}: {}\n", label, printable(value));
+  };
+  if (is_told_by_rule(cause)) {
+    const bool is_joined = cause.text.find(cause.message.substr(0, 300)) == std::string::npos;
+    text += "  " + style.faint(is_joined ? cause.message : cause.text) + '\n';
+  }
+  add("In", cause.frame.is_known() ? frame_text(cause.frame) : "");
+  add("Which led to", shortened(cause.led_to, 200));
+  add("Where", site_text(diagnosis));
+  if (const auto& [ranks, timed_out_earlier] = diagnosis.suspects; !ranks.empty())
+    add("Suspect",
+        fmt::format("rank{} {}, which {}.", ranks.size() > 1 ? "s" : "", ranks.text(),
+                    timed_out_earlier ? "timed out at an earlier collective than the others"
+                                      : "did not time out"));
+  for (size_t i = 1; i < diagnosis.ranking.candidates.size(); ++i) {
+    const Event& rival = diagnosis.scan.events[diagnosis.ranking.candidates[i]];
+    add("Or", fmt::format("{} ({})", shortened(rival.message, 200), place_text(diagnosis, rival)));
+  }
+  if (cause.rule->is_known()) add("Next", diagnosis.advice);
+  return text;
+}
+
+std::string ending_text(const Diagnosis& diagnosis) {
+  const Scan& scan = diagnosis.scan;
+  std::string text;
+  if (!diagnosis.cause) {
+    text = fmt::format("No cause was found in {} of {}.\n", counted(scan.lines, "line"),
+                       counted(scan.files.size(), "file"));
+    const auto& success = diagnosis.aftermath.success;
+    text += success ? fmt::format("The job ran to its end, as {}:{} says.\n",
+                                  printable(scan.files[success->first].name), success->second)
+                    : "The log stops without a word of success or failure.\n";
+  }
+  if (diagnosis.runs > 1) {
+    text += fmt::format("This is the last of {} runs in the log.", diagnosis.runs);
+    if (diagnosis.earlier_failure) {
+      const Event& earlier = scan.events[*diagnosis.earlier_failure];
+      text +=
+          printable(fmt::format(" An earlier one failed with \"{}\" ({}).",
+                                shortened(earlier.message, 120), place_text(diagnosis, earlier)));
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+Table follow_on_table(const Diagnosis& diagnosis, bool are_live) {
+  Table table{"",
+              are_live ? "Follow-on errors" : "Errors that the job outlived",
+              {"count", "ranks", "first", "what"}};
+  for (const auto& [index, count, ranks, is_live] : diagnosis.follow_on) {
+    const Event& first = diagnosis.scan.events[index];
+    if (is_live != are_live) continue;
+    const bool is_quoted = first.role() <= Role::pointer;
+    table.rows.push_back({count, number_set(ranks), place_text(diagnosis, first),
+                          is_quoted ? shortened(first.message, 160) : headline(first, 160)});
+  }
+  return table;
+}
+
+Json event_json(const Diagnosis& diagnosis, const Event& event) {
+  const job::Site& site = event.frame;
+  return {{"category", event.rule->category},
+          {"code", or_null(event.code)},
+          {"file", diagnosis.scan.files[event.file].name},
+          {"line", event.line},
+          {"rank", or_null(event.rank)},
+          {"pid", or_null(event.pid)},
+          {"host", or_null(event.host)},
+          {"device", or_null(event.device)},
+          {"time", or_null(event.time_ns)},
+          {"text", event.text},
+          {"message", event.message},
+          {"meaning", is_told_by_rule(event) ? event.rule->meaning
+                                             : std::string(without_full_stop(event.message))},
+          {"frame", site.is_known() ? Json{{"function", or_null(site.function)},
+                                           {"file", site.file},
+                                           {"line", site.line}}
+                                    : Json()}};
 }
 
 Json cause_json(const Diagnosis& diagnosis) {
@@ -46,7 +144,7 @@ Json cause_json(const Diagnosis& diagnosis) {
   const FaultSite& site = diagnosis.cause->site;
   Json suspects = Json::array();
   diagnosis.suspects.ranks.for_each([&](int64_t rank) { suspects.push_back(rank); });
-  Json cause = entry_json(diagnosis, *diagnosis.cause);
+  Json cause = event_json(diagnosis, *diagnosis.cause);
   cause.update({{"rank", or_null(diagnosis.blamed_rank())},
                 {"reported_by", or_null(diagnosis.cause->rank)},
                 {"suspects", suspects},
@@ -55,67 +153,39 @@ Json cause_json(const Diagnosis& diagnosis) {
                 {"block", or_null(site.block)},
                 {"offset", site.offset ? hex(*site.offset) : Json()},
                 {"source", or_null(diagnosis.source)},
+                {"led_to", or_null(diagnosis.cause->led_to)},
+                {"confidence", diagnosis.ranking.is_sure ? "likely" : "unknown"},
                 {"advice", diagnosis.advice}});
   return cause;
 }
 
 }  // namespace
 
-std::string headline(const Entry& entry) {
-  return fmt::format("{}{}{}: {}", entry.rule->category, entry.code.empty() ? "" : " ", entry.code,
-                     entry.rule->meaning);
-}
-
-std::string site_text(const Diagnosis& diagnosis) {
-  const FaultSite& site = diagnosis.cause->site;
-  std::string text = site.kernel.empty() ? "" : ", kernel " + site.kernel;
-  if (site.core) text += fmt::format(", core {}", *site.core);
-  if (site.block) text += fmt::format(", block {}", *site.block);
-  if (site.offset) text += fmt::format(", offset {:#x}", *site.offset);
-  if (!diagnosis.source.empty()) text += ", at " + diagnosis.source;
-  if (!site.reason.empty()) text += ", " + site.reason;
-  return text.erase(0, 2);
-}
-
 std::string diagnosis_text(const Diagnosis& diagnosis, const Style& style, bool everything) {
-  constexpr size_t kRows = 12;
-  std::string text =
-      fmt::format("No cause was found in {} of {}.\n", counted(diagnosis.scan.lines, "line"),
-                  counted(diagnosis.scan.files.size(), "file"));
-  if (const std::optional<Entry>& cause = diagnosis.cause) {
-    text = fmt::format("{} {}.\n  {}{}\n  {}\n", style.alarm("Cause:"),
-                       style.strong(headline(*cause)), style.place(place_text(diagnosis, *cause)),
-                       printable(origin_text(*cause)), style.faint(cause->text));
-    if (const std::string site = site_text(diagnosis); !site.empty())
-      text += "  Where: " + printable(site) + '\n';
-    if (const auto& [ranks, timed_out_earlier] = diagnosis.suspects; !ranks.empty())
-      text += fmt::format("  Suspect: rank{} {}, which {}.\n", ranks.size() > 1 ? "s" : "",
-                          ranks.text(),
-                          timed_out_earlier ? "timed out at an earlier collective than the others"
-                                            : "did not time out");
-    text += "  Next: " + printable(diagnosis.advice) + '\n';
-  }
-  Table rest{"", "Follow-on errors", {"count", "ranks", "first", "what"}};
-  for (const auto& [first, count, ranks] : diagnosis.follow_on) {
-    const bool is_known = first.rule->role != Role::unknown &&
-                          first.rule->role != Role::exception && first.rule->role != Role::noise;
-    rest.rows.push_back({count, number_set(ranks), place_text(diagnosis, first),
-                         is_known ? headline(first) : shortened(first.text, 160)});
-  }
-  for (const std::string& table : {rest.text(style, everything ? SIZE_MAX : kRows),
-                                   counts_table(diagnosis.scan).text(style)}) {
+  std::string text = (diagnosis.cause ? cause_text(diagnosis, style) : "") + ending_text(diagnosis);
+  for (const std::string& table :
+       {follow_on_table(diagnosis, true).text(style, everything ? SIZE_MAX : 12),
+        follow_on_table(diagnosis, false).text(style, everything ? SIZE_MAX : 5),
+        counts_table(diagnosis.scan).text(style)}) {
     if (!table.empty()) text += '\n' + table;
   }
   return text;
 }
 
 Json diagnosis_json(const Diagnosis& diagnosis, const std::vector<std::string>& warnings) {
+  const std::vector<Event>& events = diagnosis.scan.events;
   Json rest = Json::array();
-  for (const auto& [first, count, ranks] : diagnosis.follow_on) {
-    rest.emplace_back(entry_json(diagnosis, first))
-        .update({{"count", count}, {"ranks", or_null(number_set(ranks))}});
+  for (const auto& [first, count, ranks, is_live] : diagnosis.follow_on) {
+    rest.emplace_back(event_json(diagnosis, events[first]))
+        .update({{"count", count}, {"ranks", or_null(number_set(ranks))}, {"outlived", !is_live}});
   }
-  return {{"cause", cause_json(diagnosis)},
+  Json candidates = Json::array();
+  for (const size_t index : diagnosis.ranking.candidates)
+    candidates.push_back(event_json(diagnosis, events[index]));
+  return {{"ending", kEndingNames[static_cast<size_t>(diagnosis.ending)]},
+          {"runs", diagnosis.runs},
+          {"cause", cause_json(diagnosis)},
+          {"candidates", candidates},
           {"follow_on", rest},
           {"lines", diagnosis.scan.lines},
           {"counts", counts_table(diagnosis.scan).json()},

@@ -16,23 +16,23 @@ namespace {
 constexpr size_t kLargestProcessFile = size_t{2} << 30;
 
 struct Input {
-  std::string path;
+  File file;
   bool is_core = false;
   Inputs found;
 };
 
 void read_one(Input& input, Warnings& warnings) {
-  const std::string& path = input.path;
+  const std::string& path = input.file.name();
   const bool is_named_as_process = record::part_of(path) == record::Part::process;
-  const std::string head = is_named_as_process ? "" : read_head(path, 64);
+  const std::string head = is_named_as_process ? "" : input.file.head(64);
   if (is_named_as_process || record::is_process_file(head)) {
     input.found.processes =
-        parse_process_file(path, Blob::of(read_file(path, kLargestProcessFile)), warnings);
+        parse_process_file(path, input.file.read(kLargestProcessFile), warnings);
   } else if (is_core(head)) {
     input.is_core = true;
   } else {
     input.found.processes =
-        parse_text_dump(path, Blob::of(read_file(path, kLargestTextDump)), warnings).processes;
+        parse_text_dump(path, input.file.read(kLargestTextDump), warnings).processes;
   }
 }
 
@@ -47,14 +47,13 @@ void attempt(Input& input, const Read& read) {
 
 // In batches, so that a large job's processes are not held twice.
 template <typename ReadCore>
-Inputs read_all(std::span<const std::string> paths, Warnings& warnings, const ReadCore& read_core) {
+Inputs read_all(std::span<const File> files, Warnings& warnings, const ReadCore& read_core) {
   constexpr size_t kBatch = 2048;
   Inputs all;
-  all.processes.reserve(paths.size());
-  for (; !paths.empty(); paths = paths.subspan(std::min(kBatch, paths.size()))) {
+  all.processes.reserve(files.size());
+  for (; !files.empty(); files = files.subspan(std::min(kBatch, files.size()))) {
     std::vector<Input> inputs;
-    for (const std::string& path : paths.first(std::min(kBatch, paths.size())))
-      inputs.push_back({path});
+    for (const File& file : files.first(std::min(kBatch, files.size()))) inputs.push_back({file});
     parallel_for(inputs.size(),
                  [&](size_t i) { attempt(inputs[i], [&] { read_one(inputs[i], warnings); }); });
     for (Input& input : inputs) {
@@ -69,33 +68,33 @@ Inputs read_all(std::span<const std::string> paths, Warnings& warnings, const Re
 
 }  // namespace
 
-bool has_dump_name(const std::string& path) {
-  std::string_view name = base_name(path);
+bool has_dump_name(const File& file) {
+  std::string_view name = base_name(file.name());
   return record::part_of(name) == record::Part::process || take_prefix(name, "stackcore") ||
          take_prefix(name, "coretrace") ||
-         (name.find("core") != std::string_view::npos && is_core(read_head(path, 64)));
+         (name.find("core") != std::string_view::npos && is_core(file.head(64)));
 }
 
-bool has_dump_content(const std::string& path) {
-  const std::string head = read_head(path, size_t{64} << 10);
+bool has_dump_content(const File& file) {
+  const std::string head = file.head(size_t{64} << 10);
   return record::is_process_file(head) || is_core(head) || starts_text_dump(head);
 }
 
-Inputs read_dumps(const std::vector<std::string>& paths, Resolver& resolver, Warnings& warnings,
+Inputs read_dumps(const std::vector<File>& files, Resolver& resolver, Warnings& warnings,
                   const std::string& executable) {
-  return read_all(paths, warnings, [&](Input& input) {
-    input.found.processes.push_back(
-        read_core(*elf::Image::open(input.path), {executable}, resolver, warnings).process);
+  return read_all(files, warnings, [&](Input& input) {
+    const elf::Image core(input.file.name(), input.file.map());
+    input.found.processes.push_back(read_core(core, {executable}, resolver, warnings).process);
   });
 }
 
 Inputs read_run_folder(const std::string& folder, Warnings& warnings, std::string_view prefix) {
-  std::vector<std::string> paths;
+  std::vector<File> files;
   for (const std::string& name : list_files(folder, warnings)) {
     if (name.starts_with(prefix) && record::part_of(name) == record::Part::process)
-      paths.push_back(join_path(folder, name));
+      files.emplace_back(join_path(folder, name));
   }
-  return read_all(paths, warnings, [](const Input&) {});
+  return read_all(files, warnings, [](const Input&) {});
 }
 
 }  // namespace sonde::stacks

@@ -1,6 +1,7 @@
 // Tells dumps from other files, and gives each to its reader.
 #pragma once
 
+#include "base/archive.h"
 #include "stacks/resolve/resolver.h"
 
 namespace sonde::stacks {
@@ -13,13 +14,13 @@ struct Inputs {
 };
 
 // For a file that was found in a folder, where most files are something else.
-bool has_dump_name(const std::string& path);
+bool has_dump_name(const File& file);
 // For a file that the user named.
-bool has_dump_content(const std::string& path);
+bool has_dump_content(const File& file);
 
 // Each file is told by its content. Core dumps need their binaries to be unwound at all;
 // `executable` says where the program is, if not empty.
-Inputs read_dumps(const std::vector<std::string>& paths, Resolver& resolver, Warnings& warnings,
+Inputs read_dumps(const std::vector<File>& files, Resolver& resolver, Warnings& warnings,
                   const std::string& executable = {});
 
 // Only the process files of a run folder whose names start with `prefix`.

@@ -15,18 +15,20 @@ constexpr std::string_view kCopyNames[] = {
 constexpr Kind kKinds[] = {Kind::other,  Kind::api,  Kind::range, Kind::instant,
                            Kind::kernel, Kind::copy, Kind::core};
 
-Blob texts_beside(const std::string& path) {
+Blob texts_beside(const std::string& path, std::span<const File> others) {
   const std::string texts =
       path.substr(0, path.size() - record::kTraceSuffix.size()) + std::string(record::kTextsSuffix);
-  return is_regular_file(texts) ? map_file(texts) : Blob();
+  if (is_regular_file(texts)) return map_file(texts);
+  const auto found = std::ranges::find(others, texts, &File::name);
+  return found != others.end() ? found->map() : Blob();
 }
 
 bool is_plausible(int64_t time) { return time >= 0 && time < kLatest; }
 
 }  // namespace
 
-Recording::Recording(const std::string& path)
-    : Recording(path, map_file(path), texts_beside(path)) {}
+Recording::Recording(const File& file, std::span<const File> others)
+    : Recording(file.name(), file.map(), texts_beside(file.name(), others)) {}
 
 Recording::Recording(std::string path, Blob events, Blob texts)
     : path_(std::move(path)), events_(std::move(events)), texts_(std::move(texts)) {

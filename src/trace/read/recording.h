@@ -20,7 +20,8 @@ struct Backlog {
 class Recording {
  public:
   // Both throw Error.
-  explicit Recording(const std::string& path);
+  // `others` are the files of its archive, if it is from one.
+  explicit Recording(const File& file, std::span<const File> others = {});
   Recording(std::string path, Blob events, Blob texts);
 
   void add_to(Builder& builder, const Source& source) const;

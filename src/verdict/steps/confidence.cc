@@ -32,8 +32,11 @@ Outcome find_outcome(const Ending& ending, const Explanation& explanation) {
 }
 
 Confidence find_confidence(const Ending& ending, const Explanation& explanation) {
-  if (explanation.causes.empty())
-    return ending.how == Ending::succeeded ? Confidence::certain : Confidence::unknown;
+  if (explanation.causes.empty()) {
+    if (ending.how == Ending::succeeded) return Confidence::certain;
+    return explanation.headline.key == "headline.printed-success" ? Confidence::likely
+                                                                  : Confidence::unknown;
+  }
   if (explanation.support < Explanation::leading) return Confidence::unknown;
   const Finding& cause = explanation.causes[0].finding;
   const bool is_certain = explanation.support == Explanation::sole &&

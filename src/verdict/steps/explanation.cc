@@ -134,14 +134,12 @@ Explanation describe_failure(const Ending& ending, const Findings& relevant) {
     explanation.add(launcher != ends.end()     ? **launcher
                     : ending.record != nullptr ? *ending.record
                                                : *ends[0]);
-  for (const Kind kind :
-       {Kind::printed_error, Kind::printed_hint, Kind::printed_peer_loss, Kind::printed_failure}) {
-    const Finding* line = first_of(relevant, kind);
-    if (line == nullptr) continue;
+  if (const Finding* line = first_of(relevant, Kind::printed_error, Kind::printed_hint,
+                                     Kind::printed_peer_loss, Kind::printed_failure))
     explanation.add(*line);
-    break;
-  }
   if (!explanation.causes.empty()) explanation.doubt = {"doubt.no-cause"};
+  if (explanation.causes.empty() && first_of(relevant, Kind::printed_success) != nullptr)
+    explanation = {.support = Explanation::leading, .headline = {"headline.printed-success"}};
   return explanation;
 }
 

@@ -170,8 +170,10 @@ class FailureSearch {
              f->subject.pid != first_->subject.pid && f->when.end_ns > first_->when.end_ns;
     });
     if (later == relevant_.end() || !first_->when.end_ns) return;
+    const bool is_prompt = time_of(*later) - time_of(first_) < 2 * kSecond;
+    if (is_prompt && !first_->subject.ranks.empty()) return;
     explanation.support = std::min(explanation.support, Explanation::leading);
-    if (time_of(*later) - time_of(first_) < kSecond || !first_->subject.ranks.empty()) return;
+    if (is_prompt || !first_->subject.ranks.empty()) return;
     explanation.support = Explanation::weak;
     explanation.doubt = {"doubt.went-on"};
     explanation.add(**later);
@@ -230,6 +232,8 @@ class FailureSearch {
       return std::nullopt;
     if (may_have_gone_on(*error))
       return explanation_of({error}, Explanation::weak, {"doubt.progress-after"});
+    if (own.empty() && error->argument<int64_t>("is_guess") != nullptr)
+      return explanation_of({error}, Explanation::weak, {"doubt.guess"});
     Explanation explanation = explanation_of({error}, Explanation::leading);
     if (own.empty()) return explanation;
     if (!own[0]->subject.ranks.empty() || roster_.ranks.empty())

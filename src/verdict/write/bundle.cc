@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/compression.h"
+#include "logs/write/report.h"
 #include "stacks/write/text_report.h"
 #include "verdict/suspects.h"
 #include "verdict/write/json.h"
