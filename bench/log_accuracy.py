@@ -32,7 +32,7 @@ class Score:
 
 def ask(command: str, path: Path) -> Any:
     arguments = [str(SONDE), command, "--json", str(path)]
-    return json.loads(subprocess.run(arguments, capture_output=True, check=True).stdout)
+    return json.loads(subprocess.run(arguments, capture_output=True, check=False).stdout or "null")
 
 
 def score(path: Path, truth: str) -> Score:
@@ -45,10 +45,13 @@ def score(path: Path, truth: str) -> Score:
         return bool(event) and (holds_truth(event["text"]) or holds_truth(event["message"]))
 
     logs, report = ask("logs", path), ask("report", path)
-    cause = logs["cause"]
     lines = path.read_text(errors="replace").splitlines()
     first = next((line for line in lines if FIRST_ERROR.search(line)), None)
     is_healthy = truth == "healthy"
+    baseline_is_right = first is None if is_healthy else holds_truth(first or "")
+    if not logs or not report:
+        return Score(path.name, is_healthy, False, False, False, False, baseline_is_right, "none")
+    cause = logs["cause"]
     is_ok = report["outcome"] == "ok"
     return Score(
         name=path.name,
@@ -57,7 +60,7 @@ def score(path: Path, truth: str) -> Score:
         is_sure=bool(cause) and cause["confidence"] == "likely",
         is_candidate=any(map(tells_truth, logs["candidates"])),
         is_shown_as_success=not is_healthy and (is_ok or logs["ending"] == "completed"),
-        baseline_is_right=first is None if is_healthy else holds_truth(first or ""),
+        baseline_is_right=baseline_is_right,
         answer=f"{cause['line']}: {cause['message']}" if cause else logs["ending"],
     )
 

@@ -7,6 +7,7 @@
 
 #include <clocale>
 #include <cstdlib>
+#include <system_error>
 
 #include "base/text.h"
 
@@ -137,6 +138,7 @@ Stream::Stream(const File& file) : name_(file.name()) {
   open(attach);
   // A log that was truncated while open starts with zeros, as an empty tar does.
   if (!header_ && is_archive() && lseek(file_.get(), 0, SEEK_SET) == 0) open(attach, false);
+  if (!is_archive() && !is_compressed() && is_regular_file(name_)) plain_offset_ = 0;
 }
 
 Stream::Stream(Stream& outer, std::string name)
@@ -194,11 +196,22 @@ bool Stream::is_archive() const {
 
 bool Stream::is_compressed() const { return archive_filter_count(reader_.get()) > 1; }
 
-uint64_t Stream::position() const { return archive_filter_bytes(reader_.get(), -1); }
+uint64_t Stream::position() const {
+  return plain_offset_.value_or(archive_filter_bytes(reader_.get(), -1));
+}
+
+size_t Stream::read_plain(std::span<char> buffer) {
+  const ssize_t count =
+      pread(file_.get(), buffer.data(), buffer.size(), static_cast<off_t>(*plain_offset_));
+  if (count < 0) damage_ = std::generic_category().message(errno);
+  *plain_offset_ += std::max<ssize_t>(count, 0);
+  return std::max<ssize_t>(count, 0);
+}
 
 // In small steps, since a call that fails drops all that it has read.
 size_t Stream::read(std::span<char> buffer) {
   constexpr size_t kStep = size_t{32} << 10;
+  if (plain_offset_) return read_plain(buffer);
   size_t size = 0;
   while (header_ && damage_.empty() && size < buffer.size()) {
     const la_ssize_t count =

@@ -61,6 +61,7 @@ class Stream {
  private:
   Stream(Stream& outer, std::string name);
   void open(const std::function<int(archive*)>& attach, bool may_be_archive = true);
+  size_t read_plain(std::span<char> buffer);
   void next_header();
   std::string error_text() const;
 
@@ -78,6 +79,7 @@ class Stream {
   };
   std::optional<Header> header_;  // Absent after the last.
   std::string damage_;
+  std::optional<uint64_t> plain_offset_;  // Of a plain file on disk, which is read without a copy.
 };
 
 // Whether the name ends as an archive's or a compressed file's does.

@@ -1,39 +1,58 @@
 #include "base/launcher_label.h"
 
+#include <cstring>
+
 #include "base/text.h"
 
 namespace sonde {
 namespace {
 
-std::optional<int64_t> take_bracketed(std::string_view& text) {
-  const bool is_torch = take_prefix(text, "rank") || take_prefix(text, "default");
-  std::optional<int64_t> rank = take_integer(text);
-  if (rank && take_prefix(text, ",")) rank = take_integer(text);
-  if (!rank || !take_prefix(text, "]")) return std::nullopt;
-  const bool is_tagged = take_prefix(text, "<stdout>") || take_prefix(text, "<stderr>");
-  if ((is_torch || is_tagged) && !take_prefix(text, ":")) return std::nullopt;
-  return rank;
+// These run for every line of a log, so they leave out the generality of base/text.h.
+[[gnu::always_inline]] inline bool skip(std::string_view& text, std::string_view prefix) {
+  if (text.size() < prefix.size() || std::memcmp(text.data(), prefix.data(), prefix.size()) != 0)
+    return false;
+  text.remove_prefix(prefix.size());
+  return true;
 }
 
-std::optional<int64_t> take_label(std::string_view& text) {
+// -1 if there is none. A number of more digits is a time or an address.
+int64_t take_rank(std::string_view& text) {
+  constexpr size_t kMostDigits = 7;
+  int64_t rank = 0;
+  size_t size = 0;
+  for (; size < text.size() && size < kMostDigits && text[size] >= '0' && text[size] <= '9'; ++size)
+    rank = 10 * rank + (text[size] - '0');
+  text.remove_prefix(size);
+  return size > 0 ? rank : -1;
+}
+
+int64_t take_bracketed(std::string_view& text) {
+  const bool is_torch = skip(text, "rank") || skip(text, "default") || skip(text, "Rank");
+  int64_t rank = take_rank(text);
+  if (rank >= 0 && skip(text, ",")) rank = take_rank(text);
+  if (rank < 0 || !skip(text, "]")) return -1;
+  const bool is_tagged = skip(text, "<stdout>") || skip(text, "<stderr>");
+  return (is_torch || is_tagged) && !skip(text, ":") ? -1 : rank;
+}
+
+int64_t take_label(std::string_view& text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
-  if (take_prefix(text, "[")) return take_bracketed(text);
-  const std::optional<int64_t> rank = take_integer(text);
-  const bool ends_label = take_prefix(text, ":") && (text.empty() || text.starts_with(' '));
-  return ends_label ? rank : std::nullopt;
+  if (skip(text, "[")) return take_bracketed(text);
+  const int64_t rank = take_rank(text);
+  return skip(text, ":") && (text.empty() || text.starts_with(' ')) ? rank : -1;
 }
 
 }  // namespace
 
 std::optional<int64_t> take_launcher_labels(std::string_view& line) {
-  std::optional<int64_t> rank;
+  int64_t rank = -1;
   std::string_view rest = line;
-  while (const std::optional<int64_t> label = take_label(rest)) {
+  for (int64_t label = 0; (label = take_label(rest)) >= 0;) {
     rank = label;
-    take_prefix(rest, " ");
+    skip(rest, " ");
     line = rest;
   }
-  return rank;
+  return rank >= 0 ? std::optional(rank) : std::nullopt;
 }
 
 std::optional<int64_t> rank_in_path(std::string_view path) {

@@ -3,7 +3,7 @@
 
 #include "base/input.h"
 #include "base/json.h"
-#include "logs/read/line.h"
+#include "logs/read/splitter.h"
 #include "logs/write/report.h"
 #include "profile/json_report.h"
 #include "serve/api.h"

@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/program.h"
 #include "base/text.h"
+#include "logs/read/splitter.h"
 
 namespace sonde::serve {
 

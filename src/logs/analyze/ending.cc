@@ -138,6 +138,9 @@ class FileEnding {
       return false;
     const Progress between = later.progress - earlier.progress;
     if (between.steps >= kTellingSteps) return true;
+    if (earlier.is_traceback && !later.is_traceback && later.rule->category == "application" &&
+        has_shell_between(earlier, later))
+      return true;
     // A script's next command fails for want of the first one's output.
     if (later.rule->category == "storage" || !later.is_traceback)
       return between.lines >= kBufferedLines;
@@ -148,10 +151,20 @@ class FileEnding {
            (is_same_script && between.lines > 0);
   }
 
+  bool has_shell_between(const Event& earlier, const Event& later) const {
+    const auto line_of = [&](size_t i) { return scan_.events[i].last_line; };
+    const auto next = std::ranges::upper_bound(order_, earlier.last_line, {}, line_of);
+    if (next == order_.end() || line_of(*next) >= later.last_line) return false;
+    const Event& event = scan_.events[*next];
+    return event.role() == Role::error && !event.is_final && !event.is_exception &&
+           (event.rule->category == "storage" || event.rule->category == "environment");
+  }
+
   bool has_gone_on_after_end(const Event& event) const {
     const Progress after = file_.end - event.progress;
     if (own_success_.line > event.last_line && after.lines >= 10) return true;
     if (success_.line > event.last_line && after.steps >= 20) return true;
+    if (event.role() == Role::stop && after.lines >= 2 * kBufferedLines) return true;
     return after.lines >= (after.steps >= 5 ? kBufferedLines : 20 * kBufferedLines);
   }
 

@@ -18,9 +18,9 @@ Kind kind_of(const Event& event) {
   if (is_timeout(event)) return Kind::printed_timeout;
   if (rule.category == "network" && !is_own_failure(event)) return Kind::printed_peer_loss;
   if (rule.role == Role::symptom || rule.role == Role::pointer) return Kind::printed_failure;
-  if (!is_own_failure(event)) return Kind::printed_hint;
   if (rule.category == "out-of-memory" && rule.role == Role::root) return Kind::printed_oom_kill;
   if (rule.category == "host-crash" || rule.code == "SIGFPE") return Kind::printed_crash;
+  if (!is_own_failure(event)) return Kind::printed_hint;
   if (rule.is_device_failure()) return Kind::printed_device_error;
   if (event.is_final || event.is_traceback) return Kind::printed_exception;
   const bool is_firm = rule.role != Role::error || event.severity == Severity::fatal;

@@ -62,7 +62,8 @@ class Weigher {
         if (event.rule->is_final || event.is_traceback) return kStop;
         return follows_failure(event) ? kAfterFailure : kSignalled;
       case Role::wrapper:
-        return is_before_timeouts(event) ? kHoldout : event.is_exception ? kRelayed : kCatchAll;
+        if (is_before_timeouts(event)) return kHoldout;
+        return event.is_exception ? kRelayed : is_pointed_at(event) ? kRelayed + 1 : kCatchAll;
       case Role::symptom:
         return event.is_exception                  ? kRelayed
                : event.rule->category == "network" ? kComplaint
@@ -93,10 +94,12 @@ class Weigher {
     if (relays && relays_.size() < kMostCompared) relays_.push_back(&event);
   }
 
+  // A launcher's notice of a kill comes after its general word of failure, which names nobody.
   bool follows_failure(const Event& event) const {
-    return first_pointer_ != nullptr && first_pointer_->is_final &&
-           first_pointer_->file == event.file && first_pointer_->line < event.line &&
-           first_pointer_->rule->category == "application";
+    const Event* notice = first_pointer_;
+    return notice != nullptr && notice->is_final && notice->file == event.file &&
+           notice->line < event.line &&
+           (event.role() == Role::stop || notice->rank || notice->rule->category == "application");
   }
 
   int weigh_own(const Event& event, const Relevance& relevance) const {

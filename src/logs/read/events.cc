@@ -37,6 +37,11 @@ void set_kind(Event& event) {
                            : std::to_string(shape_of(event.message));
 }
 
+bool is_title(std::string_view message) {
+  static const Pattern kTitle(R"((?i)^(?:[a-z/]+ ){0,2}error\W*$)");
+  return kTitle.find(message);
+}
+
 // "MPIR_Wait(97)......: what failed", from the outermost call to the innermost.
 std::optional<std::string_view> mpi_stack_entry(std::string_view message) {
   static const Pattern kEntry(R"(^[\w ]+\(\d+\)\.*:(.*))");
@@ -54,6 +59,7 @@ void EventReader::read(const Line& line, int64_t number, Shape& shape) {
   }
   if (line.record) context_.records.enter(*line.record);
   if (!context_.records.is_admitted()) return;
+  shape.has_label = line.label.has_value();
   if (line.has_bar) work_.count(shape, LineUse::bar, line.label);
   if (line.has_full_bar) work_.note_done();
   if (line.has_bar && line.message.empty()) {
@@ -237,7 +243,7 @@ LineUse EventReader::read_alone(const Reading& reading, Writer& writer) {
   if (reading.is(Role::harmless)) {
     open_message(reading, writer, std::nullopt);
     writer.open->is_advice = match.is_heading;
-    return match.is_heading || writer.open->is_boxed ? LineUse::notable : counted(LineUse::blank);
+    return match.is_heading || writer.open->is_boxed ? LineUse::notable : counted(LineUse::neutral);
   }
   if (wording.is_border) {
     note_border(number);
@@ -314,7 +320,7 @@ void EventReader::begin_event(const Reading& reading, Writer& writer) {
   const bool leads_on = event.severity >= Severity::error && !reading.line.record &&
                         (reading.match.rule == nullptr || reading.is(Role::error)) &&
                         ((message.ends_with(':') && !message.ends_with("stack:")) ||
-                         (reading.wording.is_vague && is_decorated));
+                         ((reading.wording.is_vague || is_title(message)) && is_decorated));
   if (reading.match.is_heading || leads_on) {
     writer.heading = std::make_unique<Event>(std::move(event));
     attention_until_ = reading.number + kLongestGap;
@@ -352,7 +358,6 @@ Origin EventReader::origin_of(const Line& line, bool is_whole) const {
 void EventReader::note_process(const Reading& reading) {
   Scan& scan = context_.scan;
   const Line& line = reading.line;
-  reading.shape.has_label = line.label.has_value();
   if (!reading.wording.may_name_process && !(line.origin.rank && line.origin.pid)) return;
   const Origin origin = origin_of(line, true);
   if (scan.ranks.size() + scan.processes.size() >= kMostProcesses) return;

@@ -234,15 +234,4 @@ Line parse_line(std::string_view text, int64_t& year) {
   return line;
 }
 
-std::string without_colours(std::string_view line) {
-  std::string text;
-  text.reserve(line.size());
-  for (size_t at = 0; (at = line.find("\x1b[")) != std::string_view::npos;) {
-    text += line.substr(0, at);
-    for (at += 2; at < line.size() && line[at] >= '0' && line[at] <= '?';) ++at;
-    line.remove_prefix(std::min(at + 1, line.size()));
-  }
-  return text.append(line);
-}
-
 }  // namespace sonde::logs

@@ -24,6 +24,4 @@ struct Line {
 // `year` is the latest that the log has named, for times without one.
 Line parse_line(std::string_view text, int64_t& year);
 
-std::string without_colours(std::string_view line);
-
 }  // namespace sonde::logs

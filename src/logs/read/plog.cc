@@ -55,7 +55,6 @@ bool parse_plog_head(std::string_view line, PlogHead& head) {
 }
 
 bool RecordCounter::skim(std::string_view line) {
-  if (line.size() < 20 || line[0] != '[' || line[1] < 'D' || line[1] > 'W') return false;
   const std::string_view start = line.substr(0, line.substr(0, 48).find('('));
   if (start.size() < 8 || start.size() == line.size()) return false;
   Counted& known = counted_[(start.size() * 61 + start[1] * 17 + start.back()) % counted_.size()];

@@ -16,6 +16,10 @@ struct PlogHead {
 };
 bool parse_plog_head(std::string_view line, PlogHead& head);
 
+inline bool may_be_record(std::string_view line) {
+  return line.size() >= 20 && line[0] == '[' && line[1] >= 'D' && line[1] <= 'W';
+}
+
 // Counts records by module and level, and knows whether the filter admits the latest.
 class RecordCounter {
  public:

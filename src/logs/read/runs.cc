@@ -14,7 +14,7 @@ void RunSplitter::note_line(Shape& shape, LineUse use, int64_t line) {
   if (!may_split_at(shape)) return;
   // A line that each rank prints may be a slow rank's, until the launcher has given up.
   const auto runs = static_cast<int64_t>(file_.runs.size());
-  const bool comes_once = shape.count - openings_[shape.hash] <= runs + 1;
+  const bool comes_once = shape.count - openings_[shape.hash] <= runs + 1 || runs > 2;
   if (end_ == End::of_job || (comes_once && use == LineUse::ordinary))
     begin_run(line, end_ == End::of_job && comes_once);
 }

@@ -6,13 +6,11 @@
 #include "base/launcher_label.h"
 #include "base/text.h"
 #include "logs/read/events.h"
+#include "logs/read/read_ahead.h"
 #include "logs/read/sources.h"
 
 namespace sonde::logs {
 namespace {
-
-constexpr size_t kChunk = size_t{128} << 10;
-constexpr size_t kLongestLine = size_t{16} << 10;  // A longer one is read in pieces.
 
 // A shape is read closely this often, and is then known. Lines that tie a rank to a process are
 // needed from each of them.
@@ -41,75 +39,47 @@ class Scanner::FileReader {
     if (work_.file_rank()) scanner.scan_.ranks.insert(*work_.file_rank());
   }
 
-  // Returns how much it has read.
-  size_t read_lines(std::string_view text, bool is_end) {
-    const bool has_returns = text.find('\r') != std::string_view::npos;
-    has_escapes_ = text.find('\x1b') != std::string_view::npos;
-    size_t at = 0;
-    while (at < text.size()) {
-      const std::string_view rest = text.substr(at, kLongestLine);
-      const size_t newline = rest.find('\n');
-      if (newline == std::string_view::npos && rest.size() < kLongestLine && !is_end) break;
-      const size_t size = newline != std::string_view::npos
-                              ? newline
-                              : std::min(rest.rfind('\r'), rest.size() - 1) + 1;
-      if (has_returns) {
-        read_parts(rest.substr(0, size));
-      } else {
-        read_line(rest.substr(0, size));
-      }
-      at += size;
-      if (newline == std::string_view::npos) continue;
-      ++at;
-      ++number_;
-      ++scanner_.scan_.lines;
+  void read(const std::vector<Piece>& pieces) {
+    for (const Piece& piece : pieces) {
+      read_piece(piece);
+      number_ += piece.ends_line ? 1 : 0;
     }
-    return at;
   }
 
   void finish() {
     events_.finish();
     work_.finish(scanner_.scan_.ranks);
+    scanner_.scan_.lines += number_ - 1;
   }
 
   int64_t number() const { return number_; }
 
  private:
-  // A progress bar redraws its line after each carriage return.
-  void read_parts(std::string_view line) {
-    line = line.substr(0, line.find_last_not_of('\r') + 1);
-    for (size_t end = 0; (end = line.find('\r')) != std::string_view::npos;) {
-      if (end > 0) read_line(line.substr(0, end));
-      line.remove_prefix(end + 1);
-    }
-    read_line(line);
-  }
-
-  void read_line(std::string_view line) {
-    if (has_escapes_ && line.find('\x1b') != std::string_view::npos)
-      line = plain_ = without_colours(line);
-    const bool may_skim = !has_users_rules_ || !scanner_.rules_.users_match(line);
-    if (may_skim && scanner_.records_.skim(line)) return;
-    Shape& shape = scanner_.shapes_[shape_of(line)];
+  void read_piece(const Piece& piece) {
+    const bool may_skim = !has_users_rules_ || !scanner_.rules_.users_match(piece.text);
+    if (may_skim && piece.shape == 0 && scanner_.records_.skim(piece.text)) return;
+    Shape& shape = scanner_.shapes_[piece.shape != 0 ? piece.shape : shape_of(piece.text)];
     if (shape.count++ == 0) shape.first_seen = file_.end.lines;
-    if (!may_skim || !skim(line, shape)) read_closely(line, shape);
+    if (!may_skim || !skim(piece, shape)) read_closely(piece.text, shape);
   }
 
-  bool skim(std::string_view line, Shape& shape) {
+  bool skim(const Piece& piece, Shape& shape) {
     if (shape.use == LineUse::notable || is_filtered_ || runs_.may_split_at(shape) ||
         shape.count <= (shape.names_process ? kCloseReadingsOfProcesses : kCloseReadings) ||
-        (shape.use < LineUse::step && events_.is_in_message(number_)))
+        (shape.use <= LineUse::border && events_.is_in_message(number_)))
       return false;
     if (shape.use == LineUse::border) events_.note_border(number_);
-    const bool is_full = shape.use == LineUse::bar && line.find("100%|") != std::string_view::npos;
-    work_.count(shape, shape.use, shape.has_label ? take_launcher_labels(line) : std::nullopt);
+    const bool is_full =
+        shape.use == LineUse::bar && piece.text.find("100%|") != std::string_view::npos;
+    std::string_view text = piece.text;
+    work_.count(shape, shape.use, shape.has_label ? take_launcher_labels(text) : std::nullopt);
     if (is_full) work_.note_done();
     return true;
   }
 
   void read_closely(std::string_view text, Shape& shape) {
-    // A file that was truncated while open, or written by several hosts, has runs of zeros.
     if (text.find(kNoBreakSpace) != std::string_view::npos) text = plain_ = with_plain_blanks(text);
+    // A file that was truncated while open, or written by several hosts, has runs of zeros.
     text.remove_prefix(text.rfind('\0') + 1);
     const Line line = parse_line(text, year_);
     if (line.record || scanner_.filter_.admits(line.origin)) events_.read(line, number_, shape);
@@ -122,7 +92,6 @@ class Scanner::FileReader {
   EventReader events_;
   bool has_users_rules_;
   bool is_filtered_;
-  bool has_escapes_ = false;
   std::string plain_;
   int64_t number_ = 1;
   int64_t year_ = current_year();
@@ -166,21 +135,22 @@ void Scanner::read_file(const File& file, std::optional<File> times) {
 
 void Scanner::read_text(const std::string& name, std::string_view text) {
   FileReader reader(*this, name);
-  reader.read_lines(text, true);
+  Splitter splitter;
+  splitter.split(text, true);
+  reader.read(splitter.pieces());
   reader.finish();
 }
 
 void Scanner::read(Input& input, bool is_named) {
-  bool has_more = input.extend(kChunk);
+  input.extend(4096);
   if (is_binary(input.window())) {
     if (is_named || has_log_suffix(input.path()))
       fail("{}: it is not text, nor an archive of a known kind", input.path());
     return warnings_.add(input.path() + ": not text, and passed over");
   }
   FileReader reader(*this, input.path());
-  for (; has_more; has_more = input.extend(kChunk))
-    input.consume(reader.read_lines(input.window(), false));
-  reader.read_lines(input.window(), true);
+  for (ReadAhead chunks(input); const std::vector<Piece>* pieces = chunks.next();)
+    reader.read(*pieces);
   reader.finish();
   if (!input.is_damaged()) return;
   ++damaged_;

@@ -8,11 +8,11 @@
 
 namespace sonde::logs {
 
-// A hash, never 0. Words that hold a digit do not count.
-uint64_t shape_of(std::string_view line);
+// A hash, never 0. Words that hold a digit do not count. `slack` bytes past the line can be read.
+uint64_t shape_of(std::string_view line, size_t slack = 0);
 
 // What a line is to the job's progress.
-enum class LineUse : uint8_t { notable, blank, border, warning, ordinary, step, bar };
+enum class LineUse : uint8_t { notable, blank, border, neutral, warning, ordinary, step, bar };
 
 struct Shape {
   uint64_t hash = 0;

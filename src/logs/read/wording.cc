@@ -32,17 +32,17 @@ enum Sign : int {
 
 constexpr const char* kSignPatterns[kSigns] = {
     // kFatalWords
-    R"((?i:(?:^|[^-\w])fatal(?:$|[^-\w])|\bpanic(?:ked)?\b|\bunrecoverable\b|(?:cannot|can't|unable to) (?:continue|proceed)\b)|致命)",
+    R"((?i:(?:^|[^-\w])fatal(?:$|[^-\w])|\bpanic(?:ked|:)|\bunrecoverable\b|(?:cannot|can't|unable to) (?:continue|proceed)\b)|致命)",
     // kLeaving
     R"((?i)\b(?:abort(?:ing|ed)?|exiting|quitting|stopping|terminating|giving up|bailing|will (?:now )?(?:exit|stop|abort|terminate))\b)",
     // kErrorWords
-    R"(\bERROR\b|\bCRITICAL\b|\bABORT(?:ING|ED)?\b|(?i:^\W*error\b|\berror ?(?:[:!\]]|\(\w|#\d|\[\w)|\berror (?:in|while|on|at|during|when|from|was|has|occurr?ed|detected|encountered|code|\w+ing)\b|\b(?:an|internal|syntax|runtime|input|i/o|read|write|with) error\b|\b(?:uncaught|unhandled|caught) exception|\bexception (?:occurr?ed|raised|thrown|caught))|错误)",
+    R"(\bERROR\b|\bCRITICAL\b|\bABORT(?:ING|ED)?\b|(?i:^\W*error\b|\berror ?(?:[:!\]]|\(\w|#\d|\[\w)|\berror (?:in|while|on|at|during|when|from|was|has|occurr?ed|detected|encountered|code|\w+ing)\b|\b(?:an|internal|syntax|runtime|input|i/o|read|write|with) error\b|\b(?:because of|due to|with) errors?\b|\b(?:uncaught|unhandled|caught) exception|\bexception (?:occurr?ed|raised|thrown|caught))|错误)",
     // kLeadingException
     R"(^(?:E {2,})?(?:[\w$]+\.)*(?:[A-Z]\w*(?:Error|Exception)|Exception)(?:\([\w.]+\))?(?::|\s*$))",
     // kException
     R"([a-zA-Z](?:Error|Exception)(?::\s|\(['"\d])|\bException: )",
     // kComplaintWords
-    R"((?i)\b(?:fail(?:ed|ure|s)|can ?not|can't|could ?not|couldn't|unable to|not (?:be )?found|no such|(?:does|do) ?n[o']t exist|invalid|illegal|unrecogni[sz]ed|unsupported|denied|refused|corrupt(?:ed)?|insufficient|not enough|out of (?:range|bounds|memory|space)|not (?:supported|implemented|allowed|permitted|defined|recogni[sz]ed|positive definite)|(?:did ?n[o']t|not) converge|diverged|timed out|unexpected|undefined|unknown (?:option|command|keyword|argument|parameter|type)|is missing|missing (?:\w+ )?(?:file|argument|operand|input))\b|^\W*usage:|失败|无法|找不到|不存在)",
+    R"((?i)\b(?:fail(?:ed|ure|s)|can ?not|can't|could ?not|couldn't|unable to|not (?:be )?found|no such|(?:does|do) ?n[o']t exist|invalid|illegal|unrecogni[sz]ed|unsupported|denied|refused|corrupt(?:ed)?|insufficient|not enough|out of (?:range|bounds|memory|space)|not (?:supported|implemented|allowed|permitted|defined|recogni[sz]ed|positive definite)|(?:did ?n[o']t|not) converge|diverged|timed out|unexpected|undefined|unknown (?:option|command|keyword|argument|parameter|type)|no (?:\S+ ){1,3}(?:found|file|available|given|specified|provided)|is missing|missing (?:\w+ )?(?:file|argument|operand|input))\b|^\W*usage:|失败|无法|找不到|不存在)",
     // kHintWords
     R"((?i)\b(?:too (?:many|few|large|small|big|long|short|high|low)|must|exceed(?:s|ed)?|mismatch(?:ed)?|inconsistent|incompatible|incorrect|missing|unknown|wrong|bad|nan|overflow|singular|negative|problem|required|requires|unavailable|not (?:available|match|equal|set|a valid|divisible)|lost|timeout|errors?|exception|unstable|violat\w+|differs?)\b|异常|超时)",
     // kTolerated

@@ -30,7 +30,9 @@ Table counts_table(const Scan& scan) {
 
 // A rule for a whole class of messages says less than the message does.
 bool is_told_by_rule(const Event& event) {
-  return event.rule->is_known() && event.role() > Role::error;
+  const bool is_general =
+      event.rule->category == "unknown" && event.code.empty() && event.role() <= Role::wrapper;
+  return event.rule->is_known() && event.role() > Role::error && !is_general;
 }
 
 std::string_view without_full_stop(std::string_view text) {
@@ -112,7 +114,7 @@ Table follow_on_table(const Diagnosis& diagnosis, bool are_live) {
     const Event& first = diagnosis.scan.events[index];
     if (is_live != are_live) continue;
     const bool is_quoted = first.role() <= Role::pointer;
-    table.rows.push_back({count, number_set(ranks), place_text(diagnosis, first),
+    table.rows.push_back({count, shortened(number_set(ranks), 40), place_text(diagnosis, first),
                           is_quoted ? shortened(first.message, 160) : headline(first, 160)});
   }
   return table;
