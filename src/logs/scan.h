@@ -93,6 +93,7 @@ struct Event : Origin {
   bool is_final = false;  // It is of a sort that ends a process, such as an uncaught exception.
   bool is_exception = false;
   bool is_traceback = false;
+  bool is_relayed = false;     // It is a worker's, and says nothing of how its parent went on.
   bool is_vague = false;       // It says that something failed, and not what.
   bool is_labelled = false;    // Its rank is from a launcher's label.
   bool is_info = false;        // It is plain, and its level or its counter makes it a status line.

@@ -36,6 +36,8 @@ class FileEnding {
     aftermath.last_runs.push_back(last_run_);
     for (const size_t i : order_) {
       const Event& event = scan.events[i];
+      is_parallel_ |= event.role() == Role::pointer && event.rule->is_known() &&
+                      !event.message.starts_with("srun");
       all_[i].later_steps = (file_.end - event.progress).steps;
       all_[i].fate = event.run < last_run_  ? Fate::earlier
                      : event.is_in_baseline ? Fate::usual
@@ -46,7 +48,7 @@ class FileEnding {
     find_proofs();
   }
 
-  bool has_proof() const { return !proofs_.empty(); }
+  bool has_proof() const { return !proofs_.empty() || summary_line_ > 0; }
 
   std::optional<int64_t> final_success() const {
     constexpr int64_t kLongestSummary = 60;
@@ -124,7 +126,11 @@ class FileEnding {
   }
 
   static bool has_handled(const Event& later, const Event& earlier) {
-    if (!later.is_traceback || !earlier.is_exception || !is_own_failure(earlier)) return false;
+    constexpr size_t kTelling = 30;
+    if (!later.is_traceback || !is_own_failure(earlier) || earlier.is_relayed) return false;
+    if (!earlier.is_exception)
+      return earlier.message.size() >= kTelling &&
+             later.message.find(earlier.message.substr(0, kTelling)) != std::string::npos;
     if (earlier.is_final)
       return earlier.rank && earlier.rank == later.rank && earlier.is_traceback &&
              later.progress.lines > earlier.progress.lines + 8;
@@ -132,37 +138,30 @@ class FileEnding {
            (later.pid || !earlier.pid || !earlier.is_traceback);
   }
 
-  // The job went on after one process's end, or the same script was started again.
+  // The job went on after one process's end, or was started again.
   bool has_replaced(const Event& later, const Event& earlier) const {
     if (!earlier.is_final || (earlier.rank && later.rank && earlier.rank != later.rank))
       return false;
     const Progress between = later.progress - earlier.progress;
-    if (between.steps >= kTellingSteps) return true;
-    if (earlier.is_traceback && !later.is_traceback && later.rule->category == "application" &&
-        has_shell_between(earlier, later))
-      return true;
+    if (between.steps >= kTellingSteps || between.lines >= kBufferedLines) return true;
     // A script's next command fails for want of the first one's output.
-    if (later.rule->category == "storage" || !later.is_traceback)
-      return between.lines >= kBufferedLines;
+    if (later.rule->category == "storage" || earlier.is_relayed) return false;
     const bool is_same_script = !earlier.script.empty() && earlier.script == later.script;
-    const bool is_parallel = scan_.ranks.size() > 1 && file_.runs.size() == 1;
-    return between.lines >= 8 ||
-           (is_same_script && !is_parallel && earlier.count == 1 && later.count == 1) ||
-           (is_same_script && between.lines > 0);
-  }
-
-  bool has_shell_between(const Event& earlier, const Event& later) const {
-    const auto line_of = [&](size_t i) { return scan_.events[i].last_line; };
-    const auto next = std::ranges::upper_bound(order_, earlier.last_line, {}, line_of);
-    if (next == order_.end() || line_of(*next) >= later.last_line) return false;
-    const Event& event = scan_.events[*next];
-    return event.role() == Role::error && !event.is_final && !event.is_exception &&
-           (event.rule->category == "storage" || event.rule->category == "environment");
+    // A process may also abort as it cleans up after its exception.
+    const bool is_other_program = !later.is_traceback && later.rule->category == "application" &&
+                                  later.first_line > earlier.last_line + 1;
+    const bool is_serial =
+        !is_parallel_ && earlier.count == 1 && later.count == 1 && earlier.pid == later.pid;
+    if (is_serial && earlier.is_traceback && (is_same_script || is_other_program)) return true;
+    return later.is_traceback && between.lines >= (is_same_script ? 1 : 8);
   }
 
   bool has_gone_on_after_end(const Event& event) const {
     const Progress after = file_.end - event.progress;
-    if (own_success_.line > event.last_line && after.lines >= 10) return true;
+    // A program that gives up in good order still prints its usual last lines.
+    const bool has_given_up =
+        !event.is_traceback && event.role() != Role::pointer && after.steps < 20;
+    if (own_success_.line > event.last_line && after.lines >= 10 && !has_given_up) return true;
     if (success_.line > event.last_line && after.steps >= 20) return true;
     if (event.role() == Role::stop && after.lines >= 2 * kBufferedLines) return true;
     return after.lines >= (after.steps >= 5 ? kBufferedLines : 20 * kBufferedLines);
@@ -173,6 +172,12 @@ class FileEnding {
     for (const size_t i : std::views::reverse(order_)) {
       const Event& event = scan_.events[i];
       if (!is_live(i) || !is_proof(event)) continue;
+      if (event.rule->is_summary) {
+        const bool is_of_last_job = summary_line_ == 0 || summary_line_ - event.last_line < 4;
+        if (!is_of_last_job) all_[i].fate = Fate::earlier;
+        summary_line_ = std::max(summary_line_, event.last_line);
+        continue;
+      }
       const bool is_over =
           !is_lasting(event) &&
           (event.is_final ? has_gone_on_after_end(event) &&
@@ -255,6 +260,8 @@ class FileEnding {
   std::vector<size_t> order_;  // Of its events, by their last occurrence.
   std::vector<Relevance>& all_;
   size_t last_run_ = 0;
+  int64_t summary_line_ = 0;
+  bool is_parallel_ = scan_.ranks.size() > 1;  // Several processes write at once.
   Success success_;
   Success own_success_;
   std::vector<const Event*> proofs_;

@@ -89,6 +89,11 @@ class Weigher {
     if (role == Role::pointer && event.rank) named_ranks_.insert(*event.rank);
     if (role == Role::stop && event.rule->is_final) is_stopped_ = true;
     if (role == Role::kill && event.rule->category != "out-of-memory") keep_first(first_kill_);
+    const bool is_unknown_fatal =
+        !event.rule->is_known() && role == Role::error && event.severity == Severity::fatal;
+    if ((role == Role::cause && event.rule->category == "host-crash") ||
+        (is_unknown_fatal && !event.is_exception))
+      keep_first(first_bare_end_);
     constexpr size_t kMostCompared = 256;
     const bool relays = role == Role::wrapper && event.is_exception;
     if (relays && relays_.size() < kMostCompared) relays_.push_back(&event);
@@ -104,6 +109,11 @@ class Weigher {
 
   int weigh_own(const Event& event, const Relevance& relevance) const {
     if (event.role() == Role::cause && event.rule->is_device_failure()) return kDevice;
+    if (event.is_vague && event.role() == Role::error) return kCatchAll;
+    // Programs that stop themselves often crash as they do.
+    if (event.rule->category == "host-crash" && follows_failure(event) &&
+        first_pointer_->rule->category == "application")
+      return kAfterFailure;
     if (event.is_final) return kEnd;
     const int64_t distance = relevance.distance;
     const bool is_known = event.role() >= Role::exception;
@@ -114,6 +124,8 @@ class Weigher {
     if (is_known || event.severity == Severity::fatal) {
       const bool is_near = distance <= (event.is_traceback ? 20 : 3);
       weight = is_near && (is_known || event.is_traceback) ? kEnd : kFatal - penalty(distance);
+    } else if (is_last_diagnostic(event)) {
+      weight = kEnd;
     } else if (is_before_timeouts(event)) {
       weight = kHoldout;
     } else if (is_pointed_at(event)) {
@@ -172,6 +184,16 @@ class Weigher {
            next.first_line - event.line <= kNear && next.progress.lines <= event.progress.lines + 1;
   }
 
+  // A program that goes on after an error crashes, or gives up in more general words.
+  bool is_last_diagnostic(const Event& event) const {
+    constexpr int64_t kAdjacent = 3;
+    const Event* end = first_bare_end_;
+    return end != nullptr && !event.is_exception && event.rule->category != "environment" &&
+           may_be_same_process(event, *end) && is_just_before(event, *end) &&
+           end->first_line - event.last_line <= kAdjacent &&
+           end->progress.lines == event.progress.lines;
+  }
+
   // A library prints its reason right above the catch-all that it raises, or right below.
   bool is_pointed_at(const Event& event) const {
     return std::ranges::any_of(relays_, [&](const Event* relay) {
@@ -187,6 +209,7 @@ class Weigher {
   const Event* first_timeout_ = nullptr;
   const Event* first_pointer_ = nullptr;
   const Event* first_kill_ = nullptr;
+  const Event* first_bare_end_ = nullptr;  // A crash, or a fatal line that no rule knows.
   std::vector<const Event*> relays_;
   std::set<int64_t> timed_out_ranks_;
   std::set<int64_t> timed_out_pids_;

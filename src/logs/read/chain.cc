@@ -46,6 +46,7 @@ size_t ExceptionChain::add(Event event, const Traceback& traceback, EventStore& 
     Event& other = store[takes_over ? *teller_ : index];
     other.is_superseded = true;
     teller.is_final |= other.is_final;
+    teller.is_relayed |= other.is_relayed;
     teller.progress = store[index].progress;
     // The traceback of a chain's first exception starts where it was caught, perhaps in a library.
     if (!teller.frame.is_known()) teller.frame = other.frame;

@@ -30,11 +30,13 @@ void append(std::string& message, std::string_view line) {
 }
 
 void set_kind(Event& event) {
-  const bool is_specific =
-      event.rule->is_known() && event.role() != Role::error &&
-      (event.role() < Role::exception || !event.is_traceback || !event.code.empty());
-  event.kind = is_specific ? fmt::format("{} {}", event.rule->place, event.code)
-                           : std::to_string(shape_of(event.message));
+  const bool is_told_by_rule = event.rule->is_known() && event.role() != Role::error;
+  event.kind = is_told_by_rule ? fmt::format("{} {}", event.rule->place, event.code) : "";
+  // Two missing modules are two failures, but two ranks' reports of one fault are one.
+  const bool has_own_words = event.is_traceback && event.role() >= Role::exception &&
+                             event.rule->category != "out-of-memory" &&
+                             !event.rule->is_device_failure();
+  if (!is_told_by_rule || has_own_words) event.kind += std::to_string(shape_of(event.message));
 }
 
 bool is_title(std::string_view message) {
@@ -99,9 +101,17 @@ EventReader::Writer& EventReader::writer_of(const Line& line) {
   return writers_[has_room ? line.writer : ""];
 }
 
+// Its message never came.
+void EventReader::end_heading(Writer& writer) {
+  const std::unique_ptr<Event> heading = std::move(writer.heading);
+  if (!heading) return;
+  heading->is_vague |= heading->rule->is_heading || heading->message.find(' ') == std::string::npos;
+  add(*heading, writer);
+}
+
 void EventReader::end_messages() {
   for (auto& [name, writer] : writers_) {
-    if (const std::unique_ptr<Event> heading = std::move(writer.heading)) add(*heading, writer);
+    end_heading(writer);
     writer.chain = {};
     writer.open.reset();
     writer.last_event.reset();
@@ -114,7 +124,7 @@ bool EventReader::read_traceback(const Line& line, int64_t number, Shape& shape,
   if (part == TracebackReader::Part::outside) return false;
   attention_until_ = number + kLongestGap;
   work_.count(shape, LineUse::blank, line.label);
-  if (const std::unique_ptr<Event> heading = std::move(writer.heading)) add(*heading, writer);
+  end_heading(writer);
   writer.open.reset();
   if (part == TracebackReader::Part::inside) return true;
   const Traceback traceback = writer.traceback.take();
@@ -130,6 +140,7 @@ bool EventReader::read_traceback(const Line& line, int64_t number, Shape& shape,
   event.first_line = traceback.first_line;
   event.frame = traceback.site;
   event.script = traceback.script;
+  event.is_relayed = traceback.is_workers;
   if (!event.rank) event.rank = traceback.rank;
   const bool is_bare = trim(last.message).find(' ') == std::string_view::npos;
   if (is_bare && traceback.statement.starts_with("assert"))
@@ -148,7 +159,7 @@ bool EventReader::read_traceback(const Line& line, int64_t number, Shape& shape,
 
 void EventReader::read_frame(const Reading& reading, Writer& writer) {
   attention_until_ = reading.number + kLongestGap;
-  if (const std::unique_ptr<Event> heading = std::move(writer.heading)) add(*heading, writer);
+  end_heading(writer);
   if (!writer.last_event) return;
   Event& event = context_.store[*writer.last_event];
   if (!event.frame.is_known() && work_.progress().lines - event.progress.lines <= 3)
@@ -161,16 +172,16 @@ bool EventReader::complete_heading(const Reading& reading, Writer& writer) {
   const Wording& wording = reading.wording;
   const bool is_near = reading.number - writer.heading->last_line <= kLongestGap;
   if (is_near && (!wording.has_words || reading.is(Role::harmless))) return true;
-  const std::unique_ptr<Event> heading = std::move(writer.heading);
   const bool is_other =
       reading.is(Role::pointer) || reading.is(Role::symptom) || reading.is(Role::stop) ||
       (reading.match.rule != nullptr && reading.match.rule->role <= Role::noise) ||
       wording.level < Level::error || wording.is_echo ||
       (wording.is_step && reading.shape.count > 2);
   if (!is_near || is_other) {
-    add(*heading, writer);
+    end_heading(writer);
     return false;
   }
+  const std::unique_ptr<Event> heading = std::move(writer.heading);
   Event event = make_event(reading);
   const bool is_repeated = event.shape == heading->shape;
   const bool only_leads = heading->role() == Role::pointer || heading->role() == Role::wrapper;
@@ -217,6 +228,11 @@ bool EventReader::continue_message(const Reading& reading, Writer& writer) {
     if (!entry->empty()) event->message.resize(std::min(open.first_size, event->message.size()));
     append(event->message, *entry);
     if (reading.has_error_rule() && event->role() == Role::error) event->rule = match.rule;
+  } else if (is_indented && event != nullptr && event->is_exception && reading.is(Role::error) &&
+             !match.is_final) {
+    event->message.resize(
+        std::min(event->message.size(), std::max(open.first_size, kLongestMessage / 2)));
+    if (event->count == 1) append(event->message, line.message);
   } else {
     const bool is_own = match.rule != nullptr || wording.level < Level::error ||
                         wording.severity > std::max(open.severity, Severity::complaint) ||
@@ -412,6 +428,12 @@ std::optional<size_t> EventReader::add(Event event, Writer& writer) {
   if (!context_.filter.admits(event)) return std::nullopt;
   runs_.note_event(event);
   const bool has_stack = event.severity >= Severity::error && event.role() > Role::noise;
+  // Java prints the outermost exception first.
+  if (event.is_exception && event.message.starts_with("Caused by: ") && writer.last_event) {
+    Event& outer = context_.store[*writer.last_event];
+    outer.is_superseded |= outer.is_exception;
+    event.is_final |= outer.is_exception && outer.is_final;
+  }
   const size_t index = context_.store.add(std::move(event));
   if (has_stack) writer.last_event = index;
   return index;

@@ -84,6 +84,7 @@ class EventReader {
   Event make_event(const Reading& reading) const;
   std::optional<size_t> add(Event event, Writer& writer);
   void add_last_words(Writer& writer);
+  void end_heading(Writer& writer);
   void end_messages();
 
   Context context_;

@@ -33,7 +33,8 @@ struct Prefix {
 // rank.
 constexpr Prefix kPrefixes[] = {
     // glog, as PyTorch, TensorFlow and XLA write it.
-    {Maker::logger, R"(\[?(?P<level>[IWEF])(?P<day>\d{3,8} )" CLOCK R"()(?: +\d+)? \S+:\d+\] ?)"},
+    {Maker::logger,
+     R"(\[?(?P<level>[IWEF])(?P<day>\d{3,8} \d\d:\d\d:[\d.]+)(?: +\d+)? \S+:\d+\] ?)"},
     {Maker::logger, R"(\[?(?P<level>[IWEF]) \S+:\d+\] ?)"},
     // syslog, journald and dmesg.
     {Maker::system, MONTH R"( +\d+ )" CLOCK R"( (?P<host>[\w.-]+) [\w.-]+(?:\[\d+\])?: )"},
@@ -122,7 +123,8 @@ class LineParser {
     const std::string_view labels = line_.message.substr(0, line_.message.size() - rest.size());
     const bool is_global = labels.find("[rank") != std::string_view::npos;
     // R numbers its values, and Julia and C++ libraries their frames.
-    const bool is_index = (labels.ends_with("] ") && (labels[0] == ' ' || rest.starts_with('"')));
+    const bool is_index =
+        (labels.ends_with("] ") && (labels[0] == ' ' || (rank == 1 && rest.starts_with('"'))));
     const bool is_field =
         line_.level || (has_logger_ && labels.starts_with('[') && labels.find(':') == labels.npos);
     if (!rank || (!is_global && (is_index || is_field))) return false;

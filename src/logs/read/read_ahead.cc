@@ -9,7 +9,7 @@ namespace sonde::logs {
 namespace {
 
 constexpr size_t kSmallestChunk = size_t{64} << 10;
-constexpr size_t kLargestChunk = size_t{256} << 10;
+constexpr size_t kLargestChunk = size_t{2} << 20;
 
 }  // namespace
 

@@ -30,6 +30,7 @@ TracebackReader::Part TracebackReader::read(std::string_view& message, int64_t l
   const bool is_open = state_ != State::closed || unfinished_ > 0;
   if (is_open && read_exception(message)) {
     last_exception_line_ = line;
+    announces_more_ = trim(message).ends_with(':');
     return Part::exception;
   }
   if (read_frame(message, line) || read_header(message, line)) {
@@ -69,7 +70,9 @@ bool TracebackReader::read_header(std::string_view message, int64_t line) {
   if (!kAny.find(message)) return false;
   if (std::string original; kHeader.find(message, &original)) {
     if (state_ == State::closed) next_.first_line = line;
-    if (!original.empty() || message.find("traceback : ") != std::string_view::npos)
+    if (!original.empty() ||
+        (announces_more_ && line - last_exception_line_ <= 2 && next_.link == Link::none) ||
+        message.find("traceback : ") != std::string_view::npos)
       next_.link = Link::inner;
     state_ = State::open;
     has_header_ = true;
@@ -111,6 +114,9 @@ void TracebackReader::add_frame(job::Site site) {
     next_.fate = Traceback::Fate::caught;
   if (site.function == "<module>" && next_.fate == Traceback::Fate::caught && unfinished_ > 1)
     next_.fate = Traceback::Fate::uncaught;
+  next_.is_workers |= site.function.starts_with("_bootstrap") ||
+                      site.file.ends_with("_raylet.pyx") ||
+                      site.file.find("/ray/_private/function_manager") != std::string::npos;
   next_.statement.clear();
   if (job::owner_of_source(site.file) != job::Owner::user) return;
   if (next_.script.empty()) next_.script = site.file;

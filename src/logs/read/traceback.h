@@ -18,6 +18,7 @@ struct Traceback {
   Fate fate = Fate::uncaught;
   int64_t first_line = 0;
   int64_t frames = 0;
+  bool is_workers = false;
   job::Site site;               // Unknown if no frame is in the user's code.
   std::string script;           // Of the outermost frame that is.
   std::string statement;        // Of the innermost frame.
@@ -45,6 +46,7 @@ class TracebackReader {
   int64_t unfinished_ = 0;
   int64_t strays_ = 0;  // Other lines since the last of a traceback.
   int64_t last_exception_line_ = -1;
+  bool announces_more_ = false;  // That line ends with a colon.
   bool has_header_ = false;
   Traceback next_;
   Traceback last_;

@@ -38,7 +38,7 @@ constexpr const char* kSignPatterns[kSigns] = {
     // kErrorWords
     R"(\bERROR\b|\bCRITICAL\b|\bABORT(?:ING|ED)?\b|(?i:^\W*error\b|\berror ?(?:[:!\]]|\(\w|#\d|\[\w)|\berror (?:in|while|on|at|during|when|from|was|has|occurr?ed|detected|encountered|code|\w+ing)\b|\b(?:an|internal|syntax|runtime|input|i/o|read|write|with) error\b|\b(?:because of|due to|with) errors?\b|\b(?:uncaught|unhandled|caught) exception|\bexception (?:occurr?ed|raised|thrown|caught))|错误)",
     // kLeadingException
-    R"(^(?:E {2,})?(?:[\w$]+\.)*(?:[A-Z]\w*(?:Error|Exception)|Exception)(?:\([\w.]+\))?(?::|\s*$))",
+    R"(^(?:E {2,}|Caused by: )?(?:[\w$]+\.)*(?:(?:[A-Z]\w*(?:Error|Exception)|Exception)(?:\([\w.]+\))?(?::|\s*$)|[A-Z]\w+(?:Error|Exception) (?:in|at|on) ))",
     // kException
     R"([a-zA-Z](?:Error|Exception)(?::\s|\(['"\d])|\bException: )",
     // kComplaintWords
@@ -83,6 +83,7 @@ std::optional<std::string> without_false_alarms(std::string_view message) {
       R"((?i)\berr(?:or)?s?\b[^:=]{0,30}[:=]? *[-+]?(?:\d*\.\d+(?:[ed][-+]?\d+)?|\d+e[-+]?\d+)%?(?:[\s,;)]|$))"
       R"(|\b(?:0|no|zero|without|not any) (?:\w+ )?(?:errors?|failures?|failed|missing|problems?|unexpected|invalid)\b)"
       R"(|\b(?:errors?|failed|failures?|fatal|abort|missing|invalid|timeout|error code)\b[\w '"]{0,20}[:=] *(?:0\b|none\b|null\b|false\b|true\b|\[\]|''|""))"
+      R"(|^\W*(?:errors?|failed|failures?)\b[^:=]{0,40}[:=] *0\s*$)"
       R"(|\b(?:standard|std|mean|max(?:imum)?|min|rms|rel(?:ative)?|abs(?:olute)?|squared?|l\d|estimated|average|test|train(?:ing)?|val(?:idation)?|residual|total|percent|continuity|statistical|truncation|force|energy)[. ]+errors?\b)"
       R"(|\berrors? (?:rate|estimate|norm|bound|bar|tolerance|handl|file|log|output|path|correct|check|func|analysis|threshold)\w*)"
       R"(|[\w/.-]*[/.=-](?:errors?|fail\w*|fatal|abort)\b[\w/.-]*\w|\b(?:errors?|fail\w*)[/.-]\w+|\bon[ -]error\b|\bif (?:\w+ ){0,5}(?:errors?|fails)\b)");
@@ -109,7 +110,7 @@ bool is_border(std::string_view message) {
 
 bool is_vague(std::string_view message) {
   static const Pattern kVague(
-      R"((?i)^(?:[\W\d_]|\b(?:a|an|the|with|on|in|at|by|to|for|of|is|was|has|have|been|due|see|and|now|will|some|one|more|or|please|check|above|below|previous|details|logs?|output|messages?|errors?|fatal|critical|fail(?:ed|ure)?|abort(?:ed|ing)?|abnormal(?:ly)?|exit(?:ed|ing)?|stop(?:ped|ping)?|quitting|terminat(?:ed|ing|ion)|halted|called|occurr?ed|encountered|detected|returned|return|non|zero|nonzero|code|status|job|run|task|step|stage|training|evaluation|simulation|calculation|execution|program|process|application|script|command|pipeline|python|mpi|rank|node|main|ended|finished|unexpectedly)\b)*$)");
+      R"((?i)^(?:[\W\d_]|\w+\.(?:cc?|cpp|h|f90|py):\d+|\b(?:a|an|the|with|on|in|at|by|to|for|of|is|was|has|have|been|due|see|and|now|will|some|one|more|or|please|check|above|below|previous|details|logs?|output|messages?|errors?|fatal|critical|fail(?:ed|ure)?|abort(?:ed|ing)?|abnormal(?:ly)?|exit(?:ed|ing)?|stop(?:ped|ping)?|quitting|terminat(?:ed|ing|ion)|halted|called|occurr?ed|encountered|detected|returned|return|non|zero|nonzero|code|status|job|run|task|step|stage|training|evaluation|simulation|calculation|execution|program|process|application|script|command|pipeline|python|mpi|rank|node|main|ended|finished|unexpectedly)\b)*$)");
   return kVague.find(message);
 }
 
@@ -126,6 +127,8 @@ Severity severity_of(const Signs& signs, const Line& line) {
 
 Level level_of(const Signs& signs, const Line& line) {
   static const Pattern kFirstLevel(R"((?i)(error|fatal|exception|info|debug|warn|note))");
+  // Some programs log all of their stderr as errors.
+  if (line.message.starts_with("INFO:")) return Level::info;
   if (line.level) return *line.level;
   if (!signs[kInfo] && !signs[kWarningWords]) return Level::error;
   // "ERROR: set NCCL_DEBUG=INFO" is an error, and "INFO: error in step 3" is not.

@@ -96,7 +96,7 @@ class TomlReader {
  private:
   Rule read_rule(const toml::table& table) const {
     check_keys(table, {"code", "name", "category", "role", "meaning", "advice", "pattern",
-                       "example", "level", "final", "heading", "backtrace"});
+                       "example", "level", "final", "heading", "backtrace", "summary"});
     const std::string place = place_of(table);
     Rule rule{.code = text_at(table, "code"),
               .name = text_at(table, "name"),
@@ -108,7 +108,8 @@ class TomlReader {
               .place = place,
               .is_final = flag_at(table, "final"),
               .is_heading = flag_at(table, "heading"),
-              .is_in_backtrace = flag_at(table, "backtrace")};
+              .is_in_backtrace = flag_at(table, "backtrace"),
+              .is_summary = flag_at(table, "summary")};
     if (rule.code.empty() && rule.name.empty() && rule.pattern.empty())
       fail("{}: a rule needs a pattern or a code", place);
     rule.level = level_of(table, rule.role);

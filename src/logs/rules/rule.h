@@ -44,6 +44,7 @@ struct Rule {
   bool is_final = false;       // The line is printed only as a process or a run ends.
   bool is_heading = false;     // The message itself is on the lines that follow.
   bool is_in_backtrace = false;
+  bool is_summary = false;  // It tells how the job ended, wherever in the file it stands.
 
   // A device that has faulted is of no more use to its process, whatever that catches.
   bool is_device_failure() const { return category == "device-fault" || category == "hardware"; }
