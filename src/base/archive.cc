@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 #include <fcntl.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <clocale>
 #include <cstdlib>
@@ -132,26 +133,49 @@ Stream::Stream(const File& file) : name_(file.name()) {
   file_ =
       Descriptor(name_ == "-" ? dup(STDIN_FILENO) : ::open(name_.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file_) fail_errno(name_, "open");
+  // zlib passes other data through. Unlike libarchive, it gives all that a cut-off gzip stream
+  // holds, and the end of a log is what matters most.
+  const std::shared_ptr<gzFile_s> gzip(gzdopen(dup(file_.get()), "r"), gzclose);
+  is_gzip_ = gzip && gzdirect(gzip.get()) == 0;
+  if (is_gzip_ || !is_regular_file(name_)) {
+    pull_from([this, gzip](std::span<char> block) {
+      const int size = gzread(gzip.get(), block.data(), block.size());
+      int error = Z_OK;
+      gzerror(gzip.get(), &error);
+      if (error != Z_OK)
+        source_damage_ = error == Z_ERRNO ? "a read failed" : "bad or missing gzip data";
+      file_position_ = std::max<int64_t>(gzoffset(gzip.get()), 0);
+      return std::max(size, 0);
+    });
+    return;
+  }
+  lseek(file_.get(), 0, SEEK_SET);
   const auto attach = [&](archive* reader) {
     return archive_read_open_fd(reader, file_.get(), kBlockSize);
   };
   open(attach);
   // A log that was truncated while open starts with zeros, as an empty tar does.
   if (!header_ && is_archive() && lseek(file_.get(), 0, SEEK_SET) == 0) open(attach, false);
-  if (!is_archive() && !is_compressed() && is_regular_file(name_)) plain_offset_ = 0;
+  if (!is_archive() && !is_compressed()) is_plain_ = true;
 }
 
-Stream::Stream(Stream& outer, std::string name)
-    : name_(std::move(name)), depth_(outer.depth_ + 1), outer_(&outer), block_(kBlockSize) {
+Stream::Stream(Stream& outer, std::string name) : name_(std::move(name)), depth_(outer.depth_ + 1) {
   if (depth_ > kDeepestArchive)
     fail("{}: archives are nested more than {} deep", name_, kDeepestArchive);
-  const auto pull = [](archive* reader, void* data, const void** block) -> la_ssize_t {
+  pull_from([this, &outer](std::span<char> block) {
+    const size_t size = outer.read(block);
+    source_damage_ = outer.damage_;
+    return size;
+  });
+}
+
+void Stream::pull_from(Source source) {
+  source_ = std::move(source);
+  block_.resize(kBlockSize);
+  const auto pull = [](archive*, void* data, const void** block) {
     Stream& self = *static_cast<Stream*>(data);
     *block = self.block_.data();
-    const size_t size = self.outer_->read(self.block_);
-    if (size > 0 || self.outer_->damage_.empty()) return static_cast<la_ssize_t>(size);
-    archive_set_error(reader, EIO, "%s", self.outer_->damage_.c_str());
-    return -1;
+    return static_cast<la_ssize_t>(self.source_(self.block_));
   };
   open([&](archive* reader) { return archive_read_open(reader, this, nullptr, pull, nullptr); });
 }
@@ -169,6 +193,7 @@ void Stream::open(const std::function<int(archive*)>& attach, bool may_be_archiv
   }
   if (attach(reader_.get()) < ARCHIVE_WARN) fail("{}: cannot read: {}", name_, error_text());
   next_header();
+  if (!header_ && damage_.empty()) damage_ = source_damage_;
   if (!header_ && !damage_.empty()) fail("{}: cannot read: {}", name_, damage_);
 }
 
@@ -194,29 +219,29 @@ bool Stream::is_archive() const {
   return format == ARCHIVE_FORMAT_TAR || format == ARCHIVE_FORMAT_ZIP;
 }
 
-bool Stream::is_compressed() const { return archive_filter_count(reader_.get()) > 1; }
+bool Stream::is_compressed() const { return is_gzip_ || archive_filter_count(reader_.get()) > 1; }
 
 uint64_t Stream::position() const {
-  return plain_offset_.value_or(archive_filter_bytes(reader_.get(), -1));
+  return is_plain_ || source_ ? file_position_ : archive_filter_bytes(reader_.get(), -1);
 }
 
 size_t Stream::read_plain(std::span<char> buffer) {
   const ssize_t count =
-      pread(file_.get(), buffer.data(), buffer.size(), static_cast<off_t>(*plain_offset_));
+      pread(file_.get(), buffer.data(), buffer.size(), static_cast<off_t>(file_position_));
   if (count < 0) damage_ = std::generic_category().message(errno);
-  *plain_offset_ += std::max<ssize_t>(count, 0);
+  file_position_ += std::max<ssize_t>(count, 0);
   return std::max<ssize_t>(count, 0);
 }
 
 // In small steps, since a call that fails drops all that it has read.
 size_t Stream::read(std::span<char> buffer) {
   constexpr size_t kStep = size_t{32} << 10;
-  if (plain_offset_) return read_plain(buffer);
+  if (is_plain_) return read_plain(buffer);
   size_t size = 0;
   while (header_ && damage_.empty() && size < buffer.size()) {
     const la_ssize_t count =
         archive_read_data(reader_.get(), &buffer[size], std::min(kStep, buffer.size() - size));
-    if (count < 0) damage_ = error_text();
+    if (count <= 0) damage_ = count < 0 ? error_text() : is_archive() ? "" : source_damage_;
     if (count <= 0) break;
     size += count;
   }

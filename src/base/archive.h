@@ -59,7 +59,10 @@ class Stream {
   void for_each(const Visit& visit, std::vector<std::string>& errors);
 
  private:
+  using Source = std::function<size_t(std::span<char>)>;
+
   Stream(Stream& outer, std::string name);
+  void pull_from(Source source);
   void open(const std::function<int(archive*)>& attach, bool may_be_archive = true);
   size_t read_plain(std::span<char> buffer);
   void next_header();
@@ -69,8 +72,12 @@ class Stream {
   int depth_ = 0;
   Descriptor file_;
   Blob content_;
-  Stream* outer_ = nullptr;
-  std::vector<char> block_;  // What was last read from `outer_`.
+  bool is_gzip_ = false;
+  bool is_plain_ = false;  // It is on disk as it is, and is read without a copy.
+  uint64_t file_position_ = 0;
+  Source source_;            // Unless libarchive reads the file itself.
+  std::vector<char> block_;  // What was last read from that.
+  std::string source_damage_;
   std::shared_ptr<archive> reader_;
 
   struct Header {
@@ -79,7 +86,6 @@ class Stream {
   };
   std::optional<Header> header_;  // Absent after the last.
   std::string damage_;
-  std::optional<uint64_t> plain_offset_;  // Of a plain file on disk, which is read without a copy.
 };
 
 // Whether the name ends as an archive's or a compressed file's does.

@@ -28,7 +28,9 @@ void identify_processes(Scan& scan, const job::Roster& roster) {
     return found;
   };
   for (Event& event : scan.events) {
-    if (event.has_group_rank && scan.has_global_labels) event.rank.reset();
+    // Under torchrun, one of srun's tasks is a whole node.
+    if (scan.has_global_labels && (event.has_group_rank || event.message.starts_with("srun: ")))
+      event.rank.reset();
     if (!event.pid) continue;
     if (const job::Identity* recorded = roster.find(event.host, *event.pid);
         recorded != nullptr && recorded->rank)
