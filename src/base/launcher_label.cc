@@ -28,6 +28,8 @@ int64_t take_rank(std::string_view& text) {
 
 int64_t take_bracketed(std::string_view& text) {
   const bool is_torch = skip(text, "rank") || skip(text, "default") || skip(text, "Rank");
+  if (skip(text, "prterun-") || skip(text, "mpirun-") || skip(text, "mpiexec-"))
+    text.remove_prefix(std::min(text.substr(0, 100).find('@') + 1, text.size()));
   int64_t rank = take_rank(text);
   if (rank >= 0 && skip(text, ",")) rank = take_rank(text);
   if (rank < 0 || !skip(text, "]")) return -1;

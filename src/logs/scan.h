@@ -95,7 +95,6 @@ struct Event : Origin {
   bool is_traceback = false;
   bool is_relayed = false;     // It is a worker's, and says nothing of how its parent went on.
   bool is_vague = false;       // It says that something failed, and not what.
-  bool is_labelled = false;    // Its rank is from a launcher's label.
   bool is_info = false;        // It is plain, and its level or its counter makes it a status line.
   bool is_superseded = false;  // It was handled or ignored, or another of its chain tells more.
   bool is_routine = false;     // The job had printed it before, and gone on.

@@ -52,8 +52,9 @@ struct Run::Files {
       take(dumps, file);
     } else if (part == record::Part::trace || part == record::Part::devices) {
       take(part == record::Part::trace ? traces : samples, file);
-    } else if (logs::is_binary(head)) {
-      errors.push_back(file.name() + ": it is not text, nor a dump or an archive of a known kind");
+    } else if (logs::is_binary(head) && !head.starts_with("\xff\xfe")) {
+      errors.push_back(file.name() +
+                       ": it is neither UTF-8 text, nor a dump or an archive of a known kind");
     } else {
       take(logs, file);
       if (const std::string times = file.name() + std::string(record::kTimesSuffix);

@@ -21,7 +21,7 @@ TEST(LogRules, EachRuleForAnErrorSaysWhatItMeansAndWhatToDo) {
   const Rules rules;
   for (const Rule& rule : rules.all()) {
     if (rule.role <= Role::noise) continue;
-    EXPECT_TRUE(rule.is_known()) << rule.place;
+    EXPECT_NE(rule.meaning, "") << rule.place;
     EXPECT_GT(rules.advice_for(rule).size(), 10U) << rule.place;
   }
 }

@@ -46,7 +46,7 @@ std::string quotation(std::string_view message, bool is_victims) {
 
 job::Message meaning_of(const Event& event) {
   const Rule& rule = *event.rule;
-  if (!rule.is_known() || rule.role == Role::error) return {};
+  if (rule.meaning.empty() || rule.role == Role::error) return {};
   return {"meaning",
           {{"meaning", rule.meaning},
            {"key", rule.category == "unknown" ? "" : rule.category},

@@ -95,7 +95,8 @@ class Weigher {
         (is_unknown_fatal && !event.is_exception))
       keep_first(first_bare_end_);
     constexpr size_t kMostCompared = 256;
-    const bool relays = role == Role::wrapper && event.is_exception;
+    const bool relays = (role == Role::wrapper && event.is_exception) ||
+                        (role == Role::pointer && event.rule->category == "application");
     if (relays && relays_.size() < kMostCompared) relays_.push_back(&event);
   }
 
@@ -194,11 +195,13 @@ class Weigher {
            end->progress.lines == event.progress.lines;
   }
 
-  // A library prints its reason right above the catch-all that it raises, or right below.
+  // A program prints its reason right before it stops itself, and a library right above or below
+  // the catch-all that it raises.
   bool is_pointed_at(const Event& event) const {
     return std::ranges::any_of(relays_, [&](const Event* relay) {
-      const bool is_just_after = event.file == relay->file && event.line > relay->line &&
-                                 event.line - relay->line <= 6 && event.rule->is_known();
+      const bool is_just_after = relay->is_exception && event.file == relay->file &&
+                                 event.line > relay->line && event.line - relay->line <= 6 &&
+                                 event.rule->is_known();
       return may_be_same_process(event, *relay) && (is_just_before(event, *relay) || is_just_after);
     });
   }
@@ -228,7 +231,8 @@ void add_candidates(const Scan& scan, const Aftermath& aftermath, Ranking& ranki
   };
   add(ranking.order[0]);
   for (const size_t index : ranking.order) {
-    if (scan.events[index].role() != Role::pointer) add(index);
+    if (scan.events[index].role() != Role::pointer && scan.events[index].role() != Role::stop)
+      add(index);
   }
   for (size_t index = scan.events.size(); index-- > 0;) {
     if (aftermath.events[index].is_buffered && scan.events[index].severity >= Severity::complaint)

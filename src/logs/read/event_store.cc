@@ -27,6 +27,7 @@ void fold(Event& known, Event&& again) {
   }
   if (again.is_final && !known.is_final && again.frame.is_known()) known.frame = again.frame;
   known.is_final |= again.is_final;
+  known.severity = std::max(known.severity, again.severity);
   known.count = again.count;
   known.last_line = again.last_line;
   known.progress = again.progress;

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "logs/read/chain.h"
+#include "logs/read/event_maker.h"
+#include "logs/read/message.h"
 #include "logs/read/runs.h"
-#include "logs/read/wording.h"
-#include "logs/read/work.h"
-#include "logs/rules/rules.h"
 
 namespace sonde::logs {
 
@@ -21,52 +20,33 @@ class EventReader {
   };
 
   EventReader(const Context& context, WorkCounter& work, RunSplitter& runs)
-      : context_(context), work_(work), runs_(runs) {}
+      : context_(context), work_(work), runs_(runs), maker_(context.scan, work) {}
 
   // Sets the use of the line's shape, where that needs no context.
   void read(const Line& line, int64_t number, Shape& shape);
   void finish();
 
   // Whether this line may belong to a message that began above it.
-  bool is_in_message(int64_t number) const { return number <= attention_until_; }
-  void note_border(int64_t number) { box_ = {number}; }
+  bool is_in_message(int64_t number) const { return number - last_in_message_ <= kLongestGap; }
+  void note_border(int64_t number) { maker_.note_border(number); }
 
  private:
-  // The message that a writer's next lines may belong to.
-  struct Open {
-    std::optional<size_t> event;  // None for a warning or for advice.
-    Severity severity = Severity::plain;
-    size_t indentation = 0;
-    size_t first_size = 0;  // Of the event's message.
-    int64_t steps = 0;      // The file's, when it began.
-    int64_t lines_left = 40;
-    bool is_paragraph = false;  // It goes on to a blank line, indented or not.
-    bool is_boxed = false;      // It goes on to a border.
-    bool is_advice = false;     // Its words count for nothing.
-    bool is_complete = false;   // No more is joined to its message.
+  // Any line may turn out to be the last that its process printed.
+  struct LastWords {
+    Event event;
+    std::optional<int64_t> label;
+    int64_t lines = 0;  // Its writer's, with it.
   };
 
   struct Writer {
     TracebackReader traceback;
     ExceptionChain chain;
-    std::optional<Open> open;
-    std::optional<size_t> last_event;
+    std::optional<OpenMessage> open;
+    std::optional<size_t> last_error;
+    int64_t tolerated_line = -1;
     std::optional<job::Site> frame;  // Of an error that the next line states.
     std::unique_ptr<Event> heading;  // It waits for its message.
-    std::unique_ptr<Event> last_words;
-    int64_t lines_at_last_words = 0;
-  };
-
-  // A line, and what it is by itself.
-  struct Reading {
-    const Line& line;
-    int64_t number;
-    Shape& shape;
-    Wording wording;
-    Match match;
-
-    bool is(Role role) const { return match.rule != nullptr && match.rule->role == role; }
-    bool has_error_rule() const { return match.rule != nullptr && match.rule->role >= Role::error; }
+    std::unique_ptr<LastWords> last_words;
   };
 
   Writer& writer_of(const Line& line);
@@ -75,13 +55,13 @@ class EventReader {
   bool complete_heading(const Reading& reading, Writer& writer);
   bool continue_message(const Reading& reading, Writer& writer);
   LineUse read_alone(const Reading& reading, Writer& writer);
+  LineUse read_words(const Reading& reading, Writer& writer);
   LineUse read_work(const Reading& reading, Writer& writer);
-  void begin_event(const Reading& reading, Writer& writer);
-  void open_message(const Reading& reading, Writer& writer, std::optional<size_t> event);
+  LineUse count(const Reading& reading, LineUse use);
 
-  Origin origin_of(const Line& line, bool is_whole) const;
-  void note_process(const Reading& reading);
-  Event make_event(const Reading& reading) const;
+  void begin_event(const Reading& reading, Writer& writer);
+  void open_message(const Reading& reading, Writer& writer, std::optional<size_t> event,
+                    std::optional<OpenMessage::Form> form = {});
   std::optional<size_t> add(Event event, Writer& writer);
   void add_last_words(Writer& writer);
   void end_heading(Writer& writer);
@@ -90,13 +70,9 @@ class EventReader {
   Context context_;
   WorkCounter& work_;
   RunSplitter& runs_;
+  EventMaker maker_;
   std::unordered_map<std::string, Writer> writers_;
-  int64_t attention_until_ = 0;
-
-  struct Box {
-    int64_t line = -100;  // Of the last border.
-    std::optional<int64_t> rank;
-  } box_;
+  int64_t last_in_message_ = -kLongestGap;
 };
 
 }  // namespace sonde::logs

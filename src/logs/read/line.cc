@@ -45,6 +45,8 @@ constexpr Prefix kPrefixes[] = {
     {Maker::logger, R"(\[?\d\d[-/]\d\d(?:[-/]\d{2,4})? )" CLOCK R"((?: [AP]M)?\]?:? ?)"},
     {Maker::logger, R"(\[(?:\w{3} )?)" MONTH R"( +\d+ (?:\d{4} )?)" CLOCK R"([ \w]{0,10}\]:? ?)"},
     {Maker::logger, R"(\[)" CLOCK R"(\]:? ?|)" CLOCK R"(:? |\d+\.\d{3}s: )"},
+    {Maker::logger, MONTH R"( +\d+ )" CLOCK " "},
+    {Maker::field, "std(?:out|err) [FP] "},  // Kubernetes' own files.
     // Levels. A bare "ERROR:" stays, as it is often a part of the message.
     {Maker::logger, R"(\[ *(?i:)" LEVEL R"() *(?:\|[^\]]*)?\]:? ?)"},
     {Maker::logger, LEVEL R"((?: +[-|] |:[\w.]+:| +\d\d-\d\d )" CLOCK R"( ?))"},

@@ -7,9 +7,10 @@ namespace sonde::logs {
 void RunSplitter::note_line(Shape& shape, LineUse use, int64_t line) {
   constexpr size_t kOpenings = 3;
   if (use != LineUse::ordinary && use != LineUse::warning) return;
-  if (shape.opens != mark_ && openings_.size() < kOpenings && !has_seen_end_) {
+  if (shape.opens != mark_ && openings_.size() < kOpenings && !has_seen_end_ && end_ == End::none) {
     shape.opens = mark_;
     openings_[shape.hash] = shape.count - 1;
+    return;
   }
   if (!may_split_at(shape)) return;
   // A line that each rank prints may be a slow rank's, until the launcher has given up.

@@ -145,9 +145,10 @@ void Scanner::read(Input& input, bool is_named) {
   input.extend(4096);
   if (is_binary(input.window())) {
     if (is_named || has_log_suffix(input.path()))
-      fail("{}: it is not text, nor an archive of a known kind", input.path());
+      fail("{}: it is neither UTF-8 text nor an archive of a known kind", input.path());
     return warnings_.add(input.path() + ": not text, and passed over");
   }
+  if (is_named && input.window().empty()) warnings_.add(input.path() + ": it is empty");
   FileReader reader(*this, input.path());
   for (ReadAhead chunks(input); const std::vector<Piece>* pieces = chunks.next();)
     reader.read(*pieces);

@@ -1,6 +1,7 @@
 #include "logs/read/sources.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/archive.h"
 #include "base/launcher_label.h"
@@ -32,9 +33,14 @@ bool has_log_suffix(std::string_view path) {
 
 bool is_binary(std::string_view head) {
   head = head.substr(0, 4096);
-  return head.starts_with("\177ELF") || std::ranges::count_if(head, [](char c) {
-                                          return c > 0 && c < 7;
-                                        }) > std::ssize(head) / 100 + 4;
+  const auto ends_zeros = [](char a, char b) { return a == 0 && b != 0; };
+  const int64_t gaps = head.empty()
+                           ? 0
+                           : std::inner_product(head.begin(), head.end() - 1, head.begin() + 1, 0,
+                                                std::plus(), ends_zeros);
+  return head.starts_with("\177ELF") || gaps > std::ssize(head) / 8 + 4 ||
+         std::ranges::count_if(head, [](char c) { return c > 0 && c < 7; }) >
+             std::ssize(head) / 100 + 4;
 }
 
 std::optional<int64_t> rank_of_log(std::string_view path) {

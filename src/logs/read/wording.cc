@@ -52,7 +52,7 @@ constexpr const char* kSignPatterns[kSigns] = {
     // kWarningWords
     R"(^.{0,100}?\bWARNING\b|^\W*WARN\b|UCX +WARN\b|(?i:^\W*warn(?:ing)?\b|\bwarning ?[:\]])|[a-z]Warning: |警告)",
     // kFrame
-    R"(^\s*(?:(?:frame )?#\d+:? +\S|\[ ?\d+\] +\S|\d+:? +0x[0-9a-f]{6}|\d+ +/\S+\(|@ +(?:0x[0-9a-f]+|\S+ \S+:\d)|at \S+[:(]\S*\d\)?\s*$|at [\w.$<>]+\(|\S+\(\S*\+0x[0-9a-f]+\) ?\[0x|\S+ ?\[0x[0-9a-f]+\]\s*$|\S+ +[0-9A-F]{16} +\S|File ".*", line \d+ in ))",
+    R"(^\s*(?:(?:frame )?#\d+:? +\S|\[ ?\d+\] +\S|\d+:? +0x[0-9a-f]{6}|\d+ +/\S+\(|@ +(?:0x[0-9a-f]+|\S+ \S+:\d)|at \S+[:(]\S*\d\)?\s*$|at [\w.$<>/]+\(|Error in \S+ \(line \d+\)|\S+\(\S*\+0x[0-9a-f]+\) ?\[0x|\S+ ?\[0x[0-9a-f]+\]\s*$|\S+ +[0-9A-F]{16} +\S|File ".*", line \d+ in ))",
     // kEcho
     R"(^(?:\++ \S|#(?:!/|SBATCH|PBS|BSUB|\$ )|\s*(?:echo|printf|trap) +["'$-]|\s*(?:if|elif) +(?:\[|!)|\s*(?:export|declare -x) \w+=|# [a-zA-Z]))",
     // kStep

@@ -40,6 +40,7 @@ struct Rule {
   std::vector<std::string> examples;
   std::string place;  // "cuda.toml:12"
 
+  bool is_users = false;
   Level level = Level::error;  // The lowest of the lines that it applies to.
   bool is_final = false;       // The line is printed only as a process or a run ends.
   bool is_heading = false;     // The message itself is on the lines that follow.
@@ -48,8 +49,8 @@ struct Rule {
 
   // A device that has faulted is of no more use to its process, whatever that catches.
   bool is_device_failure() const { return category == "device-fault" || category == "hardware"; }
-  // What stands for a line that no rule knows has no meaning.
-  bool is_known() const { return !meaning.empty(); }
+  // False for what stands in for a line that no rule knows.
+  bool is_known() const { return !place.empty(); }
 };
 
 }  // namespace sonde::logs

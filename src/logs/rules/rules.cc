@@ -47,10 +47,10 @@ re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()
 
 void check_pattern(const Rule& rule) {
   const RE2 pattern(rule.pattern, byte_options());
-  if (!pattern.ok()) fail("{}: the pattern: {}", rule.place, pattern.error());
+  if (!pattern.ok()) fail("{}: this rule's pattern: {}", rule.place, pattern.error());
   for (const std::string& example : rule.examples) {
     if (!RE2::PartialMatch(example, pattern))
-      fail("{}: the pattern does not match the example", rule.place);
+      fail("{}: this rule's pattern does not match its example", rule.place);
   }
 }
 
@@ -126,6 +126,7 @@ Rules::~Rules() = default;
 
 void Rules::add(const std::string& path, std::string_view text, bool is_users) {
   Pack pack = parse_pack(path, text, is_users ? Level::debug : Level::error);
+  for (Rule& rule : pack.rules) rule.is_users = is_users;
   if (is_users) std::ranges::for_each(pack.rules, check_pattern);
   std::ranges::move(pack.rules, std::back_inserter(rules_));
   advice_.merge(pack.advice);
@@ -195,8 +196,8 @@ Match Rules::match(std::string_view message, std::string_view line, Level level)
     const Rule& rule = rules_[hit];
     if (rule.level > level) continue;
     // What a user's rule has matched is not harmless.
-    const bool is_users = by_text.rule != nullptr && by_text.rule < &rules_[first_built_in_];
-    if (rule.role == Role::harmless && (hit < first_built_in_ || !is_users))
+    const bool is_users = by_text.rule != nullptr && by_text.rule->is_users;
+    if (rule.role == Role::harmless && (rule.is_users || !is_users))
       return {.rule = &rule, .is_heading = rule.is_heading};
     // The words for success are no end of a process.
     by_text.is_final |= rule.is_final && rule.role > Role::noise;
@@ -232,7 +233,7 @@ std::vector<Match> Rules::explain(std::string_view code) const {
       found.push_back({&rules_[it->second], space + key});
   }
   if (Match text = found.empty() ? match(code) : Match();
-      text.rule != nullptr && text.rule->is_known())
+      text.rule != nullptr && text.rule->role > Role::noise)
     found.push_back(std::move(text));
   return found;
 }

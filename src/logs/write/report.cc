@@ -32,7 +32,7 @@ Table counts_table(const Scan& scan) {
 bool is_told_by_rule(const Event& event) {
   const bool is_general =
       event.rule->category == "unknown" && event.code.empty() && event.role() <= Role::wrapper;
-  return event.rule->is_known() && event.role() > Role::error && !is_general;
+  return !event.rule->meaning.empty() && event.role() > Role::error && !is_general;
 }
 
 std::string_view without_full_stop(std::string_view text) {
