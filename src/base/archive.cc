@@ -191,10 +191,12 @@ void Stream::open(const std::function<int(archive*)>& attach, bool may_be_archiv
     archive_read_support_format_tar(reader_.get());
     archive_read_support_format_zip(reader_.get());
   }
-  if (attach(reader_.get()) < ARCHIVE_WARN) fail("{}: cannot read: {}", name_, error_text());
+  if (attach(reader_.get()) < ARCHIVE_WARN) fail("{}: damaged or cut off: {}", name_, error_text());
   next_header();
   if (!header_ && damage_.empty()) damage_ = source_damage_;
-  if (!header_ && !damage_.empty()) fail("{}: cannot read: {}", name_, damage_);
+  if (!header_ && !damage_.empty())
+    fail("{}: cannot be read: {}", name_,
+         source_damage_.empty() ? damage_ : "damaged or cut off: " + source_damage_);
 }
 
 void Stream::next_header() {

@@ -125,6 +125,7 @@ struct LogFile {
   std::string name;
   std::vector<Run> runs{1};
   Progress end;
+  int64_t last_line = 0;
   // By rank; empty unless a launcher labels most steps.
   std::map<int64_t, int64_t> rank_steps;
   std::optional<File> times;  // What `sonde run --log` keeps beside it.

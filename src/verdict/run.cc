@@ -97,6 +97,17 @@ struct Run::Files {
 
 namespace {
 
+logs::Recorded recorded_ending(const std::vector<job::Finding>& findings,
+                               const job::Roster& roster) {
+  const auto has = [&](job::Kind kind) {
+    return std::ranges::count(findings, kind, &job::Finding::kind) > 0;
+  };
+  if (!has(job::Kind::job_failed)) return logs::Recorded::nothing;
+  const bool is_lone_exit = roster.ranks.size() <= 1 && has(job::Kind::exited) &&
+                            !has(job::Kind::crashed) && !has(job::Kind::aborted);
+  return is_lone_exit ? logs::Recorded::lone_exit : logs::Recorded::failure;
+}
+
 template <typename Read>
 void attempt(std::vector<std::string>& errors, const Read& read) {
   try {
@@ -177,10 +188,8 @@ void Run::add_logs(const Files& files, const RunOptions& options, Warnings& warn
                       times != companions.end() ? std::optional(times->second) : std::nullopt);
   }
   std::ranges::copy(scanner.errors(), std::back_inserter(errors_));
-  const bool has_failed =
-      std::ranges::count(findings_, job::Kind::job_failed, &job::Finding::kind) > 0;
   logs_ = diagnose(scanner.finish(logs::read_baseline(options.baseline, *rules_, warnings)),
-                   *rules_, roster(), has_failed);
+                   *rules_, roster(), recorded_ending(findings_, roster()));
   if (roster().hosts.empty()) stacks_.roster.counted_restarts = logs_.failed_runs;
   stacks_.roster.has_output = !logs_.scan.files.empty();
   find_kernel_source(logs_, options.paths, warnings);

@@ -1,5 +1,35 @@
 """Logs in the shapes that the runtimes write."""
 
+import io
+import tarfile
+import zipfile
+
+PACK = """\
+[[rule]]
+category = "hardware"
+role = "root"
+meaning = "The coolant pump stopped"
+advice = "Call the operator"
+pattern = 'pump (9\\d) stopped'
+example = "pump 93 stopped"
+"""
+
+MIXED = """\
+solver 2.1
+1: step 1 loss 0.5\r 50%|##   | 5/10 [00:01<00:01]
+(Worker pid=12) Traceback (most recent call last):
+(Worker pid=12)   File "a.py", line 7, in f
+(Worker pid=12) KeyError: 'x'
+(Worker pid=12) The above exception was the direct cause of the following exception:
+----------------------------------------
+|  Fatal error:  |
+[n1:77] MPIR_Wait(97)...: it broke
+#1  0x4011 in relax at /src/grid.f90:31
+E0311 10:00:00.5 77 a.cc:3] MPI_ABORT was invoked on rank 2
+solver 2.1
+Run completed
+"""
+
 REPORT = """\
 RuntimeError: call aclnnMatmul failed, detail:EZ9999: Inner Error!
 EZ9999: [PID: 31] 2026-03-11-10:00:01.000.001 Do op tiling failed, k axis differs[FUNC:f][LINE:3]
@@ -45,3 +75,21 @@ def watchdog(ranks=(0, 2, 3), number=lambda rank: 9):
         f" collective operation timeout: WorkNCCL(SeqNum={number(rank)}, OpType=ALLREDUCE)\n"
         for rank in ranks
     )
+
+
+def tar(members, mode="w"):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode=mode) as archive:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return packed.getvalue()
+
+
+def zipped(members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return packed.getvalue()

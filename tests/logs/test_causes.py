@@ -140,3 +140,45 @@ def test_explain(words, key, value):
 
 def test_explain_admits_what_it_does_not_know():
     assert "not known" in sonde("explain", "banana", status=1).stderr
+
+
+def test_each_kind_of_miss():
+    folder = shared("logs/missed")
+    with open(folder / "expected.tsv") as table:
+        cases = list(csv.DictReader(table, delimiter="\t"))
+    assert cases
+    for case in cases:
+        cause = json.loads(sonde("logs", "--json", folder / case["file"]).stdout)["cause"]
+        verdict = json.loads(sonde("report", "--json", folder / case["file"]).stdout)
+        assert (cause is None) == (verdict["outcome"] == "ok") == (case["cause"] == "healthy")
+        if cause:
+            assert any(piece in cause["text"] for piece in case["cause"].split(" || ")), case
+            assert case["rank"] in ("-", str(cause["rank"])), case
+
+
+def test_the_verdict_tells_of_earlier_runs_and_of_success():
+    run = "solver 2.1\n{}\n"
+    text = run.format("FATAL: no mesh") + run.format("step 1\nstep 2\nstep 3\nRun completed")
+    Path("a.log").write_text(text)
+    verdict = json.loads(sonde("report", "--json", "a.log").stdout)
+    assert pick(verdict, "outcome", "confidence", "attempts") == ("ok", "likely", 2)
+    assert "no mesh" in " ".join(verdict["evidence"])
+
+
+@pytest.mark.parametrize("command", ["logs", "report"])
+def test_a_baseline(command):
+    Path("good.log").write_text("ERROR: sensor 1 is absent\n")
+    Path("bad.log").write_text("ERROR: sensor 2 is absent\n")
+    sonde(command, "--check", "bad.log", status=3)
+    sonde(command, "--check", "--baseline", "good.log", "bad.log")
+    assert "gone" in sonde(command, "--baseline", "gone", "bad.log", status=1).stderr
+
+
+def test_an_unknown_programs_last_line_is_in_its_verdict():
+    script = "echo reading; echo cell 8 has turned over; exit 3"
+    assert "turned over" in sonde("run", "--log", "sh", "-c", script, status=3).stderr
+
+
+def test_advice_fits_the_language():
+    advice = logs("forrtl: severe (41): insufficient virtual memory\n")["cause"]["advice"]
+    assert "batch" not in advice and "sizes" in advice

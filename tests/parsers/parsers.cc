@@ -240,16 +240,20 @@ void feed_log(Bytes input) {
   require(times.next_output(3, 1).value_or(INT64_MAX) > times.time_of(3).value_or(0));
 }
 
+void feed_archive(Bytes input) {
+  const trace::TempFile file(std::filesystem::temp_directory_path());
+  file.write(0, input);
+  std::vector<std::string> errors;
+  for (const File& member : unpack(file.path(), errors)) member.head(100);
+  if (!errors.empty()) fail("{}", errors[0]);
+}
+
+void feed_pack(Bytes input) { logs::parse_pack("input.toml", as_text(input), logs::Level::debug); }
+
 void feed_rules(Bytes input) {
   const trace::TempFile file(std::filesystem::temp_directory_path());
   file.write(0, input);
-  const std::string pack =
-      file.path() + (as_text(input).find("[[") != std::string_view::npos ? ".toml" : "");
   Warnings warnings;
-  if (pack != file.path()) {
-    logs::parse_pack(pack, as_text(input), logs::Level::debug);
-    return;
-  }
   const logs::Rules rules({file.path()}, warnings);
   logs::Scanner scanner(rules, {}, warnings);
   scanner.read_text("input", "ERROR: pump 3 stopped, error code is 507015\n");
@@ -331,7 +335,9 @@ constexpr Parser kParsers[] = {
     {"core", feed_core},
     {"fatbin", feed_fatbin},
     {"flight", feed_flight},
+    {"archive", feed_archive},
     {"log", feed_log},
+    {"pack", feed_pack},
     {"rules", feed_rules},
     {"chrome_trace", feed_chrome_trace},
     {"task_table", feed_task_table},

@@ -17,7 +17,7 @@ import pytest
 from comm.flights import dump, entry
 from devices.machines import Machine, trouble
 from fatbin.binaries import bundle, cuda_container, foreign_elf, hip, host, ptx
-from logs.samples import REPORT, core_fault, watchdog
+from logs.samples import MIXED, PACK, REPORT, core_fault, tar, watchdog, zipped
 from stacks.dumps import library, observe
 from support import BUILD, ROOT, build, call, gcore, running, sonde
 from timeline.traces import CORE_TABLES, MSPROF, OP_SUMMARY, opencl_program, step, write
@@ -96,7 +96,16 @@ def flight():
 
 
 def log():
-    return [text.encode() for text in (core_fault(), watchdog(), REPORT)]
+    return [text.encode() for text in (core_fault(), watchdog(), REPORT, MIXED)]
+
+
+def archive():
+    log = REPORT.encode()
+    return [tar({"a.log": log, "b.zip": zipped({"c.log": log})}), tar({"a.log": log})]
+
+
+def pack():
+    return [PACK.encode(), PACK.encode() * 3]
 
 
 def rules():
@@ -166,7 +175,9 @@ SEEDS = {"zlib": (zlib_stream, 30), "rules": (rules, 60), "core_tables": (core_t
         core,
         fatbin,
         flight,
+        archive,
         log,
+        pack,
         chrome_trace,
         task_table,
         recording,
@@ -189,4 +200,4 @@ def test_damage_does_no_harm(parser):
         shutil.copytree("seeds", Path(os.environ["SONDE_CORPUS"], parser), dirs_exist_ok=True)
     accepted = call(BUILD / "tests/mutate", parser, rounds, *sorted(Path("seeds").iterdir())).stdout
     # If nearly all were refused, the damage would not reach past the first check.
-    assert int(accepted) > rounds / 4
+    assert int(accepted) > rounds / (50 if parser == "pack" else 4)  # TOML is strict.

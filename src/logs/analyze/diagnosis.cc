@@ -131,10 +131,10 @@ std::optional<int64_t> Diagnosis::blamed_rank() const {
   return cause && !is_timeout(*cause) ? cause->rank : std::nullopt;
 }
 
-Diagnosis diagnose(Scan scan, const Rules& rules, const job::Roster& roster, bool has_failed) {
+Diagnosis diagnose(Scan scan, const Rules& rules, const job::Roster& roster, Recorded recorded) {
   identify_processes(scan, roster);
   Diagnosis diagnosis{std::move(scan)};
-  diagnosis.aftermath = find_aftermath(diagnosis.scan, has_failed);
+  diagnosis.aftermath = find_aftermath(diagnosis.scan, recorded);
   Holdouts holdouts = find_holdouts(diagnosis.scan, diagnosis.aftermath);
   diagnosis.ranking = rank_events(diagnosis.scan, diagnosis.aftermath, holdouts.ranks);
   if (!diagnosis.ranking.order.empty()) {

@@ -36,9 +36,8 @@ struct Diagnosis {
   std::optional<int64_t> blamed_rank() const;
 };
 
-// `has_failed` is what records other than the logs show.
 Diagnosis diagnose(Scan scan, const Rules& rules, const job::Roster& roster = {},
-                   bool has_failed = false);
+                   Recorded recorded = Recorded::nothing);
 
 // Sets `source` from an object with the faulting kernel in one of the folders.
 void find_kernel_source(Diagnosis& diagnosis, const symbols::SearchPaths& paths,

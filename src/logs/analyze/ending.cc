@@ -167,6 +167,23 @@ class FileEnding {
     return after.lines >= (after.steps >= 5 ? kBufferedLines : 20 * kBufferedLines);
   }
 
+  // `next` is the nearest later proof that the job did not get over.
+  Fate fate_of_proof(const Event& event, const Event* next) const {
+    if (is_lasting(event)) return Fate::live;
+    const Progress after = (next != nullptr ? next->progress : file_.end) - event.progress;
+    if (!event.is_final) {
+      const bool is_outlived =
+          next != nullptr ? is_outlived_before_proof(event, after) : is_outlived_in_the_end(event);
+      return is_outlived ? Fate::outlived : Fate::live;
+    }
+    if (next != nullptr) {
+      if (after.steps < 5 || !has_gone_on_after_end(event)) return Fate::live;
+      return is_own_failure(event) && next->role() != Role::stop ? Fate::distant : Fate::outlived;
+    }
+    if (has_gone_on_after_end(event)) return Fate::outlived;
+    return is_own_failure(event) && after.lines >= 2 * kBufferedLines ? Fate::distant : Fate::live;
+  }
+
   void find_proofs() {
     const Event* next = nullptr;
     for (const size_t i : std::views::reverse(order_)) {
@@ -178,18 +195,8 @@ class FileEnding {
         summary_line_ = std::max(summary_line_, event.last_line);
         continue;
       }
-      const bool is_over =
-          !is_lasting(event) &&
-          (event.is_final ? has_gone_on_after_end(event) &&
-                                (next == nullptr || (next->progress - event.progress).steps >= 5)
-           : next != nullptr ? is_outlived_before_proof(event, next->progress - event.progress)
-                             : is_outlived_in_the_end(event));
-      if (is_over) {
-        const bool may_still_be_cause = next != nullptr && next->role() != Role::stop &&
-                                        event.is_final && is_own_failure(event);
-        all_[i].fate = may_still_be_cause ? Fate::distant : Fate::outlived;
-        continue;
-      }
+      all_[i].fate = fate_of_proof(event, next);
+      if (!is_live(i)) continue;
       proofs_.push_back(&event);
       next = &event;
     }
@@ -239,7 +246,8 @@ class FileEnding {
       return is_done || final_success() || after.lines + after.warnings > 2;
     if (is_done && (event.follows_success || after.steps > 0)) return true;
     if (is_grave(event)) return after.lines > (is_done ? 10 : 100);
-    return after.lines > (is_done ? 4 : 30) || own_success_.line > 0;
+    return after.lines > (is_done ? 4 : 30) || own_success_.line > 0 ||
+           file_.last_line - event.last_line > 40;
   }
 
   void drop_effects() {
@@ -280,13 +288,14 @@ bool may_be_same_process(const Event& a, const Event& b) {
   return a.pid && b.pid ? a.pid == b.pid : a.file == b.file;
 }
 
-Aftermath find_aftermath(const Scan& scan, bool has_failed) {
+Aftermath find_aftermath(const Scan& scan, Recorded recorded) {
   Aftermath aftermath{std::vector<Relevance>(scan.events.size())};
   std::vector<std::vector<size_t>> by_file(scan.files.size());
   for (size_t i = 0; i < scan.events.size(); ++i) by_file[scan.events[i].file].push_back(i);
   std::vector<FileEnding> files;
   files.reserve(by_file.size());
-  aftermath.has_proof = has_failed;
+  aftermath.has_proof = recorded != Recorded::nothing;
+  aftermath.has_exited = recorded == Recorded::lone_exit;
   for (size_t file = 0; file < by_file.size(); ++file) {
     const FileEnding& ending = files.emplace_back(scan, file, std::move(by_file[file]), aftermath);
     aftermath.has_proof |= ending.has_proof();

@@ -8,6 +8,9 @@ namespace sonde::logs {
 enum class Ending : uint8_t { completed, failed, cancelled, unfinished };
 constexpr std::string_view kEndingNames[] = {"completed", "failed", "cancelled", "unfinished"};
 
+// What records other than the logs show.
+enum class Recorded : uint8_t { nothing, failure, lone_exit };
+
 // What became of an event.
 enum class Fate : uint8_t {
   live,      // It may have caused the ending.
@@ -31,6 +34,7 @@ struct Relevance {
 struct Aftermath {
   std::vector<Relevance> events;
   std::vector<size_t> last_runs;  // Of each file: where its last run starts among `runs`.
+  bool has_exited = false;        // Records show that its one process exited with a failure.
   bool has_proof = false;         // Of a failure or a stop.
   std::optional<std::pair<size_t, int64_t>> success;  // The file and line that say so, at its end.
 };
@@ -40,7 +44,6 @@ bool is_own_failure(const Event& event);
 bool is_timeout(const Event& event);
 bool may_be_same_process(const Event& a, const Event& b);
 
-// `has_failed` is what records other than the logs show.
-Aftermath find_aftermath(const Scan& scan, bool has_failed);
+Aftermath find_aftermath(const Scan& scan, Recorded recorded);
 
 }  // namespace sonde::logs

@@ -155,8 +155,8 @@ class Weigher {
       case Severity::warning:
         return distance <= 1 && late == 0 ? kWarning - (event.count > 1 ? 8 : 0) : kNone;
       default:
-        const bool has_exited =
-            first_pointer_ != nullptr && (named_ranks_.size() != 1 || !event.rank || is_named);
+        const bool has_exited = (first_pointer_ != nullptr || aftermath_.has_exited) &&
+                                (named_ranks_.size() != 1 || !event.rank || is_named);
         if (!has_exited || distance > 0 || late > 0) return kNone;
         return event.is_info && !is_named ? kPointer - 1 : kLastWords + peer_bonus(event);
     }

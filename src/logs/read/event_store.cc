@@ -17,15 +17,16 @@ void fold(Event& known, Event&& again) {
   const bool has_gone_on = again.progress.steps - known.progress.steps >= kTellingSteps;
   again.count += known.count;
   again.is_routine = known.is_routine || has_gone_on;
-  const bool says_more =
-      !known.is_traceback && std::tuple(again.is_final, again.is_traceback, again.severity) >
-                                 std::tuple(known.is_final, false, known.severity);
+  const bool says_more = !known.is_traceback && !known.rule->is_device_failure() &&
+                         std::tuple(again.is_final, again.is_traceback, again.severity) >
+                             std::tuple(known.is_final, false, known.severity);
   if (has_gone_on || says_more) {
     if (!again.frame.is_known()) again.frame = known.frame;
     known = std::move(again);
     return;
   }
-  if (again.is_final && !known.is_final && again.frame.is_known()) known.frame = again.frame;
+  if (again.frame.is_known() && (!known.frame.is_known() || (again.is_final && !known.is_final)))
+    known.frame = again.frame;
   known.is_final |= again.is_final;
   known.severity = std::max(known.severity, again.severity);
   known.count = again.count;

@@ -49,7 +49,8 @@ class Scanner::FileReader {
   void finish() {
     events_.finish();
     work_.finish(scanner_.scan_.ranks);
-    scanner_.scan_.lines += number_ - 1;
+    file_.last_line = number_ - 1;
+    scanner_.scan_.lines += file_.last_line;
   }
 
   int64_t number() const { return number_; }
