@@ -15,6 +15,8 @@ void EventReader::read(const Line& line, int64_t number, Shape& shape) {
   if (line.record) context_.records.enter(*line.record);
   if (!context_.records.is_admitted()) return;
   shape.has_label = line.label.has_value();
+  shape.has_bare_label =
+      line.label && line.writer.find_first_not_of(" 0123456789") + 1 == line.writer.size();
   if (line.has_bar) work_.count(shape, LineUse::bar, line.label);
   if (line.has_full_bar) work_.note_done();
   if (line.has_bar && line.message.empty()) {

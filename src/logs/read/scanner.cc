@@ -5,8 +5,8 @@
 
 #include "base/launcher_label.h"
 #include "base/text.h"
+#include "logs/read/chunks.h"
 #include "logs/read/events.h"
-#include "logs/read/read_ahead.h"
 #include "logs/read/sources.h"
 
 namespace sonde::logs {
@@ -16,6 +16,18 @@ namespace {
 // needed from each of them.
 constexpr int64_t kCloseReadings = 32;
 constexpr int64_t kCloseReadingsOfProcesses = 4096;
+
+// The general way took a seventh of the time.
+std::optional<int64_t> label_of(std::string_view text, const Shape& shape) {
+  if (!shape.has_label) return std::nullopt;
+  int64_t rank = 0;
+  for (size_t at = 0; shape.has_bare_label && at < std::min<size_t>(text.size(), 7); ++at) {
+    if (text[at] == ':' && at > 0) return rank;
+    if (text[at] < '0' || text[at] > '9') break;
+    rank = 10 * rank + (text[at] - '0');
+  }
+  return take_launcher_labels(text);
+}
 
 int64_t current_year() {
   using namespace std::chrono;
@@ -72,8 +84,7 @@ class Scanner::FileReader {
     if (shape.use == LineUse::border) events_.note_border(number_);
     const bool is_full =
         shape.use == LineUse::bar && piece.text.find("100%|") != std::string_view::npos;
-    std::string_view text = piece.text;
-    work_.count(shape, shape.use, shape.has_label ? take_launcher_labels(text) : std::nullopt);
+    work_.count(shape, shape.use, label_of(piece.text, shape));
     if (is_full) work_.note_done();
     return true;
   }
@@ -137,7 +148,7 @@ void Scanner::read_file(const File& file, std::optional<File> times) {
 void Scanner::read_text(const std::string& name, std::string_view text) {
   FileReader reader(*this, name);
   Splitter splitter;
-  splitter.split(text, true);
+  splitter.split(text);
   reader.read(splitter.pieces());
   reader.finish();
 }
@@ -151,8 +162,7 @@ void Scanner::read(Input& input, bool is_named) {
   }
   if (is_named && input.window().empty()) warnings_.add(input.path() + ": it is empty");
   FileReader reader(*this, input.path());
-  for (ReadAhead chunks(input); const std::vector<Piece>* pieces = chunks.next();)
-    reader.read(*pieces);
+  for_each_chunk(input, [&](const std::vector<Piece>& pieces) { reader.read(pieces); });
   reader.finish();
   if (!input.is_damaged()) return;
   ++damaged_;

@@ -22,7 +22,8 @@ struct Shape {
   uint32_t opens = 0;      // The number, from 1, of the last file that starts with it.
   LineUse use = LineUse::notable;
   bool has_label = false;
-  bool is_shared = false;  // Another rank printed it too.
+  bool has_bare_label = false;  // That is only a number, as srun's.
+  bool is_shared = false;       // Another rank printed it too.
   bool names_process = false;
 
   void note_rank(int64_t printer) {

@@ -19,7 +19,7 @@ void append_without_colours(std::string& text, std::string_view line) {
 
 }  // namespace
 
-size_t Splitter::split(std::string_view text, bool is_end) {
+void Splitter::split(std::string_view text) {
   constexpr size_t kLongestLine = size_t{16} << 10;
   size_t next_return = text.find('\r');
   has_escapes_ = text.find('\x1b') != std::string_view::npos;
@@ -32,7 +32,6 @@ size_t Splitter::split(std::string_view text, bool is_end) {
     const std::string_view rest = text.substr(at, kLongestLine);
     const size_t newline = rest.find('\n');
     const bool ends_line = newline != std::string_view::npos;
-    if (!ends_line && rest.size() < kLongestLine && !is_end) break;
     const size_t size = ends_line ? newline : std::min(rest.rfind('\r'), rest.size() - 1) + 1;
     if (next_return < at + size) {
       add_parts(rest.substr(0, size));
@@ -43,7 +42,6 @@ size_t Splitter::split(std::string_view text, bool is_end) {
     pieces_.back().ends_line = ends_line;
     at += size + (ends_line ? 1 : 0);
   }
-  return at;
 }
 
 // A progress bar redraws its line after each carriage return.

@@ -17,8 +17,7 @@ struct Piece {
 
 class Splitter {
  public:
-  // Returns how much of `text` it has used; the rest is the start of a line.
-  size_t split(std::string_view text, bool is_end);
+  void split(std::string_view text);
 
   // They last until the next call, if the text does.
   const std::vector<Piece>& pieces() const { return pieces_; }
