@@ -45,7 +45,8 @@ class Spool {
     const uint64_t start = end_ = align_up(end_, 64);
     lseek(file_.get(), static_cast<off_t>(start), SEEK_SET);
     while (const size_t size = stream.read(block)) {
-      if ((end_ += size) > kLargestSpool)
+      end_ += size;
+      if (end_ > kLargestSpool)
         fail("{}: it unpacks to more than the limit of {} GiB", stream.name(), kLargestSpool >> 30);
       if (!write_all(file_.get(), {block.data(), size}))
         fail_errno(stream.name(), ("unpack it in " + folder_).c_str());

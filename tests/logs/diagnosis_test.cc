@@ -9,8 +9,8 @@
 namespace sonde::logs {
 namespace {
 
-const std::string kExit = "srun: error: n1: task 0: Exited with exit code 1\n";
-const std::string kTimeLimit =
+constexpr const char* kExit = "srun: error: n1: task 0: Exited with exit code 1\n";
+constexpr const char* kTimeLimit =
     "slurmstepd: error: JOB 7 ON n1 CANCELLED AT 2026-03-11T10:00:00 DUE TO TIME LIMIT\n";
 
 std::string steps(int count, std::string_view label = "") {

@@ -42,7 +42,7 @@ std::string python_name(const Level& level) {
 }
 
 // The C library's functions go by internal names, such as __GI___libc_read.
-std::string public_name(std::string name) {
+std::string public_name(const std::string& name) {
   for (const std::string_view inner : {"sem_wait", "sem_clockwait", "pthread_mutex_lock"}) {
     if (name.find(inner) != std::string::npos) return std::string(inner);
   }

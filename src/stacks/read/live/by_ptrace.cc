@@ -34,7 +34,8 @@ std::string current_environment(RemoteSpace& space) {
   uint64_t list = 0;
   for (const unwind::Module& module : space.modules()) {
     const uint64_t symbol = unwind::DynamicSymbols(space, module).find("environ").address;
-    if (symbol != 0 && (list = space.peek(symbol)) != 0) break;
+    if (symbol != 0) list = space.peek(symbol);
+    if (list != 0) break;
   }
   std::string block;
   for (uint64_t i = 0, entry = 0; i < kMostVariables && (entry = space.peek(list + 8 * i)) != 0;
