@@ -35,6 +35,20 @@ function(sonde_tracing_library name)
                       LINKER:--as-needed,--gc-sections,-z,defs,-z,nodelete,--build-id)
 endfunction()
 
+# Unless --no-comm is given, one is preloaded beside the agent, and NCCL loads the other.
+function(sonde_comm_library name)
+  add_library(${name} SHARED ${ARGN} comm/arena.cc comm/modules.cc comm/next_call.cc comm/queues.cc)
+  target_link_libraries(${name} PRIVATE sonde_own_stack dl pthread)
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C UNITY_BUILD ${SONDE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  target_link_options(${name} PRIVATE -static-libgcc
+                      LINKER:--as-needed,--gc-sections,-z,defs,-z,now,-z,nodelete,--build-id,--exclude-libs,ALL)
+endfunction()
+
+file(GLOB mpi_sources CONFIGURE_DEPENDS comm/mpi/*.cc)
+sonde_comm_library(sonde_recorder ${mpi_sources} comm/hccl.cc comm/pytorch.cc)
+set_source_files_properties(comm/pytorch.cc PROPERTIES COMPILE_OPTIONS -fexceptions)
+sonde_comm_library(sonde_nccl comm/nccl.cc)
+
 sonde_tracing_library(sonde_qemu qemu_plugin.cc)
 # QEMU itself has the functions that its plugins call.
 target_link_options(sonde_qemu PRIVATE LINKER:-z,undefs)

@@ -1,6 +1,7 @@
 #include "agent/handler.h"
 
 #include "agent/capture.h"
+#include "agent/collectives.h"
 #include "agent/dispositions.h"
 #include "agent/faults.h"
 #include "agent/journal.h"
@@ -66,6 +67,7 @@ void die(const siginfo_t& info, ucontext_t& context) {
   set_signal_mask(~uint64_t{0});
   if (info.si_signo != SIGTERM) {
     capture_crash(context, info.si_signo, note_fault(info, context));
+    dump_collectives(true);
   }
   arrange_death(info, context);
 }
@@ -113,8 +115,9 @@ void note_termination(const siginfo_t& info, const ucontext_t& context) {
   static std::atomic<int> noted_in;
   if (noted_in.exchange(own_pid()) == own_pid()) return;
   const AllBlocked blocked;
-  if (!capture_termination(program_context(context), info.si_pid) || process_placement().rank < 0)
-    return;
+  const bool is_written = capture_termination(program_context(context), info.si_pid);
+  dump_collectives(true);
+  if (!is_written || process_placement().rank < 0) return;
   // Open MPI kills all ranks as soon as one has died, so the others are given time to record.
   std::atomic<uint32_t> never;
   wait_while(never, 0, 400 * kMillisecond);

@@ -17,6 +17,14 @@ constexpr uint32_t kVersion = 1;
 constexpr const char* kFolderVariable = "SONDE_DIR";
 constexpr const char* kLauncherVariable = "SONDE_PID";
 constexpr std::string_view kAgentName = "libsonde_agent.so";
+constexpr std::string_view kRecorderName = "libsonde_recorder.so";
+
+// The recorder's thread in a PyTorch rank dumps the flight recorder when it is sent a signal that
+// nothing else uses. Its name is this and the number of dumps that it has made.
+constexpr std::string_view kDumperName = "sonde-dump-";
+constexpr int kDumpSignal = 16;  // SIGSTKFLT
+// The NCCL profiler plugin that the user has asked for, which sonde's loads in turn.
+constexpr const char* kUsersPluginVariable = "SONDE_NCCL_PLUGIN";
 
 struct FileHeader {
   std::array<char, 8> magic = {'s', 'o', 'n', 'd', 'e', 'r', 'e', 'c'};

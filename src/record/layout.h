@@ -15,6 +15,10 @@ constexpr std::string_view kMarkerName = "sonde-run";
 constexpr std::string_view kProcessSuffix = ".process";
 constexpr std::string_view kProfileSuffix = ".profile";
 constexpr std::string_view kTraceSuffix = ".trace";
+constexpr std::string_view kCommSuffix = ".comm";
+constexpr std::string_view kFlightSuffix = ".flight";  // A dump of PyTorch's, taken by sonde.
+constexpr std::string_view kRasSuffix = ".ras";        // Answers of NCCL's RAS.
+constexpr std::string_view kUnfinishedSuffix = ".unfinished";
 constexpr std::string_view kTextsSuffix = ".texts";
 constexpr std::string_view kDevicesSuffix = ".devices";
 constexpr std::string_view kTimesSuffix = ".times";  // Added to the name of the log that it dates.
@@ -31,19 +35,32 @@ constexpr std::string_view kClaimPrefix = "claim-";
 constexpr std::string_view kAnswerPrefix = "answer-";
 
 // What a file is, by its name. `foreign` files are the job's output, or were put there by the user.
-enum class Part : uint8_t { foreign, process, profile, trace, devices, auxiliary };
+enum class Part : uint8_t {
+  foreign,
+  process,
+  profile,
+  trace,
+  comm,
+  flight,
+  ras,
+  devices,
+  auxiliary
+};
 
 inline Part part_of(std::string_view name) {
   if (name.ends_with(kProcessSuffix)) return Part::process;
   if (name.ends_with(kProfileSuffix)) return Part::profile;
   if (name.ends_with(kTraceSuffix)) return Part::trace;
+  if (name.ends_with(kCommSuffix)) return Part::comm;
+  if (name.ends_with(kFlightSuffix)) return Part::flight;
+  if (name.ends_with(kRasSuffix)) return Part::ras;
   if (name.ends_with(kDevicesSuffix)) return Part::devices;
   const bool is_presence = name.starts_with(kPresencePrefix) && name.find('.') == name.npos;
   const bool is_earlier = name.starts_with(kEarlierPrefix) && name.ends_with(".old");
   const bool is_auxiliary = name == kMarkerName || name == kRequestName || name == kProgressName ||
                             is_presence || is_earlier || name.starts_with(kClaimPrefix) ||
                             name.starts_with(kAnswerPrefix) || name.ends_with(kTextsSuffix) ||
-                            name.ends_with(kTimesSuffix);
+                            name.ends_with(kTimesSuffix) || name.ends_with(kUnfinishedSuffix);
   return is_auxiliary ? Part::auxiliary : Part::foreign;
 }
 
