@@ -19,8 +19,11 @@ class Run : public Command {
         {"--timeout", &job_.timeout_s, "SECONDS", "After this time, report and end the job"},
         {"--stall", &job_.stall_s, "SECONDS",
          "Report when the job has printed nothing for this time"},
-        {"--progress", &job_.progress, "REGEX", "With --stall: only matching lines count"},
-        {"--kill", &job_.kill_at_stall, "", "With --stall: also end the job"},
+        {"--watchdog", &watchdog_, "SECONDS",
+         "Report when nothing at all has advanced for this time"},
+        {"--progress", &job_.progress, "REGEX", "With either: only matching lines count as output"},
+        {"--kill", &job_.kill_at_stall, "", "With either: also end the job"},
+        {"--no-comm", &no_comm_, "", "Do not record communication"},
         {"--log", &job_.log, "", "Keep the job's output and plog files as evidence"},
         {"--device-interval", &device_interval_, "SECONDS",
          "Sample the accelerators' state this often (default: 1; 0 for never)"},
@@ -48,8 +51,13 @@ class Run : public Command {
     if (job_.folder.empty()) throw UsageError("-o needs a folder");
     check_seconds("--timeout", job_.timeout_s);
     check_seconds("--stall", job_.stall_s);
+    check_seconds("--watchdog", watchdog_);
+    if (watchdog_ && job_.stall_s) throw UsageError("give either --stall or --watchdog");
+    job_.is_watchdog = watchdog_.has_value();
+    if (watchdog_) job_.stall_s = watchdog_;
+    job_.records_comm = !no_comm_;
     if (!job_.stall_s && (job_.kill_at_stall || !job_.progress.empty()))
-      throw UsageError("--progress and --kill need --stall");
+      throw UsageError("--progress and --kill need --stall or --watchdog");
     if (device_interval_ != 0) check_seconds("--device-interval", device_interval_);
     job_.device_interval_s = device_interval_.value_or(job_.device_interval_s);
     choose_recording();
@@ -97,6 +105,8 @@ class Run : public Command {
     job_.trace = {megabytes << 20, !no_cpu_time_, start, end};
   }
 
+  std::optional<double> watchdog_;
+  bool no_comm_ = false;
   std::optional<double> device_interval_;
   bool no_cpu_time_ = false;
   std::optional<int64_t> megabytes_;

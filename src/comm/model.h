@@ -1,4 +1,5 @@
-// What one rank has queued in each of its process groups, as PyTorch's flight recorder has it.
+// What one rank has queued in each of its process groups, from PyTorch's flight recorder or from
+// sonde's record of NCCL, RCCL and HCCL.
 #pragma once
 
 #include <map>
@@ -23,6 +24,7 @@ struct Transfer : Call {
   std::optional<int64_t> self;
   std::optional<int64_t> peer;
   int64_t batch = 0;
+  std::optional<int64_t> world_peer;  // Where that is known outright.
 };
 
 // The recorder's counters, which outlast its ring of entries.
@@ -42,6 +44,7 @@ struct Group {
   std::vector<Transfer> open_transfers;
   bool has_transfers = false;  // They overwrite the counters with numbers of their own.
   std::optional<Counters> counters;
+  int64_t last_call_ns = 0;
 };
 
 struct Flight {
@@ -49,6 +52,19 @@ struct Flight {
   int64_t rank = 0;
   std::vector<Group> groups;
   bool is_whole = false;  // No entry has left the ring, or was left out of the dump.
+
+  // Of those that sonde has taken itself.
+  int64_t taken_ns = 0;
+  bool is_last = false;  // The rank queued nothing after it.
 };
+
+// When the latest call of any was queued; 0 if they do not say.
+inline int64_t last_call_ns(const std::vector<Flight>& flights) {
+  int64_t last = 0;
+  for (const Flight& flight : flights) {
+    for (const Group& group : flight.groups) last = std::max(last, group.last_call_ns);
+  }
+  return last;
+}
 
 }  // namespace sonde::comm

@@ -4,18 +4,23 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cmath>
+
 #include "base/program.h"
 #include "base/system.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "launch/child.h"
+#include "launch/communication.h"
 #include "launch/device_sampler.h"
 #include "launch/idle_watch.h"
 #include "launch/job_report.h"
 #include "launch/machine.h"
 #include "launch/output.h"
 #include "launch/peers.h"
+#include "launch/ras.h"
 #include "launch/run_folder.h"
+#include "launch/watchdog.h"
 #include "record/writer.h"
 #include "stacks/names.h"
 
@@ -52,7 +57,7 @@ void pass_on_fault(int wait_status) {
 }
 
 Environment job_environment(const JobOptions& options, const std::string& folder) {
-  Environment variables = agent_environment(folder);
+  Environment variables = agent_environment(folder, options.records_comm);
   if (options.log) variables.merge(log_environment(folder));
   std::string ranks;
   for (const auto& [first, last] : options.ranks) ranks += fmt::format(" {} {}", first, last);
@@ -86,6 +91,7 @@ class Supervisor {
     std::signal(SIGPIPE, SIG_IGN);
     if (output_)
       output_->start(options.log ? join_path(folder_, record::output_name(own_rank().number)) : "");
+    if (options.is_watchdog) watchdog_.emplace(folder_, *options.stall_s);
     job_.child = child_.pid();
     watch_.is_script = is_shell_script(options.command[0]) ? 1 : 0;
     save_state();
@@ -145,6 +151,7 @@ class Supervisor {
 
   void take_snapshots(const stacks::Sampling& sampling) {
     save_state();
+    if (own_rank().number >= 0) publish_records(child_.processes());
     try {
       for (const stacks::Observed& observed :
            stacks::observe(child_.processes(), sampling, folder_)) {
@@ -153,6 +160,7 @@ class Supervisor {
     } catch (const std::exception& error) {
       print_warning(error.what());
     }
+    ask_for_flights(child_.processes());
     sample_devices_now();
   }
 
@@ -221,6 +229,7 @@ class Supervisor {
     job_.timed_out = 1;
     if (const auto request = raise("timeout", Request::timeout, {})) {
       collect(*request);
+      if (options_.records_comm) ask_ras(folder_);
       print_note(occasion);
       if (may_be_killed_soon()) {
         report();
@@ -236,12 +245,15 @@ class Supervisor {
       return time_out(fmt::format("the job is ended, having run for {:g} s", *options_.timeout_s));
     }
     if (!options_.stall_s || !has_stalled()) return;
+    const char* missing = watchdog_                   ? "made no progress"
+                          : options_.progress.empty() ? "printed nothing"
+                                                      : "printed no progress";
     const std::string silence =
-        fmt::format("printed {} for {:g} s", options_.progress.empty() ? "nothing" : "no progress",
-                    *options_.stall_s);
+        fmt::format("{} for {:g} s", missing, static_cast<double>(watch_.silence_ns) / 1e9);
     if (options_.kill_at_stall) return time_out("the job is ended, having " + silence);
     if (const auto request = raise("stall-" + progress_, Request::look, {})) {
       collect(*request);
+      if (options_.records_comm) ask_ras(folder_);
       print_note(fmt::format("the job has {}, and goes on", silence));
       report();
     }
@@ -250,22 +262,45 @@ class Supervisor {
   // True once for each silence of the whole job.
   bool has_stalled() {
     const auto now = Clock::now();
-    const Seconds limit(*options_.stall_s);
-    if (now - last_shared_ < limit / 8) return false;
+    Seconds limit(*options_.stall_s);
+    if (now - last_shared_ < (watchdog_ ? std::min(limit / 4, Seconds(1)) : limit / 8))
+      return false;
     last_shared_ = now;
-    if (std::exchange(own_progress_, output_->progress()) != own_progress_) peers_.note_progress();
+    const bool has_printed = std::exchange(own_progress_, output_->progress()) != own_progress_;
+    if ((watchdog_ && watchdog_->has_advanced(child_.processes())) || has_printed)
+      peers_.note_progress();
     if (const std::string word = peers_.read_progress(); word != progress_) {
       progress_ = word;
       quiet_since_ = now;
+      probes_ = 0;
       if (std::exchange(watch_.silence_ns, 0) != 0) save_state();
     }
-    if (!quiet_since_ || now - *quiet_since_ < limit) return false;
+    if (!quiet_since_) return false;
+    if (watchdog_ && is_hopeless(now - *quiet_since_))
+      limit =
+          std::min<Seconds>(limit, std::chrono::floor<std::chrono::seconds>(now - *quiet_since_));
+    if (now - *quiet_since_ < limit) return false;
     watch_.silence_ns = std::chrono::duration_cast<std::chrono::nanoseconds>(limit).count();
     watch_.silent_since_ns =
         wall_clock_ns() - std::chrono::nanoseconds(now - *quiet_since_).count();
     quiet_since_.reset();
     save_state();
     return true;
+  }
+
+  // Looks at the records after 3 s of standstill, and then ever more seldom. A process that has
+  // jumped out of its fault's handler is told from one that hangs in it by a snapshot.
+  bool is_hopeless(Seconds standstill) {
+    if (standstill < Seconds(probes_ == 0 ? 1 : 1.5 * std::pow(2, probes_))) return false;
+    if (probes_++ == 0) {
+      if (own_rank().number >= 0) publish_records(child_.processes());
+      return false;
+    }
+    if (!peers_.claim(fmt::format("probe-{}-{}", progress_, probes_))) return false;
+    if (is_deadlocked(folder_)) return true;
+    if (!has_recorded_crash(folder_)) return false;
+    take_snapshots(kHasty);
+    return has_recorded_crash(folder_);
   }
 
   // The job's process has ended by itself. Whoever has pressed Ctrl-C or closed a pipe knows why.
@@ -294,6 +329,8 @@ class Supervisor {
   record::Job job_;
   record::Watch watch_;
   IdleWatch idle_;
+  std::optional<Watchdog> watchdog_;
+  int probes_ = 0;  // Of this standstill.
 
   uint32_t served_ = 0;
   bool is_concluded_ = false;  // The last snapshots of the job are taken.

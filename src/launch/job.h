@@ -19,9 +19,11 @@ struct JobOptions {
   job::Language language = job::Language::english;
   std::optional<double> timeout_s;
   std::optional<double> stall_s;
-  std::string progress;  // With `stall_s`: only lines that match it count as output.
+  bool is_watchdog = false;  // With `stall_s`: any sign of progress counts, and not only output.
+  std::string progress;      // With `stall_s`: only lines that match it count as output.
   bool kill_at_stall = false;
   bool log = false;
+  bool records_comm = true;
   double device_interval_s = 1;  // 0 for no samples.
   std::optional<record::ProfileSettings> profile;
   std::optional<record::TraceSettings> trace;

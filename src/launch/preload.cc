@@ -35,20 +35,48 @@ bool gains_privileges(const std::string& path) {
          (getuid() != 0 && getxattr(path.c_str(), "security.capability", nullptr, 0) > 0);
 }
 
+// The variable overrules NCCL's files of settings.
+std::string users_nccl_plugin() {
+  constexpr std::string_view kSetting = "NCCL_PROFILER_PLUGIN=";
+  if (std::string name = environment("NCCL_PROFILER_PLUGIN"); !name.empty()) return name;
+  const std::string own = environment("NCCL_CONF_FILE");
+  for (const std::string& path :
+       {own.empty() ? environment("HOME") + "/.nccl.conf" : own, std::string("/etc/nccl.conf")}) {
+    const std::string settings = try_read_file(path).value_or("");
+    for (const std::string_view line : split_lines(settings)) {
+      if (line.starts_with(kSetting)) return std::string(line.substr(kSetting.size()));
+    }
+  }
+  return {};
+}
+
+Environment nccl_environment() {
+  const std::string plugin = own_file("lib/libsonde_nccl.so");
+  const std::string users = users_nccl_plugin();
+  if (!is_regular_file(plugin) || equals_ignoring_case(users, "none") ||
+      base_name(users) == base_name(plugin))
+    return {};
+  return {{"NCCL_PROFILER_PLUGIN", plugin}, {record::kUsersPluginVariable, users}};
+}
+
 }  // namespace
 
-Environment agent_environment(const std::string& folder) {
+Environment agent_environment(const std::string& folder, bool records_comm) {
   Environment variables = {{record::kFolderVariable, real_path(folder)},
                            {record::kLauncherVariable, std::to_string(getpid())}};
   std::string agent = agent_path();
+  std::string recorder = own_file(fmt::format("lib/{}", record::kRecorderName));
+  if (!records_comm || !is_regular_file(recorder)) recorder.clear();
   if (agent.find(':') != std::string::npos)
     fail("{}: the loader cannot preload from a path with a colon", agent);
   // LD_PRELOAD is also split at blanks, and the library path is not.
   if (agent.find(' ') != std::string::npos) {
     variables["LD_LIBRARY_PATH"] = joined(environment("LD_LIBRARY_PATH"), directory_of(agent));
     agent = std::string(base_name(agent));
+    recorder = std::string(base_name(recorder));
   }
-  variables["LD_PRELOAD"] = joined(agent, environment("LD_PRELOAD"));
+  variables["LD_PRELOAD"] = joined(joined(agent, recorder), environment("LD_PRELOAD"));
+  if (records_comm) variables.merge(nccl_environment());
   // AddressSanitizer refuses to start behind any preloaded library.
   variables["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", environment("ASAN_OPTIONS"));
   return variables;

@@ -125,7 +125,12 @@ void Builder::add(const ProfileFile& file) {
     const bool is_root = node.parent == record::kNoParent;
     is_complete[i] = is_root ? static_cast<record::End>(node.address % 256) == record::End::complete
                              : is_complete[node.parent];
-    if (!is_root) merged[i] = node_for(merged[node.parent], site_for(file, node, binaries));
+    // The recorder's wrappers are no part of the job; their own time is their caller's.
+    const bool is_wrapper = node.module >= 0 && node.module < std::ssize(binaries) &&
+                            file.modules[node.module].binary.path.ends_with(record::kRecorderName);
+    if (!is_root)
+      merged[i] = is_wrapper ? merged[node.parent]
+                             : node_for(merged[node.parent], site_for(file, node, binaries));
     if (is_root && !is_complete[i]) merged[i] = node_for(0, named_site("[cut off]", "", 0));
     const uint64_t count = merged[i] == 0 ? 0 : file.counts[i];
     if (count == 0) continue;

@@ -2,7 +2,12 @@
 
 #include "base/parallel.h"
 #include "comm/analyze/findings.h"
+#include "comm/analyze/own_findings.h"
+#include "comm/analyze/ras_findings.h"
+#include "comm/analyze/record_findings.h"
 #include "comm/read/flight_dump.h"
+#include "comm/read/own_flights.h"
+#include "comm/read/records.h"
 #include "devices/samples.h"
 #include "logs/analyze/findings.h"
 #include "logs/read/scanner.h"
@@ -17,6 +22,9 @@ namespace sonde::verdict {
 struct Run::Files {
   std::vector<File> dumps;
   std::vector<std::pair<File, bool>> flights;  // And whether the user named it.
+  std::vector<File> records;
+  std::vector<File> own_flights;
+  std::vector<File> answers;  // Of NCCL's RAS.
   std::vector<File> logs;
   std::vector<File> traces;
   std::vector<File> samples;
@@ -28,6 +36,7 @@ struct Run::Files {
   bool add_found(const File& file) {
     const std::string& name = file.name();
     const record::Part part = record::part_of(base_name(name));
+    if (add_communication(file, part)) return true;
     if (stacks::has_dump_name(file)) return take(dumps, file);
     if (part == record::Part::foreign &&
         comm::rank_in_name(std::string(without_compression(name))) &&
@@ -46,6 +55,7 @@ struct Run::Files {
   void add_named(const File& file) {
     const std::string head = file.head(4096);
     const record::Part part = record::part_of(base_name(file.name()));
+    if (add_communication(file, part)) return;
     if (dumps_only ? comm::may_be_flight(head) : comm::looks_like_flight(head)) {
       flights.emplace_back(file, true);
     } else if (dumps_only || stacks::has_dump_name(file) || stacks::has_dump_content(file)) {
@@ -87,6 +97,12 @@ struct Run::Files {
       has_any |= has_packed_name(name) ? add_packed(path, false) : add_found(path);
     }
     return has_any;
+  }
+
+  bool add_communication(const File& file, record::Part part) {
+    if (part == record::Part::comm) return take(records, file);
+    if (part == record::Part::flight) return take(own_flights, file);
+    return part == record::Part::ras && take(answers, file);
   }
 
   static bool take(std::vector<File>& list, const File& file) {
@@ -132,6 +148,7 @@ Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warni
   stacks::Resolver resolver(options.paths, warnings);
   add_stacks(stacks::read_dumps(files.dumps, resolver, warnings, options.executable), resolver,
              options, warnings);
+  add_records(files, options, warnings);
   add_flights(files);
   if (options.dumps_only) return;
   add_logs(files, options, warnings);
@@ -144,7 +161,8 @@ Run::Run(stacks::Inputs&& inputs, const RunOptions& options, Warnings& warnings)
 }
 
 bool Run::has_dumps() const {
-  return !stacks_.processes.empty() || !stacks_.supervisors.empty() || !flights_.empty();
+  return !stacks_.processes.empty() || !stacks_.supervisors.empty() || !flights_.empty() ||
+         !mpi_records_.empty();
 }
 
 void Run::add_stacks(stacks::Inputs inputs, stacks::Resolver& resolver, const RunOptions& options,
@@ -156,6 +174,22 @@ void Run::add_stacks(stacks::Inputs inputs, stacks::Resolver& resolver, const Ru
   findings_ = stacks::findings_of(stacks_);
 }
 
+void Run::add_records(const Files& files, const RunOptions& options, Warnings& warnings) {
+  comm::Records records = comm::read_records(files.records, errors_, warnings);
+  comm::SiteResolver sites(options.paths, warnings);
+  comm::add_findings(comm::PendingCalls(comm::last_job(records.mpi, roster(), warnings)), sites,
+                     findings_);
+  mpi_records_ = std::move(records.mpi);
+  // The dumps that the job has written show the same, and more.
+  if (!files.flights.empty()) return;
+  own_flights_ =
+      comm::read_own_flights(files.own_flights, records.queues, roster(), errors_, warnings);
+  comm::add_findings(own_flights_, findings_);
+  for (const File& file : files.answers) {
+    attempt(errors_, [&] { add(comm::findings_of(comm::read_ras(file), roster())); });
+  }
+}
+
 void Run::add_flights(const Files& files) {
   std::vector<std::optional<comm::Flight>> found(files.flights.size());
   std::vector<std::vector<std::string>> errors(found.size());
@@ -163,7 +197,8 @@ void Run::add_flights(const Files& files) {
     attempt(errors[i], [&] {
       const auto& [file, is_named] = files.flights[i];
       const std::string path(without_compression(file.name()));
-      found[i] = comm::parse_flight(path, as_text(file.read(comm::kLargestFlight).bytes));
+      found[i] = comm::parse_flight(path, as_text(file.read(comm::kLargestFlight).bytes),
+                                    comm::rank_in_name(path));
       if (!found[i] && is_named) fail("{}: this data is no flight-recorder dump", path);
     });
   });

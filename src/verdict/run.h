@@ -2,6 +2,7 @@
 #pragma once
 
 #include "comm/model.h"
+#include "comm/record.h"
 #include "logs/analyze/diagnosis.h"
 #include "stacks/analyze/analysis.h"
 #include "stacks/read/inputs.h"
@@ -29,6 +30,8 @@ class Run {
 
   const stacks::Analysis& stacks() const { return stacks_; }
   const std::vector<comm::Flight>& flights() const { return flights_; }
+  const std::vector<comm::Flight>& own_flights() const { return own_flights_; }
+  const std::vector<comm::Record>& mpi_records() const { return mpi_records_; }
   const logs::Diagnosis& logs() const { return logs_; }
   const std::vector<File>& log_files() const { return log_files_; }
   const job::Roster& roster() const { return stacks_.roster; }
@@ -44,6 +47,7 @@ class Run {
 
   void add_stacks(stacks::Inputs inputs, stacks::Resolver& resolver, const RunOptions& options,
                   Warnings& warnings);
+  void add_records(const Files& files, const RunOptions& options, Warnings& warnings);
   void add_flights(const Files& files);
   void add_logs(const Files& files, const RunOptions& options, Warnings& warnings);
   void add_samples(const Files& files);
@@ -51,6 +55,8 @@ class Run {
 
   stacks::Analysis stacks_;
   std::vector<comm::Flight> flights_;
+  std::vector<comm::Flight> own_flights_;
+  std::vector<comm::Record> mpi_records_;
   std::unique_ptr<logs::Rules> rules_;
   logs::Diagnosis logs_;
   std::vector<File> log_files_;

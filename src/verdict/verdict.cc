@@ -115,6 +115,13 @@ class Assembly {
             !is(finding, Kind::got_sigterm) && !culprits_.intersects(finding.subject.ranks));
   }
 
+  bool is_told_by_cause(const Finding& wait) const {
+    return wait.kind_class() == KindClass::wait && !verdict_.causes.empty() &&
+           is(verdict_.causes[0], Kind::called_other, Kind::waits_alone, Kind::expects_other) &&
+           wait.subject.ranks == verdict_.causes[0].subject.ranks &&
+           wait.site.line == verdict_.causes[0].site.line;
+  }
+
   void add_others() {
     const std::unordered_set<const Finding*> relevant(relevant_.begin(), relevant_.end());
     Joiner victims;
@@ -125,7 +132,7 @@ class Assembly {
         Finding rest = finding;
         rest.subject.ranks = finding.subject.ranks.without(culprits_);
         if (!rest.subject.ranks.empty()) victims.add(rest);
-      } else if (origins_.contains(&finding) ||
+      } else if (origins_.contains(&finding) || is_told_by_cause(finding) ||
                  finding.when.attempt.value_or(INT64_MAX) < roster_.last_attempt()) {
         continue;
       } else if (relevant.contains(&finding) && is_victim(finding)) {
@@ -135,12 +142,26 @@ class Assembly {
       }
     }
     verdict_.victims = victims.finish();
-    std::ranges::stable_sort(verdict_.victims, {}, [&](const Finding& f) {
-      const bool is_direct = f.waits_for.process || f.waits_for.ranks.intersects(culprits_);
-      return std::tuple(!is_direct, f.kind_class() != KindClass::wait, -f.subject.ranks.size());
-    });
+    order_victims();
     verdict_.context = context.finish();
     keep_one_order();
+  }
+
+  // A chain is told from its end: first who waits for the culprit, then who waits for those.
+  void order_victims() {
+    constexpr int kLongestToldChain = 8;
+    std::vector<Finding>& all = verdict_.victims;
+    std::ranges::stable_sort(all, {}, [](const Finding& f) {
+      return std::pair(f.kind_class() != KindClass::wait, -f.subject.ranks.size());
+    });
+    RankSet reached = culprits_;
+    auto rest = all.begin();
+    for (int link = 0; link < kLongestToldChain; ++link) {
+      const auto next = std::stable_partition(rest, all.end(), [&](const Finding& f) {
+        return f.waits_for.process || f.waits_for.ranks.intersects(reached);
+      });
+      for (; rest != next; ++rest) reached.add(rest->subject.ranks);
+    }
   }
 
   // Each `sonde run` records the order, but only the one that gave it knows the silence.

@@ -201,12 +201,13 @@ TEST_F(LogCauses, ARareLastLineNeedsNoWordOfFailure) {
 }
 
 TEST_F(LogCauses, ThereAreAtMostThreeCandidates) {
-  answer("cannot map a\ncannot pin b\ncannot lock c\ncannot seek d\n" + kExit);
+  answer("cannot map a\ncannot pin b\ncannot lock c\ncannot seek d\n" + std::string(kExit));
   EXPECT_EQ(found.ranking.candidates.size(), 3U);
 }
 
 TEST_F(LogCauses, AGoodRunsErrorsAreDiscounted) {
-  const std::string text = "ERROR: sensor 3 is absent\nERROR: the grid is empty\n" + kExit;
+  const std::string text =
+      "ERROR: sensor 3 is absent\nERROR: the grid is empty\n" + std::string(kExit);
   EXPECT_EQ(answer(text), "ERROR: sensor 3 is absent");
   EXPECT_EQ(answer(text, "", "ERROR: sensor 12 is absent\n"), "ERROR: the grid is empty");
 }

@@ -173,7 +173,7 @@ void feed_fatbin(Bytes input) {
 void feed_flight(Bytes input) {
   std::vector<comm::Flight> flights;
   for (const char* name : {"rank_0", "rank_2"}) {
-    if (auto flight = comm::parse_flight(name, as_text(input)))
+    if (auto flight = comm::parse_flight(name, as_text(input), comm::rank_in_name(name)))
       flights.push_back(std::move(*flight));
   }
   // The second rank is then one step behind in each group.

@@ -97,7 +97,7 @@ class GroupFindings {
   }
 
   std::optional<int64_t> peer_of(int64_t rank, const Transfer& transfer) const {
-    if (!transfer.self || !transfer.peer) return std::nullopt;
+    if (!transfer.self || !transfer.peer) return transfer.world_peer;
     if (view_.members.at(*transfer.self) == rank) return view_.members.at(*transfer.peer);
     return transfer.self == rank && view_.members.contains(*transfer.peer) ? transfer.peer
                                                                            : std::nullopt;
@@ -187,6 +187,10 @@ class GroupFindings {
     if (const RankSet late = open.without(started); !started.empty() && !late.empty()) {
       add(Kind::collective_pending, started, number).waits_for.ranks = late;
       add(Kind::not_started, late, number, nullptr, started);
+    } else if (undumped.empty() && !view_.possible_members.empty()) {
+      Finding& pending = add(Kind::collective_pending, open, number);
+      pending.waits_for = {.ranks = view_.possible_members, .needs_all = false};
+      pending.basis = job::Basis::inferred;
     } else {
       add(Kind::collective_pending, open, number).waits_for.ranks = undumped;
       if (!undumped.empty()) add(Kind::undumped, undumped, number, call_of(open, number), open);
@@ -200,6 +204,11 @@ class GroupFindings {
         found = view_.by_rank.at(rank).collective(number);
     });
     return found;
+  }
+
+  // How many collectives a rank has queued after that one.
+  static int64_t calls_since(const Progress& progress, int64_t number) {
+    return number == 0 ? 0 : progress.queued.value_or(0) - number;
   }
 
   Finding& add(Kind kind, const RankSet& ranks, int64_t number, const Call* call = nullptr,
@@ -219,7 +228,10 @@ class GroupFindings {
                                   {"group", job::nested(group)},
                                   {"call", name},
                                   {"shaped", call != nullptr ? call_text(*call) : ""},
-                                  {"others", others}},
+                                  {"others", others},
+                                  {"behind", is_theirs || own == view_.by_rank.end()
+                                                 ? -1
+                                                 : calls_since(own->second, number)}},
                     .site = call != nullptr && !is_theirs ? call->site : job::Site(),
                     .source = {own != view_.by_rank.end() ? own->second.flight->source : ""}};
     return findings_.emplace(call != nullptr ? call->order : INT64_MAX, std::move(finding))->second;

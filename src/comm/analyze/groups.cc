@@ -62,7 +62,14 @@ std::vector<GroupView> view_groups(std::span<const Flight> flights) {
     }
   }
   std::vector<GroupView> all;
-  for (auto& [key, view] : views) complete(all.emplace_back(std::move(view)), by_rank);
+  job::RankSet everyone;
+  for (const auto& [rank, flight] : by_rank) everyone.add(rank);
+  for (auto& [key, own] : views) {
+    const bool is_listed = !own.members.empty();
+    GroupView& view = all.emplace_back(std::move(own));
+    complete(view, by_rank);
+    if (!is_listed) view.possible_members = everyone.without(view.members);
+  }
   return all;
 }
 

@@ -23,6 +23,8 @@ struct GroupView {
   std::string description;
   job::RankSet members;
   std::map<int64_t, Progress> by_rank;  // Of the members that left a dump.
+  // Gloo's dumps list no members, so a rank that has never used the group may be one too.
+  job::RankSet possible_members;
 };
 
 std::vector<GroupView> view_groups(std::span<const Flight> flights);

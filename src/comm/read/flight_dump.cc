@@ -121,6 +121,8 @@ class DumpReader {
     std::optional<int64_t> number = count_of(entry["collective_seq_id"]);
     group.last_collective = std::max(group.last_collective, number);
     if (!number) number = count_of(entry["seq_id"]);
+    group.last_call_ns =
+        std::max(group.last_call_ns, count_of(entry["time_created_ns"]).value_or(0));
     Call call = read_call(entry);
     const int64_t batch = entry["p2p_seq_id"].integer;
     if (entry["is_p2p"].integer != 0 || job::Words("-> <-").occur_in(call.name)) {
@@ -206,7 +208,8 @@ std::optional<int64_t> rank_in_name(std::string_view path) {
   return parse_integer(name.substr(name.find_last_not_of("0123456789") + 1));
 }
 
-std::optional<Flight> parse_flight(const std::string& path, std::string_view content) {
+std::optional<Flight> parse_flight(const std::string& path, std::string_view content,
+                                   std::optional<int64_t> rank) {
   const Document document =
       is_pickle(content) ? parse_pickle(path, as_bytes(content)) : parse_json(path, content);
   const Value& root = *document.root;
@@ -214,7 +217,6 @@ std::optional<Flight> parse_flight(const std::string& path, std::string_view con
       (root["entries"].kind == Value::null && root["pg_config"].kind == Value::null)) {
     return std::nullopt;
   }
-  const std::optional<int64_t> rank = rank_in_name(path);
   if (!rank) fail("{}: a flight-recorder dump's name must end in its rank, as PyTorch's do", path);
   if (*rank >= job::kLargestJob) fail("{}: the number at the end of its name is no rank", path);
   DumpReader reader;
@@ -225,7 +227,12 @@ std::optional<Flight> parse_flight(const std::string& path, std::string_view con
   reader.read_counters(root["pg_status"]);
   const bool is_whole = !entries.empty() && (*entries[0])["record_id"].integer == 0 &&
                         (*entries.back())["record_id"].integer == std::ssize(entries) - 1;
-  return Flight{path, *rank, reader.finish(), is_whole};
+  return Flight{path,
+                *rank,
+                reader.finish(),
+                is_whole,
+                count_of(root["sonde"]["time_ns"]).value_or(0),
+                root["sonde"]["is_last"].integer != 0};
 }
 
 }  // namespace sonde::comm

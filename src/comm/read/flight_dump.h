@@ -17,6 +17,7 @@ bool looks_like_flight(std::string_view head);
 std::optional<int64_t> rank_in_name(std::string_view path);
 
 // Absent if the data is something else. Throws Error at damage.
-std::optional<Flight> parse_flight(const std::string& path, std::string_view content);
+std::optional<Flight> parse_flight(const std::string& path, std::string_view content,
+                                   std::optional<int64_t> rank);
 
 }  // namespace sonde::comm

@@ -81,6 +81,27 @@ void fill_in_unknown(Frame& frame) {
   frame.levels = std::make_shared<const Levels>(std::move(levels));
 }
 
+// The recorder's wrappers and its thread are no part of the job, unless they have crashed it.
+void hide_recorder(Process& process) {
+  const auto recorder = std::ranges::find_if(process.modules, [](const Module& module) {
+    return module.path.ends_with(record::kRecorderName);
+  });
+  if (recorder == process.modules.end()) return;
+  const auto is_recorders = [&](const Frame& frame) {
+    return frame.module == recorder - process.modules.begin();
+  };
+  const auto is_dumper = [](const Thread& thread) {
+    return !thread.crashed && thread.name.starts_with(record::kDumperName);
+  };
+  std::erase_if(process.threads, is_dumper);
+  std::erase_if(process.earlier, is_dumper);
+  process.for_each_thread([&](Thread& thread) {
+    const bool is_at_fault =
+        thread.crashed && !thread.frames.empty() && is_recorders(thread.frames[0]);
+    if (!is_at_fault) std::erase_if(thread.frames, is_recorders);
+  });
+}
+
 }  // namespace
 
 ModuleFile& Resolver::file_for(const std::string& key, const elf::ImagePtr& image,
@@ -205,6 +226,7 @@ void Resolver::resolve(std::span<Process* const> processes) {
   };
   std::vector<Process*> pending;
   for (Process* const& process : processes) {
+    hide_recorder(*process);
     if (ask(*process)) {
       finish(process);
     } else {

@@ -7,7 +7,8 @@ namespace {
 // A rank that computes may be in a long phase, and one that sleeps may be about to wake.
 bool is_hang_certain(const Ending& ending, const Finding& cause) {
   constexpr int64_t kLongEnough = 2 * kSecond;
-  if (cause.kind <= Kind::mismatched || is(cause, Kind::never_queued, Kind::never_posted))
+  if (cause.kind <= Kind::mismatched || is(cause, Kind::never_queued, Kind::never_posted) ||
+      cause.waits_for.is_known())
     return true;
   return ending.how == Ending::timed_out && is(cause, Kind::stuck, Kind::locked_out) &&
          cause.when.duration_ns() >= kLongEnough;
@@ -20,7 +21,8 @@ Outcome find_outcome(const Ending& ending, const Explanation& explanation) {
     return std::ranges::any_of(explanation.causes,
                                [&](const auto& cause) { return is(cause.finding, kinds...); });
   };
-  if (has(Kind::crashed, Kind::aborted, Kind::aborted_in_communication, Kind::printed_crash))
+  if (explanation.has_crashed ||
+      has(Kind::crashed, Kind::aborted, Kind::aborted_in_communication, Kind::printed_crash))
     return Outcome::crash;
   if (has(Kind::out_of_memory, Kind::printed_oom_kill)) return Outcome::killed;
   if (explanation.is_hang || ending.how == Ending::timed_out || ending.how == Ending::silent)

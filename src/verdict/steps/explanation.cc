@@ -11,15 +11,20 @@ bool is_proven(const Finding& cause) {
   return cause.kind <= Kind::stopped && cause.kind_class() == KindClass::position;
 }
 
+bool is_recorded_deadlock(const Explanation& waits) {
+  return !waits.causes.empty() && (is_out_of_step(waits.causes[0].finding) ||
+                                   (!waits.cycle.empty() && waits.support == Explanation::sole));
+}
+
 // Any job has some ranks waiting for others at any moment. So unless sonde has seen it stand still,
 // that is a hang only if the waits lasted, or ended in timeouts.
 bool shows_hang(const Ending& ending, const Explanation& waits, const Findings& relevant) {
   if (ending.how == Ending::timed_out || ending.how == Ending::silent) return true;
   const Finding* cause = waits.causes.empty() ? nullptr : &waits.causes[0].finding;
-  if (cause != nullptr && is_proven(*cause)) return true;
+  if (cause != nullptr && (is_proven(*cause) || is_recorded_deadlock(waits))) return true;
   if (first_of(relevant, Kind::printed_timeout, Kind::collective_pending, Kind::message_pending,
                Kind::mismatched) != nullptr)
-    return ending.how != Ending::going_on;
+    return ending.how != Ending::going_on && waits.doubt.key != "doubt.progress";
   if (!waits.has_waiters)
     return cause != nullptr && is(*cause, Kind::in_kernel, Kind::locked_out) &&
            ending.how == Ending::unrecorded;
@@ -153,9 +158,12 @@ RankSet ranks_of(const Findings& findings) {
 }
 
 Explanation explain(const Roster& roster, const Ending& ending, const Findings& relevant) {
-  if (std::optional<Explanation> failure = explain_failure(roster, ending, relevant))
+  std::optional<Explanation> failure = explain_failure(roster, ending, relevant);
+  if (failure && (failure->support != Explanation::none || failure->has_crashed))
     return std::move(*failure);
   Explanation waits = explain_waits(ending, relevant);
+  // A job that was killed all at once still shows in its records why it had to be.
+  if (failure && !is_recorded_deadlock(waits)) return std::move(*failure);
   const bool is_killed =
       first_of(relevant, Kind::printed_kill) != nullptr && ending.how == Ending::unrecorded;
   if (is_killed || !shows_hang(ending, waits, relevant)) return describe_failure(ending, relevant);

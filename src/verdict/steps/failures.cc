@@ -39,8 +39,8 @@ class FailureSearch {
   Result run() const {
     for (const auto rule :
          {&FailureSearch::out_of_memory, &FailureSearch::failed_device, &FailureSearch::own_failure,
-          &FailureSearch::printed_error, &FailureSearch::vanished_rank,
-          &FailureSearch::early_finish, &FailureSearch::first_end}) {
+          &FailureSearch::refused_collective, &FailureSearch::printed_error,
+          &FailureSearch::vanished_rank, &FailureSearch::early_finish, &FailureSearch::first_end}) {
       if (Result result = (this->*rule)()) return result;
     }
     return std::nullopt;
@@ -160,6 +160,19 @@ class FailureSearch {
     }
     if (may_be_reaction) add_last_words(explanation, *first_);
     if (!is_of_rank(*first_)) weigh_later_exit(explanation);
+    return explanation;
+  }
+
+  // The library aborts on whichever rank notices that the calls do not match.
+  Result refused_collective() const {
+    const Findings odd =
+        select(relevant_, [](const Finding& f) { return is(f, Kind::mismatched); });
+    if (first_ == nullptr || !is(*first_, Kind::aborted_in_communication) || odd.empty() ||
+        first_of(relevant_, Kind::collective_pending) != nullptr)
+      return std::nullopt;
+    Explanation explanation =
+        explanation_of(odd, odd.size() == 1 ? Explanation::sole : Explanation::none);
+    explanation.has_crashed = true;
     return explanation;
   }
 

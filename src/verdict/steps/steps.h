@@ -52,6 +52,7 @@ struct Explanation {
   std::vector<Cause> causes;
   Support support = none;
   bool is_hang = false;
+  bool has_crashed = false;  // A victim has, though no cause is a crash.
   bool has_waiters = false;
   RankSet cycle;
   Message headline;
@@ -110,6 +111,11 @@ inline bool is_crash(const Finding& finding) {
 // Of a rank's own process, rather than of a helper, a launcher or a job without ranks.
 inline bool is_of_rank(const Finding& finding) {
   return !finding.subject.ranks.empty() && !finding.subject.is_helper;
+}
+
+// The records of its communication show it to differ from the others.
+inline bool is_out_of_step(const Finding& finding) {
+  return finding.kind >= Kind::called_other && finding.kind <= Kind::waits_alone;
 }
 
 // An end whose record shows where the process itself went wrong or gave up.

@@ -46,7 +46,7 @@ class WaitSearch {
   WaitSearch(const Ending& ending, const Findings& relevant)
       : ending_(ending), relevant_(relevant), graph_(relevant) {
     waiters_ = std::ranges::count_if(graph_.nodes(), waits_for_ranks);
-    is_complete_ = first_of(relevant, Kind::unheard, Kind::undumped) == nullptr;
+    is_complete_ = first_of(relevant, Kind::unheard, Kind::undumped, Kind::unrecorded) == nullptr;
     // A rank that has ended without saying why may have been waiting too.
     if (ending.how == Ending::failed || ending.how == Ending::cancelled) {
       waiters_ += std::ranges::count_if(relevant, [](const Finding* f) {
@@ -79,13 +79,16 @@ class WaitSearch {
   // Each rank that others are known to wait for, and that itself waits for nobody, is a cause.
   Explanation follow_known_waits() const {
     Nodes ends = nodes_where([](const Node& node) {
+      if (node.position != nullptr && node.position->kind >= Kind::stopped &&
+          node.position->kind < Kind::mismatched)
+        return true;
       const bool is_needed =
           node.waiters > 0 || (node.position != nullptr && node.position->kind <= Kind::mismatched);
       return is_needed && !node.waits_for_known() &&
              (node.position != nullptr || node.wait != nullptr);
     });
     const auto is_unknown = [](const Node* node) {
-      return node->position != nullptr && is(*node->position, Kind::undumped);
+      return node->position != nullptr && is(*node->position, Kind::undumped, Kind::unrecorded);
     };
     if (!std::ranges::all_of(ends, is_unknown)) std::erase_if(ends, is_unknown);
     if (ends.empty()) return explain_cycle();
@@ -101,9 +104,14 @@ class WaitSearch {
     if (is_unknown(ends[0]) || is(first, Kind::working)) {
       explanation.support = Explanation::none;
       if (std::ssize(ends) > waiters_) explanation.causes.clear();
-      explanation.doubt = {is(first, Kind::working) ? "doubt.progress" : "doubt.undumped"};
+      explanation.doubt = {is(first, Kind::working)      ? "doubt.progress"
+                           : is(first, Kind::unrecorded) ? "doubt.unrecorded"
+                                                         : "doubt.undumped"};
     } else if (ends.size() == 1 && is_complete_ && !is_inferred) {
       explanation.support = Explanation::sole;
+    }
+    if (is_out_of_step(first)) {
+      for (const Node* node : graph_.cycle()) explanation.cycle.add(RankSet::of(node->rank));
     }
     return explanation;
   }
@@ -119,7 +127,15 @@ class WaitSearch {
     if (waits.empty()) return {};
     explanation.headline.arguments = {{"ranks", explanation.cycle}};
     std::vector<std::vector<Cause>> groups = group_alike(std::move(waits));
-    if (groups.size() > 1 && groups[0].size() < groups[1].size()) groups.resize(1);
+    const auto is_proven = [](const Node* node) {
+      return node->wait->basis == job::Basis::recorded && node->wait->waits_for.needs_all &&
+             is(*node->wait, Kind::waits_for_message, Kind::waits_in_collective);
+    };
+    if (groups.size() > 1 && groups[0].size() < groups[1].size()) {
+      groups.resize(1);
+    } else if (std::ranges::all_of(graph_.cycle(), is_proven)) {
+      explanation.support = Explanation::sole;
+    }
     for (std::vector<Cause>& group : groups)
       std::ranges::move(group, std::back_inserter(explanation.causes));
     return explanation;
