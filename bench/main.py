@@ -4,6 +4,7 @@ import multiprocessing
 import sys
 
 import agreement
+import comm
 import faults
 import logs
 import objdump
@@ -23,6 +24,7 @@ BENCHMARKS = {
         stackcores,
         stacks,
         profiler,
+        comm,
         objdump,
         logs,
         traces,

@@ -3,6 +3,7 @@
 import struct
 
 PROCESS, PLACEMENT = 1, 22
+GROUP = 3
 FIRST_PID = 5_000_000  # Above every real one.
 
 
@@ -31,4 +32,17 @@ def copy_as_rank(content: bytes, rank: int, size: int) -> bytes:
             break
         struct.pack_into("<I", copy, at + 8, checksum(bytes(copy[start : start + length])))
         at = start + length
+    return bytes(copy)
+
+
+def copy_record_as_rank(content: bytes, rank: int, size: int) -> bytes:
+    """The same for a record of MPI calls that has used only the world; see src/record/comm.h."""
+    copy = bytearray(content[: struct.unpack_from("<I", content, 12)[0]])
+    struct.pack_into("<iii", copy, 28, rank, size, FIRST_PID + rank)
+    at = 160
+    while at < len(copy):
+        kind, length = struct.unpack_from("<II", copy, at)
+        if kind == GROUP:
+            struct.pack_into("<i", copy, at + 300, size)
+        at += length
     return bytes(copy)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import harness
 from harness import SONDE, Row, compare, output, run_once, slower, within
-from records import copy_as_rank
+from records import copy_as_rank, copy_record_as_rank
 
 RANKS = 100_000
 
@@ -23,6 +23,8 @@ def record_job(folder: Path) -> list[list[Path]]:
     files: list[list[Path]] = [[], [], []]
     for path in folder.glob("run/*.process"):
         files[struct.unpack_from("<i", path.read_bytes(), 44)[0]].append(path)
+    for path in folder.glob("run/*.comm"):
+        files[struct.unpack_from("<i", path.read_bytes(), 28)[0]].append(path)
     return files
 
 
@@ -33,8 +35,9 @@ def write_job(files: list[list[Path]], folder: Path, count: int) -> None:
     contents = [[(path.name, path.read_bytes()) for path in own] for own in files[:2]]
     for rank in range(count):
         for name, content in contents[rank == count // 3]:
-            copy = copy_as_rank(content, rank, count)
-            (folder / name.replace(".process", f"-{rank}.process")).write_bytes(copy)
+            copy = copy_record_as_rank if name.endswith(".comm") else copy_as_rank
+            path = folder / name
+            path.with_stem(f"{path.stem}-{rank}").write_bytes(copy(content, rank, count))
 
 
 def rows() -> Iterator[Row]:
@@ -46,6 +49,7 @@ def rows() -> Iterator[Row]:
         few, many = compare(*(partial(run_once, [SONDE, "report", job]) for job in folders))
         verdict = json.loads(output(SONDE, "report", "--json", folders[1]))
         assert (verdict["outcome"], verdict["rank"]) == ("hang", RANKS // 3), verdict["summary"]
+        assert f"for rank {RANKS // 3}" in json.dumps(verdict["findings"])
         yield slower("100,000 ranks, against 10,000", many, few, 12)
         yield within("The same: time", many.seconds, 10, "s")
         yield within("The same: memory", many.megabytes / 1000, 2, "GB")

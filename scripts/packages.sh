@@ -14,7 +14,7 @@ TEST_PACKAGES=(libgtest-dev python3-pytest python3-pytest-xdist gdb gdb-multiarc
   llvm-19 gfortran rustc dwz xz-utils libdebuginfod1 libc6-dbg libopenmpi-dev openmpi-bin
   openjdk-17-jdk-headless qemu-user graphviz mpich libmpich-dev chromium clang-tools-19
   librocrand1 zstd pocl-opencl-icd ocl-icd-opencl-dev clpeak clblast-tests clfft-client
-  openssh-client openssh-server qemu-system-misc man-db zsh "${PACKAGING_PACKAGES[@]}")
+  openssh-client openssh-server qemu-system-misc man-db zsh python3-mpi4py "${PACKAGING_PACKAGES[@]}")
 if [[ $(uname -m) != aarch64 ]]; then
   TEST_PACKAGES+=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross)
 fi
@@ -24,7 +24,7 @@ LINT_PACKAGES=(clang-format-19 clang-tidy-22 libunwind-dev mypy python3-typeshed
 
 BENCH_PACKAGES=(python3 llvm-19 elfutils gdb python3.11-dbg libstdc++6-12-dbg openjdk-17-dbg
   openmpi-bin lammps lammps-examples libunwind-dev linux-perf ripgrep chromium
-  pocl-opencl-icd ocl-icd-opencl-dev gfortran libopenmpi-dev mpich libmpich-dev)
+  pocl-opencl-icd ocl-icd-opencl-dev gfortran libopenmpi-dev mpich libmpich-dev python3-mpi4py)
 
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
 

@@ -97,7 +97,7 @@ def build(source, *flags, compiler="gcc"):
     """Compiles a test program once for all tests. Tests that change it must copy it first."""
     need(compiler)
     key = hashlib.sha1(repr((flags, compiler)).encode())
-    for path in sorted(PROGRAMS.glob("*.h")) + [PROGRAMS / source]:
+    for path in sorted((PROGRAMS / source).parent.glob("*.h")) + [PROGRAMS / source]:
         key.update(path.read_bytes())
     folder = BUILD / "programs" / key.hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)

@@ -51,6 +51,42 @@ def check_a_hung_kernel_is_named():
     assert any("kernel spin" in line and "never finished" in line for line in evidence), evidence
 
 
+NCCL_JOB = """
+import ctypes as c
+nccl, cuda = c.CDLL("libnccl.so.2"), c.CDLL("libcuda.so.1")
+comm, data = c.c_void_p(), c.c_void_p()
+assert nccl.ncclCommInitAll(c.byref(comm), 1, None) == 0
+assert cuda.cuMemAlloc_v2(c.byref(data), 1024) == 0
+for _ in range(10):
+    nccl.ncclGroupStart()
+    nccl.ncclSend(data, 8, 7, 0, comm, None)
+    nccl.ncclRecv(c.c_void_p(data.value + 512), 8, 7, 0, comm, None)
+    assert nccl.ncclGroupEnd() == 0
+print(cuda.cuCtxSynchronize(), flush=True)
+"""
+
+
+def has_nccl():
+    return subprocess.run([sys.executable, "-c", NCCL_JOB], capture_output=True).returncode == 0
+
+
+def check_nccl_loads_the_plugin():
+    if not has_nccl():
+        return print("not run: there is no libnccl.so.2 on the library path")
+    assert sonde("run", sys.executable, "-c", NCCL_JOB) == "0\n"
+    (record,) = Path(FOLDER).glob("sonde.data/*.comm")
+    assert int.from_bytes(record.read_bytes()[16:24], "little") == 20, "the calls on record"
+    assert [row["unmatched"] for row in report("comm")["groups"]] == [0]
+
+
+def check_nccl_answers_at_a_hang():
+    if not has_nccl():
+        return print("not run: there is no libnccl.so.2 on the library path")
+    script = NCCL_JOB + "import time; time.sleep(600)"
+    sonde("run", "--watchdog=8", "--kill", sys.executable, "-c", script, status=124)
+    assert Path(FOLDER, "sonde.data/nccl.ras").read_text().count("NCCL version") == 2
+
+
 def vendor(*arguments):
     return subprocess.run(["nvidia-smi", *arguments], capture_output=True, text=True).stdout
 

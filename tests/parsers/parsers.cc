@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 
 #include "base/compression.h"
@@ -9,7 +10,13 @@
 #include "base/split_inflate.h"
 #include "base/text.h"
 #include "comm/analyze/findings.h"
+#include "comm/analyze/own_findings.h"
+#include "comm/analyze/ras_findings.h"
+#include "comm/analyze/record_findings.h"
 #include "comm/read/flight_dump.h"
+#include "comm/read/queues.h"
+#include "comm/read/records.h"
+#include "comm/write/report.h"
 #include "devices/backend.h"
 #include "devices/exports.h"
 #include "devices/samples.h"
@@ -183,6 +190,37 @@ void feed_flight(Bytes input) {
   judge({}, comm::findings_of(flights));
 }
 
+// The input is the record of each of four ranks, which so wait for each other.
+void feed_record(Bytes input) {
+  Warnings warnings;
+  std::vector<comm::Record> records;
+  for (int32_t rank = 0; rank < 4; ++rank) {
+    std::string content(as_text(input));
+    if (content.size() >= sizeof(record::comm::Header))
+      std::memcpy(&content[offsetof(record::comm::Header, rank)], &rank, sizeof rank);
+    records.emplace_back("input", Blob::of(content), warnings);
+  }
+  job::Roster roster;
+  roster.by_pid.emplace(records[0].header().pid, std::pair(records[0].host(), job::Identity{0}));
+  std::vector<job::Finding> findings = {{job::Kind::job_silent}};
+  const std::vector<comm::Flight> flights = comm::flights_of(records, roster, warnings);
+  add_findings(flights, findings);
+  if (records[0].has(record::comm::Header::has_queues) ||
+      records[0].has(record::comm::Header::has_unknown_library))
+    records.clear();
+  comm::SiteResolver sites({}, warnings);
+  const comm::PendingCalls pending(last_job(records, {}, warnings));
+  add_findings(pending, sites, findings);
+  judge({}, findings);
+  const comm::Report report{sum_up(records, sites), pending, comm::view_groups(flights), sites};
+  require(report_text(report, {}, 9).find('\x1b') == std::string::npos &&
+          Json::accept(report_json(report, warnings)));
+}
+
+void feed_ras(Bytes input) {
+  judge({}, comm::findings_of(comm::RasStatus{"input", comm::parse_ras(as_text(input))}, {}));
+}
+
 // The input is a thread state, and all that it points to.
 void feed_python(Bytes input) {
   FakeSpace space;
@@ -326,6 +364,8 @@ void feed_stc_output(Bytes input) {
 }
 
 constexpr Parser kParsers[] = {
+    {"comm_record", feed_record},
+    {"ras", feed_ras},
     {"elf", feed_elf},
     {"index", feed_index},
     {"text_dump", feed_text_dump},

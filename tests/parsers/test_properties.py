@@ -15,6 +15,8 @@ from pathlib import Path
 import pytest
 
 from comm.flights import dump, entry
+from comm.jobs import hang, mpi_job
+from comm.ras import ANSWER
 from devices.machines import Machine, trouble
 from fatbin.binaries import bundle, cuda_container, foreign_elf, hip, host, ptx
 from logs.samples import MIXED, PACK, REPORT, core_fault, tar, watchdog, zipped
@@ -95,6 +97,18 @@ def flight():
     return [pickle.dumps(data, 2), pickle.dumps(data, 5), json.dumps(data).encode()]
 
 
+def comm_record():
+    hang(*mpi_job("mpi_hangs.c", "-O0"), "tag")
+    queues = build("../fakes/nccl.cc", "-DVERSION=5", "-std=c++20", compiler="g++")
+    calls = "AllReduce:8", "Send:0", "end"
+    sonde("run", "-o", "queues", queues, *calls, env={"RANK": 0, "WORLD_SIZE": 1})
+    return [path.read_bytes()[:6000] for path in Path().glob("*/*.comm")]
+
+
+def ras():
+    return [ANSWER.encode() * 2]
+
+
 def log():
     return [text.encode() for text in (core_fault(), watchdog(), REPORT, MIXED)]
 
@@ -164,7 +178,12 @@ def name():
     return [b"_ZNK8geometry3BoxIlE4areaEv.cold", b"_RNvCs1234_7mycrate3foo", b"__grid_MOD_relax"]
 
 
-SEEDS = {"zlib": (zlib_stream, 30), "rules": (rules, 60), "core_tables": (core_tables, 200)} | {
+SEEDS = {
+    "zlib": (zlib_stream, 30),
+    "rules": (rules, 60),
+    "comm_record": (comm_record, 200),
+    "core_tables": (core_tables, 200),
+} | {
     make.__name__: (make, 1000)
     for make in (
         elf,
@@ -175,6 +194,7 @@ SEEDS = {"zlib": (zlib_stream, 30), "rules": (rules, 60), "core_tables": (core_t
         core,
         fatbin,
         flight,
+        ras,
         archive,
         log,
         pack,

@@ -58,9 +58,9 @@ class FindingMaker {
   job::Site site_of(const Record& record, uint32_t offset, bool is_where_it_waits) {
     const job::Site& site = sites_.resolve(record, offset);
     const auto seen = known_.waits.find(record.rank());
-    if ((site.is_users && site.line != 0) || !is_where_it_waits || seen == known_.waits.end())
-      return site;
-    return seen->second->site;
+    if (site.is_users && site.line != 0) return site;
+    if (is_where_it_waits && seen != known_.waits.end()) return seen->second->site;
+    return site.is_users ? site : job::Site();
   }
 
   Finding about(Kind kind, const Record& record, job::Site site) const {
@@ -152,7 +152,8 @@ class FindingMaker {
       const Mismatch::Side& side = mismatch.sides[i];
       const Mismatch::Side& other = mismatch.sides[i == 0 ? 1 : 0];
       const auto is_open = [&](const Pending& call) {
-        return call.waiter && call.operation.site == side.call.site;
+        return call.waiter && call.communicator == mismatch.communicator &&
+               call.operation.sequence == mismatch.sequence;
       };
       Finding finding =
           about(Kind::called_other, *side.record,
