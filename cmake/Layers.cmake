@@ -5,7 +5,7 @@ set(SONDE_ROWS
     "unwind"
     "agent,dwarf"
     "symbols"
-    "stacks,comm,profile,fatbin,trace,logs,devices"
+    "stacks,comm,profile,fatbin,trace,logs,devices,system"
     "verdict,swlu"
     "launch,serve"
     "cli")

@@ -15,6 +15,9 @@ void sonde_range_push(const char* name);
 void sonde_range_pop(void);
 void sonde_mark(const char* name);
 
+/* Once in each step of the main loop. Any `sonde run` then knows the steps, traced or not. */
+void sonde_step(void);
+
 /* ---- For runtimes. ---- */
 
 typedef struct sonde_event sonde_event;

@@ -37,7 +37,7 @@ endfunction()
 
 # Unless --no-comm is given, one is preloaded beside the agent, and NCCL loads the other.
 function(sonde_comm_library name)
-  add_library(${name} SHARED ${ARGN} comm/arena.cc comm/modules.cc comm/next_call.cc comm/queues.cc)
+  add_library(${name} SHARED ${ARGN} comm/arena.cc comm/modules.cc comm/next_call.cc comm/pace.cc comm/queues.cc)
   target_link_libraries(${name} PRIVATE sonde_own_stack dl pthread)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C UNITY_BUILD ${SONDE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   target_link_options(${name} PRIVATE -static-libgcc
@@ -45,7 +45,7 @@ function(sonde_comm_library name)
 endfunction()
 
 file(GLOB mpi_sources CONFIGURE_DEPENDS comm/mpi/*.cc)
-sonde_comm_library(sonde_recorder ${mpi_sources} comm/hccl.cc comm/pytorch.cc)
+sonde_comm_library(sonde_recorder ${mpi_sources} comm/hccl.cc comm/pytorch.cc comm/steps.cc)
 set_source_files_properties(comm/pytorch.cc PROPERTIES COMPILE_OPTIONS -fexceptions)
 sonde_comm_library(sonde_nccl comm/nccl.cc)
 

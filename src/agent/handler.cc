@@ -67,7 +67,7 @@ void die(const siginfo_t& info, ucontext_t& context) {
   set_signal_mask(~uint64_t{0});
   if (info.si_signo != SIGTERM) {
     capture_crash(context, info.si_signo, note_fault(info, context));
-    dump_collectives(true);
+    dump_collectives();
   }
   arrange_death(info, context);
 }
@@ -116,7 +116,7 @@ void note_termination(const siginfo_t& info, const ucontext_t& context) {
   if (noted_in.exchange(own_pid()) == own_pid()) return;
   const AllBlocked blocked;
   const bool is_written = capture_termination(program_context(context), info.si_pid);
-  dump_collectives(true);
+  dump_collectives();
   if (!is_written || process_placement().rank < 0) return;
   // Open MPI kills all ranks as soon as one has died, so the others are given time to record.
   std::atomic<uint32_t> never;

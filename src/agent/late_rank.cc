@@ -9,6 +9,7 @@
 #include "agent/dispositions.h"
 #include "agent/journal.h"
 #include "agent/own_space.h"
+#include "agent/profiling.h"
 #include "agent/wrapping.h"
 #include "unwind/python.h"
 
@@ -26,6 +27,7 @@ void adopt(record::Placement placement) {
   if (!placement.is_ranked() || is_same) return;
   change_placement(placement);
   take_over_termination();
+  rewrite_profile();
 }
 
 void read_variables() {

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <utility>
+
 #include "agent/capture.h"
 #include "agent/journal.h"
 #include "agent/sampling/sampler.h"
@@ -14,10 +16,12 @@ namespace {
 
 // The first checkpoints come sooner, since exec and _exit give no warning.
 constexpr int64_t kFirstInterval = 10 * kMillisecond;
+constexpr int64_t kShortestSliced = 100 * kMillisecond;
 
 int owner = 0;  // The process that is being profiled; a child of vfork or clone is not.
 std::atomic<int64_t> next_checkpoint_ns;
-int64_t interval_ns = 0;
+int64_t started_ns = 0;
+int64_t sliced_ns = 0;  // The end of the last slice.
 
 struct ProfileFile {
   Journal::Path path;
@@ -26,6 +30,12 @@ struct ProfileFile {
   int64_t compact_size = 0;
 };
 constinit ProfileFile file;
+
+void write_counts(Journal& journal) {
+  file.writer.write(journal);
+  journal.add(
+      record::ProfileSpan{started_ns, std::min(now_ns(CLOCK_REALTIME), sampling.settings.end_ns)});
+}
 
 // Counts are appended as they change. When that has doubled the file, a new one replaces it.
 void rewrite() {
@@ -36,7 +46,7 @@ void rewrite() {
   file.writer = {};
   {
     Journal journal(draft, O_CREAT | O_TRUNC);
-    file.writer.write(journal);
+    write_counts(journal);
     file.size = file.compact_size = journal.finish();
   }
   if (file.size < 0 ||
@@ -46,21 +56,43 @@ void rewrite() {
   }
 }
 
+// Slices grow with the age of the process, so that a month makes about 400.
+void save_slice(int64_t now) {
+  if (file.size <= 0 || now - sliced_ns < (now - started_ns) / 32) return;
+  static constinit Journal::Path path;
+  path.clear();
+  path << file.path.view() << record::kSlicesSuffix;
+  Journal journal(path, sliced_ns == started_ns ? O_CREAT : O_APPEND);
+  write_slice(journal, {std::exchange(sliced_ns, now), now});
+}
+
+// Not at the start: a wrapper that enters a namespace before its exec must have only one thread.
+void watch_main_thread() {
+  if (sampling.settings.wall || sampling.has_main_waits || !process_placement().is_ranked() ||
+      own_tid() != own_pid())
+    return;
+  sampling.has_main_waits = true;
+  if (sampling.settings.clock != record::Clock::monotonic) start_watching_blocked_threads();
+}
+
 void heartbeat(int64_t now) {
   const bool has_ended = now >= sampling.settings.end_ns;
   // The clock may have been set back.
   if (now < next_checkpoint_ns && next_checkpoint_ns - now <= kSecond && !has_ended) return;
   try_exclusively([] {
     save_profile();
-    interval_ns = std::min(2 * interval_ns, kSecond);
-    next_checkpoint_ns = now_ns(CLOCK_REALTIME) + interval_ns;
+    const int64_t saved_ns = now_ns(CLOCK_REALTIME);
+    if (saved_ns - started_ns > kShortestSliced) save_slice(saved_ns);
+    next_checkpoint_ns =
+        saved_ns + std::clamp((saved_ns - started_ns) / 12, 2 * kFirstInterval, kSecond);
+    watch_main_thread();
   });
 }
 
 void start() {
   owner = own_pid();
-  interval_ns = kFirstInterval;
-  next_checkpoint_ns = now_ns(CLOCK_REALTIME) + interval_ns;
+  next_checkpoint_ns = now_ns(CLOCK_REALTIME) + kFirstInterval;
+  sliced_ns = started_ns = std::max(now_ns(CLOCK_REALTIME), sampling.settings.start_ns);
   add_own_thread();
   if (sampling.settings.wall && sampling.settings.clock != record::Clock::monotonic) {
     start_watching_blocked_threads();
@@ -86,7 +118,8 @@ void set_up_profiling(std::string_view text) {
       !set_up_sampling(settings, record::kRequestSignal)) {
     return;
   }
-  sampling.tag = 1;
+  sampling.tag = record::kSampled;
+  sampling.has_labels = true;
   sampling.heartbeat = heartbeat;
   pthread_atfork(nullptr, nullptr, start_in_child);
   start();
@@ -94,12 +127,14 @@ void set_up_profiling(std::string_view text) {
 
 bool is_profiling() { return owner != 0; }
 
+void rewrite_profile() { file.size = 0; }
+
 void save_profile() {
   if (owner != own_pid() || tree_nodes().empty()) return;
   constexpr int64_t kSlack = 32 << 10;
   if (file.size <= 0 || file.size > 2 * file.compact_size + kSlack) return rewrite();
   Journal journal(file.path, O_APPEND);
-  file.writer.write(journal);
+  write_counts(journal);
   file.size = journal.finish();
 }
 

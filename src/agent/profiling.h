@@ -13,4 +13,7 @@ bool is_profiling();
 // Brings the profile file up to date. For the holder of the capture lock.
 void save_profile();
 
+// Has the next save start the file anew, as the process's rank has changed.
+void rewrite_profile();
+
 }  // namespace sonde::agent

@@ -55,7 +55,7 @@ void start_sanitizers() {
 // MPI_Abort ends in this. Unrecorded, it could not be told from SIGKILL.
 SONDE_EXPORT void _exit(int status) {
   if (owns_memory() && (journal_exists() || is_first_process())) record_exit(status);
-  dump_collectives(status != 0);
+  dump_collectives();
   next_exit.get()(status);
   __builtin_unreachable();
 }

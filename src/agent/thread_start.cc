@@ -29,7 +29,12 @@ struct SignalStack {
 
 Next<int(pthread_t*, const pthread_attr_t*, Routine, void*)> next_pthread_create("pthread_create");
 Next<int(thrd_t*, thrd_start_t, void*)> next_thrd_create("thrd_create");
+Next<int(const stack_t*, stack_t*)> next_sigaltstack("sigaltstack");
 pthread_key_t key;
+
+[[gnu::tls_model("initial-exec")]] thread_local SignalStack* own_stack = nullptr;
+// The program's alternate stack, while the agent's stands in for it.
+[[gnu::tls_model("initial-exec")]] thread_local stack_t replaced_stack = {};
 
 // Spares short-lived threads the system calls.
 std::array<std::atomic<SignalStack*>, 8> spares;
@@ -58,12 +63,20 @@ stack_t current_stack() {
 }
 
 [[gnu::noinline]] void install(SignalStack* stack) {
+  own_stack = stack;
   const stack_t ours = {stack->stack.data(), 0, stack->stack.size()};
   if ((current_stack().ss_flags & SS_DISABLE) != 0) sys(SYS_sigaltstack, &ours, nullptr);
 }
 
+// The kernel's frame for a signal has outgrown the MINSIGSTKSZ that programs were built with.
+size_t least_stack_size() {
+  constexpr unsigned long kMinimumSize = 51;  // AT_MINSIGSTKSZ
+  return std::max<size_t>(getauxval(kMinimumSize), 4096) + 4000;
+}
+
 void at_thread_exit(void* value) {
   remove_own_thread();
+  own_stack = nullptr;
   auto* stack = static_cast<SignalStack*>(value);
   const stack_t none = {nullptr, SS_DISABLE, 0};
   if (current_stack().ss_sp != stack->stack.data() || sys(SYS_sigaltstack, &none, nullptr) == 0) {
@@ -103,8 +116,24 @@ To recast(From routine) {
 }  // namespace
 
 void set_up_threads() {
+  next_sigaltstack.get();
   pthread_key_create(&key, at_thread_exit);
   if (SignalStack* stack = take_stack()) install(stack);
+}
+
+// A stack that no signal fits on is harmless only as long as none comes, and the agent's do.
+SONDE_EXPORT int sigaltstack(const stack_t* wanted, stack_t* old) noexcept {
+  const stack_t asked = wanted != nullptr ? *wanted : stack_t();
+  const int result = next_sigaltstack.get()(wanted, old);
+  if (result != 0 || own_stack == nullptr) return result;
+  if (old != nullptr && replaced_stack.ss_sp != nullptr && old->ss_sp == own_stack->stack.data())
+    *old = {replaced_stack.ss_sp, old->ss_flags, replaced_stack.ss_size};
+  if (wanted == nullptr) return 0;
+  const bool is_tiny = (asked.ss_flags & SS_DISABLE) == 0 && asked.ss_size < least_stack_size();
+  replaced_stack = is_tiny ? asked : stack_t();
+  const stack_t ours = {own_stack->stack.data(), asked.ss_flags, own_stack->stack.size()};
+  if (is_tiny) sys(SYS_sigaltstack, &ours, nullptr);
+  return 0;
 }
 
 SONDE_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,

@@ -90,6 +90,16 @@ inline Resume how_to_resume(const BlockedCall& call) {
   }
 }
 
+// Whether it has a timeout that an interruption makes start over.
+inline bool starts_over(const BlockedCall& call) {
+#if defined(__x86_64__)
+  if (call.number == SYS_epoll_wait) return static_cast<int32_t>(call.arguments[3]) > 0;
+#endif
+  if (call.number == SYS_epoll_pwait) return static_cast<int32_t>(call.arguments[3]) > 0;
+  return call.number == 441 || call.number == SYS_semtimedop || call.number == SYS_io_getevents ||
+         call.number == SYS_rt_sigtimedwait;
+}
+
 // Whether an interruption may make the call return with part of its work done, which no restart
 // undoes.
 inline bool is_cut_short(const BlockedCall& call) {

@@ -16,7 +16,8 @@ class Comm : public Command {
     summary = "Show who sent what to whom, who waited, and what is still pending";
     operands_help = "[DIR...]  run folders, or archives of them (default: sonde.data)";
     options = {{"--json", &json_, "", "Print one JSON object"},
-               {"--top", &rows_, "N", "Rows in each table (default: 20)"}};
+               {"--top", &rows_, "N", "Rows in each table (default: 20)"},
+               {"--all", &all_, "", "All rows"}};
     search_.add_to(*this);
   }
 
@@ -27,7 +28,7 @@ class Comm : public Command {
     for (const std::string& error : run.errors()) warnings_.add(error);
     const std::vector<comm::Flight>& flights =
         run.flights().empty() ? run.own_flights() : run.flights();
-    if (run.mpi_records().empty() && flights.empty()) {
+    if (run.records().mpi.empty() && flights.empty()) {
       print_warnings(warnings_.list());
       fail(
           "{}: no communication is on record. sonde run records MPI, NCCL, RCCL, HCCL and "
@@ -35,17 +36,19 @@ class Comm : public Command {
           operands[0]);
     }
     comm::SiteResolver sites(search_.paths(), warnings_);
-    const comm::PendingCalls pending(last_job(run.mpi_records(), run.roster(), warnings_));
-    const comm::Report report{sum_up(run.mpi_records(), sites), pending, comm::view_groups(flights),
+    const comm::PendingCalls pending(last_job(run.records().mpi, run.roster(), warnings_));
+    const comm::Report report{sum_up(run.records().mpi, sites), pending, comm::view_groups(flights),
                               sites};
     print_result(json_ ? report_json(report, warnings_)
-                       : report_text(report, Style::for_stream(STDOUT_FILENO), rows_.value_or(20)));
+                       : report_text(report, Style::for_stream(STDOUT_FILENO),
+                                     all_ ? SIZE_MAX : rows_.value_or(20)));
     if (!json_) print_warnings(warnings_.list());
     return kDone;
   }
 
  private:
   bool json_ = false;
+  bool all_ = false;
   std::optional<int64_t> rows_;
   SearchOptions search_;
   Warnings warnings_;

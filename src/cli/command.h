@@ -92,6 +92,7 @@ std::vector<Command*> all_commands();
 Command& addr2line_command();
 Command& analyze_command();
 Command& comm_command();
+Command& status_command();
 Command& doctor_command();
 Command& explain_command();
 Command& gdb_command();

@@ -1,9 +1,14 @@
 #include <unistd.h>
 
+#include <cmath>
+
+#include "base/text.h"
 #include "cli/command.h"
-#include "profile/builder.h"
+#include "cli/process_options.h"
+#include "launch/attach.h"
 #include "profile/exports.h"
 #include "profile/json_report.h"
+#include "profile/load.h"
 #include "profile/text_report.h"
 
 namespace sonde::cli {
@@ -15,23 +20,45 @@ class ShowProfile : public Command {
     name = "profile";
     summary = "Show where a run's time went";
     operands_help = "[DIR...]  run folders of sonde run --profile (default: sonde.data)";
-    options = {{"--json", &json_, "", "Print one JSON object"},
-               {"--diff", &before_, "DIR", "Compare with this earlier run"},
-               {"--top", &rows_, "N", "Rows in each table (default: 20)"},
-               {"--min", &smallest_, "PERCENT", "The smallest call in the tree (default: 1)"},
-               {"--no-inlines", &no_inlines_, "", "Count inlined code as its caller's"},
-               {"--flame", &flame_, "FILE", "Write an interactive flame graph as one HTML page"},
-               {"--pprof", &pprof_, "FILE", "Write pprof's format"},
-               {"--folded", &folded_, "FILE", "Write folded stacks; - is stdout"},
-               {"--dot", &dot_, "FILE", "Write the call graph for Graphviz; - is stdout"}};
+    options = {
+        {"--json", &json_, "", "Print one JSON object"},
+        {"--diff", &before_, "DIR", "Compare with this earlier run"},
+        {"--from", &from_, "SECONDS", "Only from this time after the start"},
+        {"--to", &to_, "SECONDS", "Only up to this time"},
+        {"--ranks,--rank", &ranks_, "SET", "Only these ranks, as in 0,8-15"},
+        {"--thread", &filter_.thread, "NAME", "Only threads of this name, or main"},
+        {"--python", &filter_.python_only, "", "Only Python's frames"},
+        {"--idle", &filter_.keeps_idle, "",
+         "In a wall-clock profile, keep helpers that have nothing to do"},
+        {"--pid", &pids_, "PID", "Profile this running process instead"},
+        {"--duration", &duration_, "SECONDS", "Of running processes: for this time (default: 5)"},
+        {"--rate", &rate_, "HZ", "Of running processes: snapshots a second (default: 100)"},
+        {"--wall", &wall_, "", "Of running processes: count all threads' waiting too"},
+        {"--top", &rows_, "N", "Rows in each table (default: 20)"},
+        {"--min", &smallest_, "PERCENT", "The smallest call in the tree (default: 1)"},
+        {"--no-inlines", &no_inlines_, "", "Count inlined code as its caller's"},
+        {"--flame", &flame_, "FILE", "Write an interactive flame graph as one HTML page"},
+        {"--pprof", &pprof_, "FILE", "Write pprof's format"},
+        {"--folded", &folded_, "FILE", "Write folded stacks; - is stdout"},
+        {"--dot", &dot_, "FILE", "Write the call graph for Graphviz; - is stdout"}};
+    processes_.add_to(*this);
     search_.add_to(*this);
   }
 
   int run() override {
     if (rows_.value_or(1) < 1 || !(smallest_.value_or(0) >= 0))
       throw UsageError("--top and --min cannot be negative");
-    if (operands.empty()) operands.emplace_back("sonde.data");
-    const profile::Profile after = load(operands);
+    choose_filter();
+    const bool is_live = !pids_.empty() || processes_.are_given();
+    if (!is_live && (duration_ || rate_ || wall_))
+      throw UsageError("--duration, --rate and --wall need --pid, --match or --children");
+    // As in --pid 4711 4712.
+    while (!pids_.empty() && !operands.empty() && parse_integer(operands.back())) {
+      pids_.push_back(operands.back());
+      operands.pop_back();
+    }
+    if (!is_live && operands.empty()) operands.emplace_back("sonde.data");
+    const profile::Profile after = is_live ? attach() : load(operands);
     const profile::Summary totals = summarize(after);
     const std::optional<profile::Profile> before =
         before_.empty() ? std::nullopt : std::optional(load({before_}));
@@ -59,13 +86,61 @@ class ShowProfile : public Command {
 
  private:
   profile::Profile load(const std::vector<std::string>& paths) {
-    profile::Profile loaded =
-        profile::load_profile(paths, {search_.paths(), !no_inlines_}, warnings_);
-    if (const std::string few = too_few_samples(loaded); !few.empty())
-      warnings_.add(paths[0] + ": " + few);
+    const std::vector<File> files = profile::find_profiles(paths, warnings_);
+    profile::Filter filter = filter_;
+    if (from_ || to_) {
+      const int64_t start_ns = profile::start_of(files);
+      if (start_ns == 0)
+        fail("{}: an earlier sonde recorded this profile, without its times", paths[0]);
+      filter.begin_ns = start_ns + std::llround(from_.value_or(0) * 1e9);
+      if (to_) filter.end_ns = start_ns + std::llround(*to_ * 1e9);
+    }
+    return checked(
+        paths[0], profile::load_profile(files, {search_.paths(), !no_inlines_, filter}, warnings_));
+  }
+
+  profile::Profile attach() {
+    if (!operands.empty() || from_ || to_)
+      throw UsageError("running processes go with neither a folder, --from nor --to");
+    check_seconds("--duration", duration_);
+    if (!(rate_.value_or(1) >= 1 && rate_.value_or(1) <= 1000))
+      throw UsageError("--rate takes 1 to 1000");
+    const launch::Attachment how{duration_.value_or(5), rate_.value_or(100), wall_, filter_,
+                                 search_.paths()};
+    return checked("the processes",
+                   launch::profile_processes(processes_.choose(pids_), how, warnings_));
+  }
+
+  profile::Profile checked(const std::string& source, profile::Profile loaded) {
+    if (loaded.members.empty()) fail("{}: none of the ranks {} has a profile", source, ranks_);
+    const bool is_filtered = from_ || to_ || !filter_.thread.empty() || filter_.python_only;
+    if (is_filtered && loaded.totals.samples == 0) {
+      warnings_.add(source + ": no sample is left by --from, --to, --thread or --python");
+    } else if (const std::string few = too_few_samples(loaded); !few.empty()) {
+      warnings_.add(source + ": " + few);
+    }
     return loaded;
   }
 
+  void choose_filter() {
+    if (from_ != 0) check_seconds("--from", from_);
+    check_seconds("--to", to_);
+    if (to_ && *to_ <= from_.value_or(0)) throw UsageError("--to must be after --from");
+    for (const auto& [first, last] : parse_number_set(ranks_))
+      filter_.ranks.add(job::RankSet::between(first, last));
+    if (filter_.ranks.empty() != ranks_.empty())
+      throw UsageError("--ranks takes a set such as 0,8-15");
+  }
+
+  profile::Filter filter_;
+  std::optional<double> from_;
+  std::optional<double> to_;
+  std::string ranks_;
+  std::vector<std::string> pids_;
+  ProcessOptions processes_;
+  std::optional<double> duration_;
+  std::optional<double> rate_;
+  bool wall_ = false;
   bool json_ = false;
   bool no_inlines_ = false;
   std::string before_;

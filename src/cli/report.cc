@@ -2,6 +2,9 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "launch/run_folder.h"
+#include "logs/read/sources.h"
+#include "verdict/performance.h"
 #include "verdict/write/bundle.h"
 #include "verdict/write/json.h"
 #include "verdict/write/text.h"
@@ -22,7 +25,7 @@ class Report : public Command {
         {"--bundle", &bundle_, "", "Also write <PATH's name>.report.tar.gz, for a bug report"},
         {"--rules", &options_.rule_files, "FILE", "More rules for the logs"},
         {"--baseline", &options_.baseline, "PATH",
-         "A good run; what its logs also say is no cause"}};
+         "A good run: its speed is compared, and what its logs also say is no cause"}};
     language_.add_to(*this);
     search_.add_to(*this);
   }
@@ -33,11 +36,12 @@ class Report : public Command {
     options_.paths = search_.paths();
     options_.analysis.merges_stacks = bundle_;
     Warnings warnings;
+    const std::unique_ptr<verdict::Run> baseline = open_baseline(warnings);
     // It is never destroyed: freeing a large job's stacks only delays the exit.
     static const verdict::Run& run = *new verdict::Run(operands, options_, warnings);
     if (run.is_empty()) return refuse(run, warnings);
     for (const std::string& error : run.errors()) warnings.add(error);
-    const verdict::Verdict result = verdict::judge(run.roster(), run.findings());
+    const verdict::Verdict result = judge(run, warnings, baseline.get());
     if (!json_) print_warnings(warnings.list());
     if (bundle_) {
       const std::string path = fmt::format("{}.report.tar.gz", base_name(real_path(operands[0])));
@@ -51,6 +55,19 @@ class Report : public Command {
   }
 
  private:
+  // A run folder is compared for speed, and need have no logs.
+  std::unique_ptr<verdict::Run> open_baseline(Warnings& warnings) {
+    std::vector<std::string> folders;
+    std::ranges::copy_if(options_.baseline, std::back_inserter(folders), launch::is_run_folder);
+    if (folders.empty()) return nullptr;
+    std::erase_if(options_.baseline, [&](const std::string& path) {
+      return launch::is_run_folder(path) &&
+             std::ranges::none_of(list_files(path, warnings), logs::has_log_name);
+    });
+    return std::make_unique<verdict::Run>(
+        folders, verdict::RunOptions{.paths = options_.paths, .reads_logs = false}, warnings);
+  }
+
   static int refuse(const verdict::Run& run, const Warnings& warnings) {
     print_warnings(warnings.list());
     for (const std::string& error : run.errors()) print_note(error);

@@ -21,8 +21,9 @@ class Run : public Command {
          "Report when the job has printed nothing for this time"},
         {"--watchdog", &watchdog_, "SECONDS",
          "Report when nothing at all has advanced for this time"},
-        {"--progress", &job_.progress, "REGEX", "With either: only matching lines count as output"},
         {"--kill", &job_.kill_at_stall, "", "With either: also end the job"},
+        {"--progress", &job_.progress, "REGEX",
+         "Each matching line is a step, and only those count as output"},
         {"--no-comm", &no_comm_, "", "Do not record communication"},
         {"--log", &job_.log, "", "Keep the job's output and plog files as evidence"},
         {"--device-interval", &device_interval_, "SECONDS",
@@ -56,8 +57,9 @@ class Run : public Command {
     job_.is_watchdog = watchdog_.has_value();
     if (watchdog_) job_.stall_s = watchdog_;
     job_.records_comm = !no_comm_;
-    if (!job_.stall_s && (job_.kill_at_stall || !job_.progress.empty()))
-      throw UsageError("--progress and --kill need --stall or --watchdog");
+    if (watchdog_ && no_comm_)
+      print_warning("with --no-comm, the watchdog does not see communication as progress");
+    if (!job_.stall_s && job_.kill_at_stall) throw UsageError("--kill needs --stall or --watchdog");
     if (device_interval_ != 0) check_seconds("--device-interval", device_interval_);
     job_.device_interval_s = device_interval_.value_or(job_.device_interval_s);
     choose_recording();

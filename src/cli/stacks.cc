@@ -4,10 +4,10 @@
 
 #include "base/terminal.h"
 #include "base/text.h"
+#include "cli/process_options.h"
 #include "cli/report_options.h"
 #include "launch/peers.h"
 #include "launch/run_folder.h"
-#include "stacks/read/live/process_table.h"
 #include "stacks/write/json_report.h"
 
 namespace sonde::cli {
@@ -19,13 +19,12 @@ class Stacks : public Command {
     name = "stacks";
     summary = "Show where live processes are, and which rank holds the others up";
     operands_help = "PID... | RUN_FOLDER";
-    options = {{"--match", &match_, "NAME", "Processes whose program or script has this name"},
-               {"--children", &parents_, "PID", "All processes below this one"},
-               {"-o,--output", &output_, "DIR",
+    options = {{"-o,--output", &output_, "DIR",
                 "Save the snapshots for sonde analyze, instead of reporting"},
                {"-n,--samples", &samples_, "N",
                 "Snapshots of each (default: 3, or 1 of a single process)"},
                {"--interval", &interval_, "SECONDS", "The time between them (default: 0.2)"}};
+    processes_.add_to(*this);
     report_.add_to(*this);
   }
 
@@ -33,7 +32,7 @@ class Stacks : public Command {
     if (samples_ && (*samples_ < 1 || *samples_ > 100))
       throw UsageError("--samples takes 1 to 100");
     check_seconds("--interval", interval_);
-    if (operands.size() == 1 && !parse_integer(operands[0]) && match_.empty() && parents_.empty()) {
+    if (operands.size() == 1 && !parse_integer(operands[0]) && !processes_.are_given()) {
       return look_at_run(operands[0]);
     }
     const std::vector<int> pids = choose();
@@ -64,26 +63,10 @@ class Stacks : public Command {
             interval_.value_or(usual.interval_s)};
   }
 
-  static int to_pid(const std::string& word) {
-    const std::optional<int64_t> pid = parse_integer(word);
-    if (!pid || *pid < 1 || *pid > INT32_MAX) throw UsageError(word + " is no process id");
-    return static_cast<int>(*pid);
-  }
-
   std::vector<int> choose() const {
-    if (operands.empty() && match_.empty() && parents_.empty()) {
+    if (operands.empty() && !processes_.are_given())
       throw UsageError("name process ids or a run folder, or use --match or --children");
-    }
-    std::vector<int> pids = match_.empty() ? std::vector<int>() : stacks::processes_named(match_);
-    if (!match_.empty() && pids.empty()) fail("no process of yours matches '{}'", match_);
-    for (const std::string& parent : parents_) {
-      const std::vector<int> below = stacks::descendants_of(to_pid(parent));
-      if (below.empty()) fail("process {} does not exist or has no children", parent);
-      pids.insert(pids.end(), below.begin(), below.end());
-    }
-    for (const std::string& word : operands) pids.push_back(to_pid(word));
-    std::ranges::sort(pids);
-    pids.erase(std::ranges::unique(pids).begin(), pids.end());
+    std::vector<int> pids = processes_.choose(operands);
     if (!output_.empty()) make_private_directory(output_);
     return pids;
   }
@@ -113,8 +96,7 @@ class Stacks : public Command {
     return report_.report(verdict::Run(operands, report_.run_options(), warnings_), warnings_);
   }
 
-  std::string match_;
-  std::vector<std::string> parents_;
+  ProcessOptions processes_;
   std::string output_;
   std::optional<int64_t> samples_;
   std::optional<double> interval_;

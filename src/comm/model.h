@@ -16,6 +16,7 @@ struct Call {
   job::Site site;
   State state = scheduled;
   int64_t order = 0;  // Among all the calls of its rank.
+  int64_t queued_ns = 0;
 };
 
 // A send or receive. Its ranks are positions in the group, and absent if the dump has none.

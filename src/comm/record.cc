@@ -18,6 +18,7 @@ size_t least_size(format::Type type) {
     case format::Type::request: return sizeof(format::Request);
     case format::Type::queue: return sizeof(format::Queue);
     case format::Type::lane: return sizeof(format::Lane);
+    case format::Type::pace: return sizeof(format::Pace);
     default: return sizeof(format::Block);
   }
 }

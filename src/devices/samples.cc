@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "base/csv.h"
 #include "base/file.h"
@@ -42,6 +44,7 @@ struct DeviceLog {
   Reading hottest, alert;
   Reading total_memory, highest_use, highest_memory;
   std::deque<Reading> recent_memory, recent_use;
+  std::vector<double> busy_frequencies;
 
   void add(const CsvReader& table, const std::vector<std::optional<size_t>>& columns) {
     const auto number = [&](size_t i) { return parse_number(table.number(columns[i])); };
@@ -57,6 +60,7 @@ struct DeviceLog {
     hottest = std::max(hottest, number(3));
     alert = std::max(alert, number(4));
     last_ecc = std::max(last_ecc, number(5));
+    if (number(0) >= 50 && number(6) > 0) busy_frequencies.push_back(std::min(*number(6), 1e6));
     if (!first_ecc) first_ecc = last_ecc;
   }
 
@@ -79,7 +83,7 @@ std::map<int64_t, DeviceLog> read_logs(Input& input) {
              name = table.column({"name"}), health = table.column({"health"});
   std::vector<std::optional<size_t>> columns;
   for (const char* column : {"utilization", "memory used MiB", "memory total MiB", "temperature C",
-                             "alert temperature C", "uncorrected ECC errors"})
+                             "alert temperature C", "uncorrected ECC errors", "frequency MHz"})
     columns.push_back(table.column({column}));
   std::map<int64_t, DeviceLog> logs;
   while (table.next()) {
@@ -118,6 +122,28 @@ void add_findings(const DeviceLog& log, int64_t index, int64_t busy_devices,
     add(Kind::device_idle, {{"others", busy_devices}});
 }
 
+// At work, like devices of one node run at nearly the same frequency.
+void add_throttling(const std::map<int64_t, DeviceLog>& logs, std::vector<job::Finding>& findings) {
+  constexpr size_t kFewestSamples = 5;
+  std::map<int64_t, double> typical;
+  std::map<std::string, double> fastest;
+  for (const auto& [index, log] : logs) {
+    std::vector<double> sorted = log.busy_frequencies;
+    if (sorted.size() < kFewestSamples) continue;
+    std::ranges::sort(sorted);
+    typical[index] = sorted[sorted.size() / 2];
+    fastest[log.name] = std::max(fastest[log.name], typical[index]);
+  }
+  for (const auto& [index, frequency] : typical) {
+    const DeviceLog& log = logs.at(index);
+    if (frequency > 0.85 * fastest[log.name] || frequency < 1) continue;
+    findings.push_back(
+        {job::Kind::device_throttled,
+         {.host = log.host, .program = log.name, .device = index},
+         {{"frequency", std::llround(frequency)}, {"usual", std::llround(fastest[log.name])}}});
+  }
+}
+
 // A list of UUIDs says nothing of indexes.
 bool is_hidden(std::string_view visible, int64_t index) {
   const std::vector<std::pair<int64_t, int64_t>> ranges = parse_number_set(visible);
@@ -149,7 +175,8 @@ void append_samples(const std::string& path, const Devices& devices, size_t limi
 
 std::vector<job::Finding> findings_of(Input& samples,
                                       const std::map<std::string, std::string>& visible,
-                                      job::Roster& roster) {
+                                      job::Roster& roster,
+                                      std::map<std::string, int64_t>& use_by_host) {
   const std::map<int64_t, DeviceLog> logs = read_logs(samples);
   const auto busy =
       std::ranges::count_if(logs, [](const auto& entry) { return entry.second.use() >= 50; });
@@ -160,6 +187,15 @@ std::vector<job::Finding> findings_of(Input& samples,
     if (log.is_unused() || (list != visible.end() && is_hidden(list->second, index)))
       roster.unused_devices.emplace(log.host, index);
   }
+  add_throttling(logs, findings);
+  std::vector<double> uses;
+  for (const auto& [index, log] : logs) {
+    if (log.recent_use.back() && !roster.unused_devices.contains({log.host, index}))
+      uses.push_back(std::clamp(*log.recent_use.back(), 0.0, 100.0));
+  }
+  if (!uses.empty())
+    use_by_host[logs.begin()->second.host] =
+        std::llround(std::reduce(uses.begin(), uses.end()) / static_cast<double>(uses.size()));
   for (job::Finding& finding : findings) finding.source = {samples.path()};
   return findings;
 }

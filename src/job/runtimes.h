@@ -142,6 +142,8 @@ constexpr NamedWait kPythonWaits[] = {
 constexpr NamedWait kThreadWaits[] = {
     {WaitKind::worker, "std::thread::join __pthread_clockjoin pthread_join", "", "pthread_join"}};
 
+constexpr Words kOpenMpLibraries = "libgomp libomp libiomp";
+
 constexpr Runtime kRuntimes[] = {
     {.name = "MPI",
      .libraries = "libmpi libmpich libopen-pal libopen-rte libpmix libucp libuct libucs libfabric "
@@ -172,7 +174,7 @@ constexpr Runtime kRuntimes[] = {
      .namespaces = "c10d:: c10d_npu::"},
     {.name = "Python", .libraries = "libpython python3 libffi", .waits = kPythonWaits},
     {.name = "OpenMP",
-     .libraries = "libgomp libomp libiomp",
+     .libraries = kOpenMpLibraries,
      .spins = "gomp_barrier gomp_team_barrier GOMP_barrier __kmp_wait __kmp_barrier"},
     {.name = "C, C++ and Fortran",
      .libraries = "[ libc.so libc- libpthread libm. libm- libstdc++ libc++ libgcc_s libgfortran "
@@ -183,6 +185,14 @@ constexpr Runtime kRuntimes[] = {
 constexpr Words kBlockingCalls =
     "sleep futex lll_lock_wait flock fcntl poll select pause read recv accept wait connect open "
     "sigsuspend";
+
+constexpr Words kIoCalls =
+    "read write pread pwrite readv writev preadv pwritev fsync fdatasync sync syncfs open openat "
+    "close "
+    "unlink rename stat fstat lstat fstatat statx getdents ftruncate sendfile fread fwrite fflush "
+    "fopen fclose";
+constexpr Words kStartUpFunctions =
+    "MPI_Init PMPI_Init MPI_Init_thread PMPI_Init_thread _dl_start _dl_init";
 
 constexpr Words kShells = "sh bash dash zsh ksh csh tcsh";
 

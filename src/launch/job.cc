@@ -13,13 +13,13 @@
 #include "launch/child.h"
 #include "launch/communication.h"
 #include "launch/device_sampler.h"
-#include "launch/idle_watch.h"
 #include "launch/job_report.h"
 #include "launch/machine.h"
 #include "launch/output.h"
 #include "launch/peers.h"
 #include "launch/ras.h"
 #include "launch/run_folder.h"
+#include "launch/system_watch.h"
 #include "launch/watchdog.h"
 #include "record/writer.h"
 #include "stacks/names.h"
@@ -40,6 +40,14 @@ constexpr std::chrono::seconds kLongestShutdown(10);
 
 // An MPI launcher may kill every rank, the reporter among them, as soon as one has ended.
 bool may_be_killed_soon() { return own_rank().launcher == record::Launcher::mpi; }
+
+// Whether a job that has ended well is looked at for slowness. Reading a large one's records would
+// hold its nodes.
+bool may_be_worth_judging(Seconds duration) {
+  constexpr int32_t kLargestJudged = 1024;
+  return duration > Seconds(0.25) && own_rank().number <= 0 &&
+         record::own_placement().job_size <= kLargestJudged;
+}
 
 // An MPI launcher names a rank's signal, and MPICH's takes its own status from it.
 void pass_on_fault(int wait_status) {
@@ -89,6 +97,7 @@ class Supervisor {
           if (output_) output_->redirect();
         }) {
     std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
     if (output_)
       output_->start(options.log ? join_path(folder_, record::output_name(own_rank().number)) : "");
     if (options.is_watchdog) watchdog_.emplace(folder_, *options.stall_s);
@@ -101,6 +110,7 @@ class Supervisor {
   int run() {
     while (!child_.status()) watch();
     watch_.ended_ns = wall_clock_ns();
+    system_.finish();
     output_.reset();
     job_.wait_status = *child_.status();
     if (oom_kills_)
@@ -121,10 +131,12 @@ class Supervisor {
 
  private:
   void watch() {
-    const int signal = child_.wait_for_signal(peers_.poll_interval());
+    const int signal =
+        child_.wait_for_signal(std::min(peers_.poll_interval(), system_.time_to_next()));
     if (signal == SIGTERM) pass_on_termination();
     if (signal != SIGTERM && signal != 0) watch_.interrupted_ns = wall_clock_ns();
-    if (!child_.status()) idle_.sample(child_.pid());
+    if (!child_.status())
+      system_.look(child_.pid(), output_ && !options_.progress.empty() ? output_->matches() : 0);
     if (!child_.status()) serve_request();
     if (!child_.status()) check_clocks();
     if (child_.status()) return;
@@ -133,7 +145,7 @@ class Supervisor {
   }
 
   void save_state() {
-    file_.write(job_, watch_, idle_.stretches());
+    file_.write(job_, watch_, system_.idle_stretches());
     saved_ = Clock::now();
   }
 
@@ -267,7 +279,8 @@ class Supervisor {
       return false;
     last_shared_ = now;
     const bool has_printed = std::exchange(own_progress_, output_->progress()) != own_progress_;
-    if ((watchdog_ && watchdog_->has_advanced(child_.processes())) || has_printed)
+    if ((watchdog_ && watchdog_->has_advanced(child_.processes(), own_progress_ != 0)) ||
+        has_printed)
       peers_.note_progress();
     if (const std::string word = peers_.read_progress(); word != progress_) {
       progress_ = word;
@@ -311,7 +324,9 @@ class Supervisor {
                                  std::chrono::nanoseconds(kLongestShutdown).count();
     if (status == 0 || signal == SIGINT || signal == SIGPIPE || was_interrupted) {
       if (!was_interrupted && has_hidden_failure(folder_) && peers_.claim("aside"))
-        report_on_job(folder_, options_);
+        return report_on_job(folder_, options_);
+      if (status == 0 && may_be_worth_judging(Clock::now() - start_))
+        report_on_job(folder_, options_, true);
     } else if (const auto request = raise("failure", Request::failure, kHasty)) {
       collect(*request);
     }
@@ -328,7 +343,7 @@ class Supervisor {
   Child child_;
   record::Job job_;
   record::Watch watch_;
-  IdleWatch idle_;
+  SystemWatch system_{folder_};
   std::optional<Watchdog> watchdog_;
   int probes_ = 0;  // Of this standstill.
 
@@ -349,8 +364,9 @@ class Supervisor {
 }  // namespace
 
 int run_job(const JobOptions& options) {
-  auto output =
-      options.stall_s || options.log ? std::make_unique<OutputWatch>(options.progress) : nullptr;
+  auto output = options.stall_s || options.log || !options.progress.empty()
+                    ? std::make_unique<OutputWatch>(options.progress)
+                    : nullptr;
   const std::string folder = prepare_run_folder(options.folder);
   if (folder.empty()) {
     output.reset();

@@ -8,11 +8,12 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "logs/read/sources.h"
-#include "profile/builder.h"
+#include "profile/load.h"
 #include "profile/text_report.h"
 #include "record/writer.h"
 #include "stacks/read/inputs.h"
 #include "trace/timeline.h"
+#include "verdict/performance.h"
 #include "verdict/write/text.h"
 
 namespace sonde::launch {
@@ -24,12 +25,15 @@ bool has_chosen_place(const job::LogTree& tree) {
 }
 
 // A plain program that exits with an error has said why itself, and its user needs no more.
-bool is_worth_printing(const verdict::Run& run, const verdict::Verdict& verdict) {
+bool is_worth_printing(const verdict::Run& run, const verdict::Verdict& verdict,
+                       bool only_if_slow) {
   const auto is_crash = [](const job::Finding& f) {
     return f.kind == job::Kind::crashed || f.kind == job::Kind::aborted;
   };
   if (verdict.outcome == verdict::Outcome::ok)
-    return verdict.attempts > 1 || std::ranges::any_of(verdict.context, is_crash);
+    return verdict.slow || (!only_if_slow && (verdict.attempts > 1 ||
+                                              std::ranges::any_of(verdict.context, is_crash)));
+  if (only_if_slow) return false;
   return verdict.outcome != verdict::Outcome::error || !run.roster().ranks.empty() ||
          run.roster().has_output || verdict.causes[0].site.line != 0 ||
          verdict.causes[0].subject.device;
@@ -83,7 +87,8 @@ void report_on_profile(const std::string& folder, const symbols::SearchPaths& pa
   try {
     Warnings warnings;
     if (record::own_rank().number < 0) {
-      const profile::Profile loaded = profile::load_profile({folder}, {paths}, warnings);
+      const profile::Profile loaded =
+          profile::load_profile(profile::find_profiles({folder}, warnings), {paths}, warnings);
       const profile::TextOptions options{
           .style = Style::for_stream(STDERR_FILENO), .rows = 10, .functions_only = true};
       write_all(STDERR_FILENO, '\n' + text_report(loaded, summarize(loaded), options) + '\n');
@@ -108,12 +113,13 @@ void report_on_trace(const std::string& folder) {
             "build has no CUDA");
 }
 
-void report_on_job(const std::string& folder, const JobOptions& options) {
+void report_on_job(const std::string& folder, const JobOptions& options, bool only_if_slow) {
   try {
     Warnings warnings;
-    const verdict::Run run(std::vector{folder}, {options.paths}, warnings);
-    const verdict::Verdict verdict = verdict::judge(run.roster(), run.findings());
-    if (!is_worth_printing(run, verdict)) return;
+    const verdict::Run run(std::vector{folder},
+                           {.paths = options.paths, .reads_logs = !only_if_slow}, warnings);
+    const verdict::Verdict verdict = judge(run, warnings);
+    if (!is_worth_printing(run, verdict, only_if_slow)) return;
     for (const std::string& error : run.errors()) warnings.add(error);
     print_warnings(warnings.list());
     const verdict::TextOptions text{.style = Style::for_stream(STDERR_FILENO),

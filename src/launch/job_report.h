@@ -17,7 +17,7 @@ Environment log_environment(const std::string& folder);
 void keep_runtime_logs(const std::string& folder, std::filesystem::file_time_type start);
 
 // Prints the verdict on stderr, unless it only repeats the exit status. It throws nothing.
-void report_on_job(const std::string& folder, const JobOptions& options);
+void report_on_job(const std::string& folder, const JobOptions& options, bool only_if_slow = false);
 
 // The top functions; or, while other ranks may still run, only where to find them.
 void report_on_profile(const std::string& folder, const symbols::SearchPaths& paths);

@@ -15,6 +15,7 @@
 #include "base/file.h"
 #include "base/program.h"
 #include "base/text.h"
+#include "system/probe.h"
 
 namespace sonde::launch {
 namespace {
@@ -120,24 +121,8 @@ void check_visible(const char* name, const char* nodes, std::vector<Check>& chec
 }  // namespace
 
 std::optional<int64_t> count_oom_kills() {
-  const std::string groups = try_read_file("/proc/self/cgroup").value_or("");
-  for (const std::string_view line : split_lines(groups)) {
-    const bool is_old = line.find(":memory:") != std::string_view::npos;
-    if (!is_old && !line.starts_with("0::")) continue;
-    // Only some levels have the controller, and a container sees its own as the root.
-    for (std::string path(line.substr(line.find(':', line.find(':') + 1) + 1));;
-         path.erase(path.rfind('/'))) {
-      const std::string content =
-          try_read_file(is_old ? "/sys/fs/cgroup/memory" + path + "/memory.oom_control"
-                               : "/sys/fs/cgroup" + path + "/memory.events")
-              .value_or("");
-      for (std::string_view row : split_lines(content)) {
-        if (take_word(row) == "oom_kill") return parse_integer(row);
-      }
-      if (path.find('/') == std::string::npos) break;
-    }
-  }
-  return std::nullopt;
+  return system::number_after(system::cgroup_file("memory", "memory.events", "memory.oom_control"),
+                              "oom_kill ");
 }
 
 std::vector<Check> check_machine() {

@@ -161,8 +161,11 @@ void OutputWatch::look_at(Channel& channel, std::string_view text) {
     const std::string_view part = text.substr(0, end);
     if (channel.line.size() > kLongestLine) channel.line.clear();
     channel.line += part;
-    has_progress = has_progress || (!part.empty() && RE2::PartialMatch(channel.line, *pattern_));
+    const bool is_match = !part.empty() && RE2::PartialMatch(channel.line, *pattern_);
+    has_progress |= is_match;
+    if (is_match && !std::exchange(channel.has_matched, true)) ++matches_;
     if (end != std::string_view::npos) channel.line.clear();
+    channel.has_matched &= !channel.line.empty();
     text.remove_prefix(std::min(part.size() + 1, text.size()));
   }
   if (has_progress) ++progress_;

@@ -29,6 +29,7 @@ class OutputWatch {
   void start(const std::string& copy);
 
   uint64_t progress() const { return progress_; }
+  int64_t matches() const { return matches_; }  // Of whole lines.
 
  private:
   // A pty where the stream is a terminal, so that the job buffers and colours as it would have.
@@ -39,6 +40,7 @@ class OutputWatch {
     Descriptor ours;
     Descriptor theirs;
     std::string line;  // What has come since the last line end.
+    bool has_matched = false;
   };
 
   void appoint_heir();
@@ -51,6 +53,7 @@ class OutputWatch {
   std::unique_ptr<re2::RE2> pattern_;
   std::vector<Channel> channels_;
   std::atomic<uint64_t> progress_ = 0;
+  std::atomic<int64_t> matches_ = 0;
   Descriptor copy_;
   Descriptor times_;  // When its lines came, so that errors can be ordered against records.
   int64_t line_ = 1;

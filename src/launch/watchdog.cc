@@ -8,6 +8,7 @@
 #include "record/writer.h"
 #include "stacks/read/inputs.h"
 #include "stacks/read/live/process_table.h"
+#include "system/probe.h"
 
 namespace sonde::launch {
 namespace {
@@ -28,26 +29,29 @@ std::vector<std::string> files_ending(const std::string& folder, std::string_vie
 }
 
 int64_t number_after(std::string_view text, std::string_view label) {
-  const size_t at = text.find(label);
-  if (at == std::string_view::npos) return 0;
-  text.remove_prefix(at + label.size());
-  return take_integer(text).value_or(0);
+  return system::number_after(text, label).value_or(0);
+}
+
+std::chrono::steady_clock::duration ticks_of(double seconds) {
+  return std::chrono::duration_cast<std::chrono::steady_clock::duration>(
+      std::chrono::duration<double>(seconds));
 }
 
 }  // namespace
 
 Watchdog::Watchdog(std::string folder, double limit_s)
     : folder_(std::move(folder)),
-      grace_end_(last_ + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(
-                             std::max(kShortestGraceS, 2 * limit_s)))) {}
+      grace_end_(last_ + ticks_of(std::max(kShortestGraceS, 2 * limit_s))),
+      idle_grace_end_(last_ + ticks_of(2 * limit_s)) {}
 
-bool Watchdog::has_advanced(const std::vector<int>& pids) {
+bool Watchdog::has_advanced(const std::vector<int>& pids, bool has_printed) {
   const Clock::time_point now = Clock::now();
   const double seconds = std::chrono::duration<double>(now - std::exchange(last_, now)).count();
   const Usage usage = usage_since_last(pids);
   const bool is_starting = !has_communicated_ && now < grace_end_ &&
                            static_cast<double>(usage.cpu_ns) > 0.05e9 * seconds;
-  return has_records_advanced() || is_starting ||
+  const bool may_be_starting = !has_communicated_ && !has_printed && now < idle_grace_end_;
+  return has_records_advanced() || is_starting || may_be_starting ||
          static_cast<double>(usage.io_bytes) > kSteadyBytesPerSecond * seconds;
 }
 
@@ -93,7 +97,7 @@ bool is_deadlocked(const std::string& folder) {
   // Without a `sonde run` on its host, a record is seen only as it was a while ago.
   const auto is_remote = [](const comm::Record& record) { return record.host() != host_name(); };
   if (record::own_rank().number < 0 && std::ranges::any_of(records, is_remote)) return false;
-  return is_deadlock(comm::PendingCalls(last_job(records, {}, ignored)));
+  return is_proven_deadlock(comm::PendingCalls(last_job(records, {}, ignored)));
 }
 
 bool has_recorded_crash(const std::string& folder) {

@@ -15,7 +15,7 @@ class Watchdog {
   // Whether, since the last call, any of these processes has completed communication, added to its
   // trace, or read or written steadily. At the start, before any communication, computing counts
   // too.
-  bool has_advanced(const std::vector<int>& pids);
+  bool has_advanced(const std::vector<int>& pids, bool has_printed);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -30,6 +30,7 @@ class Watchdog {
   std::string folder_;
   Clock::time_point last_ = Clock::now();
   Clock::time_point grace_end_;
+  Clock::time_point idle_grace_end_;  // A start may also wait, as for a slow file system.
   std::map<int, Usage> usages_;
   size_t records_state_ = 0;
   bool has_communicated_ = false;

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <mutex>
+#include <numeric>
 
 #include "base/parallel.h"
-#include "base/terminal.h"
+#include "profile/attribution.h"
 #include "profile/function_start.h"
 #include "symbols/demangle.h"
 #include "symbols/symbolizer.h"
@@ -12,7 +13,30 @@
 namespace sonde::profile {
 namespace {
 
-constexpr size_t kLargestProfile = size_t{2} << 30;
+bool is_python(const record::ProfileNode& node) {
+  return node.module == record::kPythonSite || node.module == record::kPythonMethod;
+}
+
+// The recorder's wrappers are no part of the job; their own time is their caller's.
+bool is_wrapper(const ProfileFile& file, const record::ProfileNode& node) {
+  return node.module >= 0 && node.module < std::ssize(file.modules) &&
+         file.modules[node.module].binary.path.ends_with(record::kRecorderName);
+}
+
+// A worker of mp.spawn or Lightning learns only its place on its node, and that late.
+std::optional<int64_t> rank_of(const ProfileFile& file) {
+  const record::Placement& late = file.placement;
+  const int32_t rank = late.rank >= 0                                ? late.rank
+                       : late.node_rank <= 0 && late.local_rank >= 0 ? late.local_rank
+                                                                     : file.process.rank;
+  return rank < 0 ? std::nullopt : std::optional<int64_t>(rank);
+}
+
+record::Launcher launcher_of(const ProfileFile& file) {
+  return file.placement.local_rank >= 0 && rank_of(file)
+             ? record::Launcher::framework
+             : std::max(file.process.launcher, file.placement.launcher);
+}
 
 template <typename Map, typename Key, typename Items>
 std::pair<uint32_t, bool> intern(Map& numbers, Key&& key, const Items& items) {
@@ -22,15 +46,22 @@ std::pair<uint32_t, bool> intern(Map& numbers, Key&& key, const Items& items) {
 
 }  // namespace
 
+// Python's modules all have the same name, and many of its methods do.
+Function python_function(std::string_view name, const std::string& file) {
+  const std::string whole = fmt::format("{} ({})", name, base_name(file));
+  return {whole, whole, file, file, 0, true};
+}
+
 // Where there are ranks, mpirun and its like are not part of the job.
 void Builder::reset_for(record::Launcher launcher) {
-  *this = {};
+  *this = Builder(filter_);
   launcher_ = launcher;
 }
 
-uint32_t Builder::function_for(Function function) {
+uint32_t Builder::function_for(Function function, uint32_t first_line) {
   const auto [number, is_new] =
-      intern(functions_, function.name + '\0' + function.module, profile_.functions);
+      intern(functions_, fmt::format("{}\n{}\n{}", function.name, function.module, first_line),
+             profile_.functions);
   if (is_new) {
     profile_.functions.push_back(std::move(function));
   } else if (profile_.functions[number].address == 0) {
@@ -39,30 +70,54 @@ uint32_t Builder::function_for(Function function) {
   return number;
 }
 
-uint32_t Builder::named_site(std::string_view function, std::string_view file, uint32_t line) {
+uint32_t Builder::site_at(const NamedStack::Frame& frame) {
+  const uint32_t function = function_for(frame.function);
+  const auto [number, is_new] = intern(
+      named_sites_, fmt::format("{}\n{}\n{}", function, frame.file, frame.line), profile_.sites);
+  if (is_new) profile_.sites.push_back({.lines = {{function, frame.file, frame.line}}});
+  return number;
+}
+
+uint32_t Builder::named_site(std::string_view name) {
+  return site_at({{std::string(name), std::string(name)}});
+}
+
+uint32_t Builder::python_site(Cursor cursor, bool is_method) {
+  const uint32_t line = cursor.u32();
+  const std::string_view name = cursor.string().substr(0, 256);
+  const std::string file(cursor.string().substr(0, 1024));
+  const uint32_t first_line = is_method ? cursor.u32() : 0;
+  const std::string_view qualified = is_method ? cursor.string().substr(0, 256) : "";
+  const uint32_t function = function_for(python_function(name, file), first_line);
+  const bool tells_apart = !qualified.empty() && qualified != name && !name.starts_with('<');
+  if (!longer_names_.contains(function))
+    longer_names_[function] = tells_apart
+                                  ? fmt::format("{} ({})", qualified, base_name(file))
+                                  : fmt::format("{} ({}:{})", name, base_name(file), first_line);
   const auto [number, is_new] =
       intern(named_sites_, fmt::format("{}\n{}\n{}", function, file, line), profile_.sites);
-  if (is_new) {
-    // Python's modules all have the same name, and many of its methods do.
-    const std::string name =
-        file.empty() ? std::string(function) : fmt::format("{} ({})", function, base_name(file));
-    const uint32_t own = function_for({name, name, std::string(file), std::string(file)});
-    profile_.sites.push_back({.lines = {{own, std::string(file), line}}});
-  }
+  if (is_new) profile_.sites.push_back({.lines = {{function, file, line}}});
   return number;
+}
+
+void Builder::tell_namesakes_apart() {
+  std::map<std::pair<std::string, std::string>, std::vector<uint32_t>> namesakes;
+  for (const auto& [number, longer] : longer_names_)
+    namesakes[{profile_.functions[number].name, profile_.functions[number].file}].push_back(number);
+  for (const auto& [name, numbers] : namesakes) {
+    for (const uint32_t number : numbers.size() > 1 ? numbers : std::vector<uint32_t>())
+      profile_.functions[number].symbol = profile_.functions[number].name = longer_names_[number];
+  }
 }
 
 uint32_t Builder::site_for(const ProfileFile& file, const record::ProfileNode& node,
                            std::span<const int32_t> binaries) {
-  if (node.module == record::kPythonSite) {
-    Cursor cursor(as_bytes(file.names), node.address);
-    const uint32_t line = cursor.u32();
-    const std::string_view function = cursor.string();
-    return named_site(function.substr(0, 256), cursor.string().substr(0, 1024), line);
-  }
-  if (node.module < 0 || node.module >= std::ssize(binaries)) return named_site("[unknown]", "", 0);
+  if (is_python(node))
+    return python_site(Cursor(as_bytes(file.names), node.address),
+                       node.module == record::kPythonMethod);
+  if (node.module < 0 || node.module >= std::ssize(binaries)) return named_site("[unknown]");
   const ProfileFile::Module& module = file.modules[node.module];
-  if (module.binary.path.empty()) return named_site("[generated code]", "", 0);
+  if (module.binary.path.empty()) return named_site("[generated code]");
   const uint64_t address = node.address - 1 - module.bias;
   const auto [number, is_new] =
       intern(native_sites_, std::pair(binaries[node.module], address), profile_.sites);
@@ -79,8 +134,12 @@ uint32_t Builder::node_for(uint32_t parent, uint32_t site) {
 void Builder::add_totals(const ProfileFile& file, uint64_t samples) {
   const double period = static_cast<double>(file.totals.period_ns) / 1e9;
   Totals& totals = profile_.totals;
-  totals.samples += samples;
-  totals.seconds += static_cast<double>(samples) * period;
+  if (file.span.begin_ns > 0 && file.span.end_ns < INT64_MAX / 2) {
+    const int64_t begin_ns = std::max(file.span.begin_ns, filter_.begin_ns);
+    profile_.begin_ns = profile_.begin_ns == 0 ? begin_ns : std::min(profile_.begin_ns, begin_ns);
+    profile_.end_ns =
+        std::max({profile_.begin_ns, profile_.end_ns, std::min(file.span.end_ns, filter_.end_ns)});
+  }
   totals.lost += file.totals.lost;
   totals.taken += file.totals.taken;
   totals.running_seconds += static_cast<double>(file.totals.running) * period;
@@ -94,8 +153,8 @@ void Builder::add_totals(const ProfileFile& file, uint64_t samples) {
 }
 
 void Builder::add(const ProfileFile& file) {
-  if (file.process.launcher < launcher_) return;
-  if (file.process.launcher > launcher_) reset_for(file.process.launcher);
+  if (launcher_of(file) < launcher_) return;
+  if (launcher_of(file) > launcher_) reset_for(launcher_of(file));
   std::vector<int32_t> binaries;
   for (const auto& [binary, start, bias] : file.modules) {
     const std::string key = binary.build_id.empty()
@@ -105,9 +164,10 @@ void Builder::add(const ProfileFile& file) {
     if (is_new) profile_.binaries.push_back(binary);
     binaries.push_back(static_cast<int32_t>(number));
   }
-  const int32_t rank = std::max(file.process.rank, -1);
-  const auto [member, is_new] = intern(members_, rank, profile_.members);
-  if (is_new) profile_.members.push_back({rank < 0 ? std::nullopt : std::optional<int64_t>(rank)});
+  const std::optional<int64_t> rank = rank_of(file);
+  if (!filter_.ranks.empty() && !filter_.ranks.contains(rank.value_or(-1))) return;
+  add_sample(rank, {});
+  add_totals(file, std::reduce(file.counts.begin(), file.counts.end()));
 
   // A file also has nodes that only name something, or that another instance has sampled.
   std::vector<bool> is_used(file.nodes.size());
@@ -117,30 +177,66 @@ void Builder::add(const ProfileFile& file) {
       is_used[file.nodes[i].parent] = true;
   }
   std::vector<uint32_t> merged(file.nodes.size());
-  std::vector<bool> is_complete(file.nodes.size());
-  uint64_t samples = 0;
+  std::vector<uint64_t> roots(file.nodes.size());
   for (size_t i = 0; i < file.nodes.size(); ++i) {
     const record::ProfileNode& node = file.nodes[i];
     if (!is_used[i]) continue;
     const bool is_root = node.parent == record::kNoParent;
-    is_complete[i] = is_root ? static_cast<record::End>(node.address % 256) == record::End::complete
-                             : is_complete[node.parent];
-    // The recorder's wrappers are no part of the job; their own time is their caller's.
-    const bool is_wrapper = node.module >= 0 && node.module < std::ssize(binaries) &&
-                            file.modules[node.module].binary.path.ends_with(record::kRecorderName);
+    roots[i] = is_root ? node.address : roots[node.parent];
+    const bool is_complete = static_cast<record::End>(roots[i] % 256) == record::End::complete;
+    const bool is_hidden =
+        !is_root && (is_wrapper(file, node) || (filter_.python_only && !is_python(node)));
     if (!is_root)
-      merged[i] = is_wrapper ? merged[node.parent]
-                             : node_for(merged[node.parent], site_for(file, node, binaries));
-    if (is_root && !is_complete[i]) merged[i] = node_for(0, named_site("[cut off]", "", 0));
-    const uint64_t count = merged[i] == 0 ? 0 : file.counts[i];
-    if (count == 0) continue;
-    samples += count;
-    if (is_complete[i]) profile_.totals.complete += count;
-    profile_.members[member].samples.push_back(
-        {merged[i], count,
-         static_cast<double>(count) * static_cast<double>(file.totals.period_ns) / 1e9});
+      merged[i] = is_hidden ? merged[node.parent]
+                            : node_for(merged[node.parent], site_for(file, node, binaries));
+    if (is_root && !is_complete && !filter_.python_only)
+      merged[i] = node_for(0, named_site("[cut off]"));
+    const uint8_t tags = ((roots[i] >> 8) & record::kLabelled) != 0 && file.span.begin_ns != 0
+                             ? static_cast<uint8_t>(roots[i] >> 8)
+                             : 0;
+    if (file.counts[i] == 0 || merged[i] == 0 ||
+        !is_wanted(tags, Cursor(as_bytes(file.names), roots[i] >> 16).string()))
+      continue;
+    const double seconds =
+        static_cast<double>(file.counts[i]) * static_cast<double>(file.totals.period_ns) / 1e9;
+    add_sample(rank, {merged[i], file.counts[i], seconds, tags, file.placement.is_inherited != 0,
+                      is_complete});
   }
-  add_totals(file, samples);
+}
+
+void Builder::add(const NamedStack& stack) {
+  if (!is_wanted(stack.sample.tags, stack.thread) ||
+      (!filter_.ranks.empty() && !filter_.ranks.contains(stack.rank.value_or(-1))))
+    return;
+  Sample sample = stack.sample;
+  for (const NamedStack::Frame& frame : stack.frames) {
+    if (frame.function.is_python || !filter_.python_only)
+      sample.node = node_for(sample.node, site_at(frame));
+  }
+  if (sample.node != 0) add_sample(stack.rank, sample);
+}
+
+bool Builder::is_wanted(uint8_t tags, std::string_view thread) const {
+  if (filter_.thread.empty()) return true;
+  return filter_.thread == "main" ? (tags & record::kMainThread) != 0
+                                  : tags != 0 && thread == filter_.thread;
+}
+
+// Without a count, it only makes the rank a member.
+void Builder::add_sample(std::optional<int64_t> rank, Sample sample) {
+  const auto [number, is_new] = intern(members_, rank.value_or(-1), profile_.members);
+  Member& member = is_new ? profile_.members.emplace_back(rank) : profile_.members[number];
+  if (sample.count == 0) return;
+  if ((sample.tags & record::kCollecting) != 0)
+    sample.node = node_for(sample.node, named_site("[garbage collection]"));
+  if ((sample.tags & record::kAwaitsGil) != 0)
+    sample.node = node_for(sample.node, named_site("[waiting for the GIL]"));
+  if (!profile_.wall && (sample.tags & record::kBlocked) != 0)
+    return member.waits.push_back(sample);
+  member.samples.push_back(sample);
+  profile_.totals.samples += sample.count;
+  profile_.totals.complete += sample.is_complete ? sample.count : 0;
+  profile_.totals.seconds += sample.seconds;
 }
 
 void Builder::resolve(int32_t number, const std::vector<Site*>& sites,
@@ -186,37 +282,9 @@ Profile Builder::finish(const symbols::SearchPaths& paths, bool inlines, Warning
     if (!sites[i].empty()) resolve(static_cast<int32_t>(i), sites[i], paths, inlines, warnings);
   });
   std::ranges::sort(profile_.members, {}, &Member::rank);
+  tell_namesakes_apart();
+  if (profile_.wall && !filter_.keeps_idle) set_idle_apart(profile_);
   return std::move(profile_);
-}
-
-Profile load_profile(const std::vector<std::string>& paths, const LoadOptions& options,
-                     Warnings& warnings) {
-  std::vector<std::string> files;
-  for (const std::string& path : paths) {
-    if (!is_directory(path)) files.push_back(path);
-    for (const std::string& name :
-         is_directory(path) ? list_files(path, warnings) : std::vector<std::string>()) {
-      if (name.ends_with(record::kProfileSuffix)) files.push_back(join_path(path, name));
-    }
-  }
-  if (files.empty()) {
-    fail(
-        "{}: no profile is in this folder: the job was not run with --profile, or ended before its "
-        "first sample",
-        paths[0]);
-  }
-  Builder builder;
-  const Progress progress("Reading", files.size());
-  for (size_t i = 0, failures = 0; i < files.size(); progress.show(++i)) {
-    try {
-      builder.add(
-          parse_profile_file(files[i], as_bytes(read_file(files[i], kLargestProfile)), warnings));
-    } catch (const Error& error) {
-      if (++failures == files.size()) throw;
-      warnings.add(error.what());
-    }
-  }
-  return builder.finish(options.paths, options.inlines, warnings);
 }
 
 }  // namespace sonde::profile

@@ -4,6 +4,7 @@
 
 #include "base/embed.h"
 #include "base/json.h"
+#include "profile/attribution.h"
 #include "profile/comparison.h"
 #include "profile/text_report.h"
 
@@ -72,6 +73,29 @@ Json imbalance_json(const Profile& profile, const Summary& summary) {
   return found;
 }
 
+Json activities_json(const Seconds& seconds) {
+  constexpr std::array<const char*, kActivities> kKeys = {
+      "compute", "communication", "io",     "waiting",  "gc",       "gil",
+      "device",  "spinning",      "worker", "start_up", "off_core", "idle"};
+  Json times = Json::object();
+  for (size_t i = 0; i < seconds.size(); ++i) {
+    if (seconds[i] > 0) times[std::string(kKeys[i]) + "_ns"] = nanoseconds(seconds[i]);
+  }
+  return times;
+}
+
+Json places_json(const Profile& profile) {
+  Json places = Json::array();
+  for (const auto& [place, seconds] : dearest_places(profile)) {
+    places.push_back({{"function", place.function},
+                      {"file", or_null(place.file)},
+                      {"line", unless_zero(place.line)},
+                      {"avg_ns", nanoseconds(sum_of(seconds))},
+                      {"activities", activities_json(seconds)}});
+  }
+  return places;
+}
+
 Json changes_json(const Profile& before, const Profile& after) {
   Json changes = Json::array();
   for (const Change& change : compare(before, after)) {
@@ -98,11 +122,15 @@ std::string json_report(const Profile& profile, const Summary& summary, const Pr
       {"clock", clock_names(profile)},
       {"period_ns", profile.period_ns},
       {"achieved_rate", profile.totals.taken == 0 ? Json() : Json(profile.achieved_rate())},
-      {"ranks", profile.members[0].rank ? Json(profile.members.size()) : Json()},
+      {"ranks",
+       !profile.members.empty() && profile.members[0].rank ? Json(profile.members.size()) : Json()},
       {"functions", functions_json(profile, summary)},
       {"tree", tree_json(profile, summary)},
       {"lines", lines_json(profile, summary)},
-      {"imbalance", imbalance_json(profile, summary)}};
+      {"imbalance", imbalance_json(profile, summary)},
+      {"wall_time", activities_json(wall_time(profile))},
+      {"user_lines", places_json(profile)},
+      {"idle_ns", nanoseconds(profile.totals.idle_seconds)}};
   if (before != nullptr) report["diff"] = changes_json(*before, profile);
   report["warnings"] = warnings;
   return dump(report) + '\n';

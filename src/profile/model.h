@@ -18,6 +18,13 @@ struct Function {
   std::string module;
   std::string file;
   uint64_t address = 0;  // At link time; 0 if it is only ever inlined.
+  bool is_python = false;
+
+  // Without its file, or its parameters.
+  std::string_view plain_name() const {
+    const std::string_view whole = name;
+    return whole.substr(0, is_python ? whole.rfind(" (") : whole.find('(', 1));
+  }
 };
 
 struct Line {
@@ -43,12 +50,22 @@ struct Sample {
   uint32_t node = 0;
   uint64_t count = 0;
   double seconds = 0;
+  uint8_t tags = 0;        // record::Tag's.
+  bool is_childs = false;  // Of a process that the rank has started.
+  bool is_complete = false;
 };
 
 // A rank with its children; or, where there are no ranks, the whole job.
 struct Member {
   std::optional<int64_t> rank;
   std::vector<Sample> samples;
+  std::vector<Sample> waits;  // Of its main threads, apart from the samples of a CPU profile.
+
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    for (const Sample& sample : samples) visit(sample);
+    for (const Sample& sample : waits) visit(sample);
+  }
 };
 
 struct Totals {
@@ -58,6 +75,13 @@ struct Totals {
   uint64_t taken = 0;
   double seconds = 0;
   double running_seconds = 0;
+  double idle_seconds = 0;  // Of helpers, which are left out of the rest.
+
+  void remove(const Sample& sample) {
+    samples -= sample.count;
+    complete -= sample.is_complete ? sample.count : 0;
+    seconds -= sample.seconds;
+  }
 };
 
 struct Profile {
@@ -65,6 +89,8 @@ struct Profile {
   bool wall = false;
   std::vector<record::Clock> clocks;
   int64_t period_ns = 0;
+  int64_t begin_ns = 0;  // On the wall clock; both 0 if the files do not say.
+  int64_t end_ns = 0;
   Totals totals;
 
   std::vector<Binary> binaries;

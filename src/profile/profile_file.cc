@@ -1,5 +1,8 @@
 #include "profile/profile_file.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "base/text.h"
 #include "record/reader.h"
 
@@ -54,6 +57,8 @@ ProfileFile parse_profile_file(const std::string& path, Bytes content, Warnings&
     if (record.type == Type::profile_nodes) read_nodes(cursor, file);
     if (record.type == Type::profile_counts) read_counts(cursor, file);
     if (record.type == Type::profile_totals) file.totals = cursor.read<record::ProfileTotals>();
+    if (record.type == Type::profile_span) file.span = cursor.read<record::ProfileSpan>();
+    if (record.type == Type::placement) file.placement = cursor.read<record::PlacementRecord>();
     if (record.type != Type::process) continue;
     file.process = cursor.read<record::Process>();
     cursor.string();
@@ -63,6 +68,42 @@ ProfileFile parse_profile_file(const std::string& path, Bytes content, Warnings&
   if (file.totals.period_ns <= 0 || file.totals.period_ns > kLongestPeriod)
     fail("{}: it holds no profile", path);
   return file;
+}
+
+void keep_between(ProfileFile& file, const record::ProfileSpan& span, const std::string& path,
+                  Bytes slices, Warnings& warnings) {
+  const auto part_of = [&](const record::ProfileSpan& slice) {
+    const auto length = [](int64_t begin, int64_t end) {
+      return static_cast<double>(end) - static_cast<double>(begin);
+    };
+    const double inside =
+        length(std::max(slice.begin_ns, span.begin_ns), std::min(slice.end_ns, span.end_ns));
+    return std::clamp(inside / std::max(length(slice.begin_ns, slice.end_ns), 1.0), 0.0, 1.0);
+  };
+  std::vector<double> kept(file.counts.size());
+  record::ProfileSpan slice{0, file.span.begin_ns};
+  for (const record::Record& record : slices.empty()
+                                          ? std::vector<record::Record>()
+                                          : record::read_records(path, slices, warnings)) {
+    Cursor cursor(record.payload);
+    if (record.type == Type::profile_span) slice = cursor.read<record::ProfileSpan>();
+    while (record.type == Type::profile_counts &&
+           cursor.remaining() >= sizeof(record::ProfileCount)) {
+      const auto [node, samples] = cursor.read<record::ProfileCount>();
+      if (node >= kept.size()) continue;
+      const uint64_t count = std::min(samples, file.counts[node]);
+      kept[node] += part_of(slice) * static_cast<double>(count);
+      file.counts[node] -= count;
+    }
+  }
+  // Fractions are carried on, or the many stacks that have one sample would all be rounded alike.
+  double carried = 0.5;
+  for (size_t i = 0; i < kept.size(); ++i) {
+    carried +=
+        kept[i] + part_of({slice.end_ns, file.span.end_ns}) * static_cast<double>(file.counts[i]);
+    file.counts[i] = static_cast<uint64_t>(carried);
+    carried -= std::floor(carried);
+  }
 }
 
 }  // namespace sonde::profile

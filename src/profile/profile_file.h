@@ -10,6 +10,8 @@ struct ProfileFile {
   record::Process process;
   std::string program;
   record::ProfileTotals totals;
+  record::Placement placement;
+  record::ProfileSpan span;
   struct Module {
     Binary binary;
     uint64_t start = 0;
@@ -23,5 +25,10 @@ struct ProfileFile {
 
 // Throws Error if it is no profile. Damage ends the reading, with a warning.
 ProfileFile parse_profile_file(const std::string& path, Bytes content, Warnings& warnings);
+
+// Leaves only the counts of that time, as its file of slices tells; that may be empty. A slice that
+// is partly inside counts in part.
+void keep_between(ProfileFile& file, const record::ProfileSpan& span, const std::string& path,
+                  Bytes slices, Warnings& warnings);
 
 }  // namespace sonde::profile

@@ -5,14 +5,32 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "profile/attribution.h"
 #include "profile/comparison.h"
 
 namespace sonde::profile {
 namespace {
 
-constexpr std::string_view kClockNames[] = {"best", "task-clock", "monotonic", "cpu-timer"};
+constexpr std::string_view kClockNames[] = {"best", "task-clock", "monotonic", "cpu-timer",
+                                            "snapshots"};
 
 std::string short_name(const std::string& name) { return printable(shortened(name, 140)); }
+
+// "compute 61%, communication 30%", the largest first.
+std::string shares_text(const Seconds& seconds, bool is_sentence) {
+  std::multimap<double, size_t, std::greater<>> shares;
+  for (size_t i = 0; i < seconds.size(); ++i) {
+    if (seconds[i] >= (is_sentence ? 0.005 : 0.1) * sum_of(seconds))
+      shares.emplace(100 * seconds[i] / sum_of(seconds), i);
+  }
+  std::string text;
+  for (const auto& [share, i] : shares) {
+    text.append(text.empty() ? "" : ", ").append(name_of(static_cast<Activity>(i)));
+    if (is_sentence || shares.size() > 1) text += fmt::format(" {:.0f}%", share);
+  }
+  if (is_sentence && !text.empty()) text[0] = static_cast<char>(std::toupper(text[0]));
+  return text;
+}
 
 class Report {
  public:
@@ -25,9 +43,11 @@ class Report {
   std::string write() {
     add_heading();
     if (profile_.totals.samples == 0) return text_;
+    add_wall_time();
     add_functions();
     if (has_ranks_) add_imbalance();
     if (options_.functions_only) return text_;
+    add_users_lines();
     add_tree();
     add_lines();
     return text_;
@@ -75,6 +95,34 @@ class Report {
         totals.lost);
   }
 
+  void add_wall_time() {
+    if (profile_.totals.idle_seconds > 0)
+      text_ += fmt::format("Idle helpers waited for {:.3f} s more, which --idle includes.\n",
+                           profile_.totals.idle_seconds);
+    const Seconds seconds = wall_time(profile_);
+    if (sum_of(seconds) > 0)
+      text_ += fmt::format("Wall time of the main thread{}: {:.3f} s. {}.\n", has_ranks_ ? "s" : "",
+                           sum_of(seconds), shares_text(seconds, true));
+  }
+
+  void add_users_lines() {
+    const std::vector<std::pair<Place, Seconds>> places = dearest_places(profile_);
+    if (places.empty()) return;
+    add_title("Your lines, with the libraries that they call",
+              fmt::format("{:>8}", has_ranks_ ? "avg s" : "s"));
+    for (const auto& [place, seconds] :
+         std::span(places).first(std::min(options_.rows, places.size()))) {
+      const std::string where =
+          place.line == 0
+              ? ""
+              : options_.style.place(fmt::format("{}:{}", base_name(place.file), place.line)) +
+                    " in ";
+      text_ +=
+          fmt::format("{:8.3f}  {}{}  {}\n", sum_of(seconds), where, short_name(place.function),
+                      options_.style.faint('(' + shares_text(seconds, false) + ')'));
+    }
+  }
+
   void add_functions() {
     add_title("Top functions", heads("self") + heads("total"));
     for (const uint32_t i :
@@ -88,7 +136,9 @@ class Report {
   void add_imbalance() {
     const std::vector<uint32_t> found = find_imbalance(profile_, summary_);
     if (found.empty()) {
-      text_ += "\nNo function's work is out of balance between the ranks.\n";
+      text_ +=
+          "\nNo function's CPU time is out of balance between the ranks; sonde report also weighs "
+          "their waits.\n";
       return;
     }
     add_title("Imbalance, outside MPI", fmt::format("{:>12}{}", "max - avg s", heads("self")));
@@ -159,7 +209,7 @@ std::string clock_names(const Profile& profile) {
 
 std::optional<record::Clock> parse_clock(std::string_view name) {
   const auto* found = std::ranges::find(kClockNames, name);
-  if (found == std::end(kClockNames)) return std::nullopt;
+  if (found == std::end(kClockNames) || *found == "snapshots") return std::nullopt;
   return static_cast<record::Clock>(found - kClockNames);
 }
 

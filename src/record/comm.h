@@ -26,6 +26,8 @@ enum class Action : uint8_t {
   collective,
   uneven_collective,  // Its ranks may pass different sizes.
   finalize,
+  open_window,
+  close_window,
   open_file,
   close_file,
   free_group,
@@ -56,7 +58,13 @@ constexpr Call kCalls[] = {
 };
 
 struct Header {
-  enum Flag : uint32_t { finalized = 1, is_full = 2, has_unknown_library = 4, has_queues = 8 };
+  enum Flag : uint32_t {
+    finalized = 1,
+    is_full = 2,
+    has_unknown_library = 4,
+    has_queues = 8,
+    has_threads = 16  // MPI_THREAD_MULTIPLE: a thread that has made no call yet may make one.
+  };
 
   std::array<char, 8> magic = {'s', 'o', 'n', 'd', 'e', 'c', 'o', 'm'};
   uint32_t version = 1;
@@ -77,7 +85,7 @@ struct Header {
   std::array<char, 72> host = {};
 };
 
-enum class Type : uint32_t { module = 1, site, group, peer, thread, request, queue, lane };
+enum class Type : uint32_t { module = 1, site, group, peer, thread, request, queue, lane, pace };
 
 struct Block {
   Type type = {};
@@ -106,7 +114,7 @@ struct Site : Block {
 
 constexpr size_t kRemembered = 16;
 
-// A communicator or an open file. Its members' world ranks follow, as `spans` of Span.
+// A communicator, a window or an open file. Its members' world ranks follow, as `spans` of Span.
 struct Group : Block {
   static constexpr Type kType = Type::group;
   enum Flag : uint32_t {
@@ -114,6 +122,7 @@ struct Group : Block {
     is_file = 2,
     is_inter = 4,    // Its members are those of the remote side.
     is_guessed = 8,  // Its creation was not seen, so its key may be another's with these members.
+    is_window = 16,
   };
   struct Span {
     int32_t first = 0;
@@ -221,6 +230,34 @@ struct Lane : Block {
   uint64_t sends = 0;
   uint64_t receives = 0;
   uint64_t ticks = 0;  // Of the latest.
+};
+
+// A process's progress over time. When the points run out, every second one is dropped.
+struct Pace : Block {
+  static constexpr Type kType = Type::pace;
+  enum Source : uint32_t {
+    mpi,
+    marks,        // Calls of sonde_step().
+    collectives,  // PyTorch's count, or what was queued on devices.
+  };
+  // Totals so far. The times are of the first thread that called MPI; the rest of its time outside
+  // MPI, it was blocked.
+  struct Point {
+    int64_t wall_ns = 0;
+    int64_t inside_ns = 0;
+    int64_t cpu_ns = 0;     // Outside MPI, and so is
+    int64_t queued_ns = 0;  // its wait for a core.
+    uint32_t steps = 0;     // In MPI, calls from the collective's site that has had most.
+    uint32_t calls = 0;     // The same of any site.
+    uint32_t phase = 0;     // A bit for each site that was called since the point before.
+    uint32_t reserved = 0;
+  };
+
+  Source source = mpi;
+  uint32_t count = 0;
+  Point recent;  // A second or two before the latest.
+  Point latest;
+  std::array<Point, 64> points = {};
 };
 
 }  // namespace sonde::record::comm

@@ -58,6 +58,9 @@ enum class Type : uint32_t {
   file_lock = 23,
   watch = 24,
   idle = 25,
+  profile_span = 26,
+  node_sample = 27,  // These two are in record/system.h.
+  process_sample = 28,
 };
 
 struct RecordHeader {
@@ -179,7 +182,8 @@ struct ThreadDetail {
   uint64_t lock = 0;       // The mutex that it waits for, if it is in pthread_mutex_lock().
   int32_t lock_owner = 0;  // An own_tid.
   int32_t own_tid = 0;     // In the process's own pid namespace.
-  uint64_t holds_gil = 0;
+  uint32_t holds_gil = 0;
+  uint32_t python_tags = 0;  // kCollecting or kAwaitsGil of record/profile.h.
 };
 
 // The process has a CPython interpreter.

@@ -14,6 +14,8 @@ constexpr std::string_view kMarkerName = "sonde-run";
 
 constexpr std::string_view kProcessSuffix = ".process";
 constexpr std::string_view kProfileSuffix = ".profile";
+constexpr std::string_view kSlicesSuffix = ".slices";  // Added to the name of a profile.
+constexpr std::string_view kSystemSuffix = ".system";
 constexpr std::string_view kTraceSuffix = ".trace";
 constexpr std::string_view kCommSuffix = ".comm";
 constexpr std::string_view kFlightSuffix = ".flight";  // A dump of PyTorch's, taken by sonde.
@@ -43,6 +45,7 @@ enum class Part : uint8_t {
   comm,
   flight,
   ras,
+  system,
   devices,
   auxiliary
 };
@@ -50,6 +53,7 @@ enum class Part : uint8_t {
 inline Part part_of(std::string_view name) {
   if (name.ends_with(kProcessSuffix)) return Part::process;
   if (name.ends_with(kProfileSuffix)) return Part::profile;
+  if (name.ends_with(kSystemSuffix)) return Part::system;
   if (name.ends_with(kTraceSuffix)) return Part::trace;
   if (name.ends_with(kCommSuffix)) return Part::comm;
   if (name.ends_with(kFlightSuffix)) return Part::flight;
@@ -60,7 +64,8 @@ inline Part part_of(std::string_view name) {
   const bool is_auxiliary = name == kMarkerName || name == kRequestName || name == kProgressName ||
                             is_presence || is_earlier || name.starts_with(kClaimPrefix) ||
                             name.starts_with(kAnswerPrefix) || name.ends_with(kTextsSuffix) ||
-                            name.ends_with(kTimesSuffix) || name.ends_with(kUnfinishedSuffix);
+                            name.ends_with(kTimesSuffix) || name.ends_with(kUnfinishedSuffix) ||
+                            name.ends_with(kSlicesSuffix);
   return is_auxiliary ? Part::auxiliary : Part::foreign;
 }
 

@@ -15,6 +15,7 @@ enum class Clock : uint8_t {
   task_clock = 1,  // perf_event's.
   monotonic = 2,
   cpu_timer = 3,  // Fires no more often than the kernel's tick.
+  snapshots = 4,  // From outside, and never in a file.
 };
 
 // In kProfileVariable: these numbers, and then the first and last of each range of ranks, with
@@ -45,6 +46,27 @@ constexpr uint32_t kNoParent = ~uint32_t{0};
 constexpr int32_t kNoModule = -1;
 constexpr int32_t kPythonSite = -2;  // The address is where its line, function and file are.
 constexpr int32_t kRoot = -3;        // The address is how the unwind ended, and above that a tag.
+constexpr int32_t kPythonMethod =
+    -4;  // As kPythonSite, and then its first line and qualified name.
+
+// The tag of a stack of `sonde run --profile`.
+enum Tag : uint64_t {
+  kSampled = 1,
+  kMainThread = 2,
+  kBlocked = 4,
+  kCollecting = 8,  // In Python's garbage collector.
+  kAwaitsGil = 16,
+  kLabelled =
+      32,  // It has the others. From bit 8 on is where its thread's name is, among Python's.
+};
+
+// In a profile, the time that it covers. In its file of slices, this opens one, and the counts that
+// follow are what was added in that time.
+struct ProfileSpan {
+  static constexpr Type kType = Type::profile_span;
+  int64_t begin_ns = 0;
+  int64_t end_ns = 0;
+};
 
 // Type::profile_nodes is an array of these.
 struct ProfileNode {

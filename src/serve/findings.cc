@@ -8,6 +8,7 @@
 #include "profile/json_report.h"
 #include "serve/api.h"
 #include "stacks/write/json_report.h"
+#include "verdict/performance.h"
 #include "verdict/write/json.h"
 
 namespace sonde::serve {
@@ -33,7 +34,7 @@ bool is_in_profile(OpenRun& run, const std::string& path) try {
 
 std::string verdict_of(OpenRun& run, const Query& query) {
   const verdict::Run& evidence = run.evidence();
-  return verdict_json(verdict::judge(evidence.roster(), evidence.findings()),
+  return verdict_json(judge(evidence, run.warnings),
                       job::parse_language(query.text("lang")).value_or(job::Language::english),
                       run.warnings.list());
 }

@@ -1,6 +1,6 @@
 #include "serve/open_run.h"
 
-#include "profile/builder.h"
+#include "profile/load.h"
 #include "trace/analyze/summary_cache.h"
 #include "trace/write/summary_json.h"
 
@@ -64,7 +64,9 @@ const verdict::Run& OpenRun::evidence() {
 const profile::Profile& OpenRun::profile() {
   const std::lock_guard lock(parts_mutex_);
   if (!is_directory(path_)) fail("{}: only a run folder has a profile", path_);
-  if (!profile_) profile_ = profile::load_profile({path_}, {search_}, warnings);
+  if (!profile_)
+    profile_ =
+        profile::load_profile(profile::find_profiles({path_}, warnings), {search_}, warnings);
   return *profile_;
 }
 

@@ -71,3 +71,15 @@ void sonde_core_ran(sonde_event* kernel, int core, int64_t start_ns, int64_t end
   FIND_NEXT(sonde_core_ran);
   if (next) next(kernel, core, start_ns, end_ns, counters);
 }
+
+/* The recorder of `sonde run` is preloaded, and has the real one. */
+void sonde_step(void) {
+  static void* known;
+  void* next = __atomic_load_n(&known, __ATOMIC_ACQUIRE);
+  if (next == NULL) {
+    void* recorder = dlopen("libsonde_recorder.so", RTLD_NOW | RTLD_NOLOAD);
+    next = recorder != NULL ? dlsym(recorder, "sonde_step") : &known;
+    __atomic_store_n(&known, next, __ATOMIC_RELEASE);
+  }
+  if (next != NULL && next != &known) ((void (*)(void))next)();
+}

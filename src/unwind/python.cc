@@ -95,6 +95,7 @@ Python::Python(AddressSpace& space, const Machine& machine, std::span<const Modu
     const DynamicSymbols symbols(space, module);
     // An executable may hold the only live copy of the runtime, while a library has the code.
     if (runtime_ == 0) runtime_ = symbols.find("_PyRuntime").address;
+    if (code_type_ == 0) code_type_ = symbols.find("PyCode_Type").address;
     if (symbols.find("Py_Initialize").address == 0) continue;
     module_start_ = module.start;
     version_ = find_version(space, symbols);
@@ -145,13 +146,36 @@ int32_t Python::spawn_index(AddressSpace& space, int32_t tid) const {
   return -1;
 }
 
+uint64_t Python::gil(AddressSpace& space, uint64_t state) const {
+  if (layout_.runtime_gil != 0) return runtime_ + layout_.runtime_gil;
+  return space.peek(space.peek(state + layout_.thread_interpreter) + layout_.interpreter_gil);
+}
+
 bool Python::holds_gil(AddressSpace& space, uint64_t state) const {
-  const uint64_t interpreter = space.peek(state + layout_.thread_interpreter);
-  const uint64_t gil = layout_.runtime_gil != 0 ? runtime_ + layout_.runtime_gil
-                                                : space.peek(interpreter + layout_.interpreter_gil);
   constexpr uint64_t kLastHolder = 8;
   constexpr uint64_t kLocked = 16;
-  return space.peek(gil + kLastHolder) == state && space.peek<int32_t>(gil + kLocked) > 0;
+  const uint64_t own = gil(space, state);
+  return space.peek(own + kLastHolder) == state && space.peek<int32_t>(own + kLocked) > 0;
+}
+
+bool Python::is_in_gil(AddressSpace& space, uint64_t state, uint64_t address) const {
+  constexpr uint64_t kSize = 208;  // With its two mutexes and conditions.
+  return address - gil(space, state) < kSize;
+}
+
+bool Python::is_collecting(AddressSpace& space, uint64_t state) const {
+  const uint64_t flag =
+      layout_.runtime_collecting != 0
+          ? runtime_ + layout_.runtime_collecting
+          : space.peek(state + layout_.thread_interpreter) + layout_.interpreter_collecting;
+  return space.peek<int32_t>(flag) == 1 && holds_gil(space, state);
+}
+
+bool Python::is_code(AddressSpace& space, uint64_t code) const {
+  constexpr uint64_t kType = 8;
+  constexpr uint64_t kFreeThreadedType = 24;
+  return code_type_ == 0 || space.peek(code + kType) == code_type_ ||
+         space.peek(code + kFreeThreadedType) == code_type_;
 }
 
 uint32_t Python::line(AddressSpace& space, const PythonFrame& frame) const {
@@ -169,6 +193,13 @@ uint32_t Python::line(AddressSpace& space, const PythonFrame& frame) const {
 std::string_view Python::function(AddressSpace& space, uint64_t code,
                                   std::span<char> buffer) const {
   return text(space, space.peek(code + layout_.code_name), buffer);
+}
+
+std::string_view Python::qualified_name(AddressSpace& space, uint64_t code,
+                                        std::span<char> buffer) const {
+  return text(space,
+              layout_.code_qualified_name != 0 ? space.peek(code + layout_.code_qualified_name) : 0,
+              buffer);
 }
 
 std::string_view Python::file(AddressSpace& space, uint64_t code, std::span<char> buffer) const {
@@ -223,9 +254,8 @@ bool PythonWalk::is_marker(uint64_t frame) {
 
 uint64_t PythonWalk::next_marker() {
   uint64_t frame = frame_;
-  for (int left = steps_left_; frame != 0 && !is_marker(frame); --left) {
-    frame = left > 0 ? space_.peek(frame + layout_.frame_previous) : 0;
-  }
+  while (frame != 0 && !is_marker(frame))
+    frame = looks_left_-- > 0 ? space_.peek(frame + layout_.frame_previous) : 0;
   return frame;
 }
 

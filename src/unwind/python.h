@@ -32,6 +32,11 @@ class Python {
   uint64_t thread_state(AddressSpace& space, int32_t tid) const;
   bool is_state_of(AddressSpace& space, uint64_t state, int32_t tid) const;
   bool holds_gil(AddressSpace& space, uint64_t state) const;
+  // Whether a futex at this address is a part of the GIL.
+  bool is_in_gil(AddressSpace& space, uint64_t state, uint64_t address) const;
+  bool is_collecting(AddressSpace& space, uint64_t state) const;
+  // A thread that is interrupted while it links a frame in leads to whatever was there before.
+  bool is_code(AddressSpace& space, uint64_t code) const;
 
   // The index that PyTorch's mp.spawn gave to the worker whose thread this is; -1 if it is none.
   int32_t spawn_index(AddressSpace& space, int32_t tid) const;
@@ -39,14 +44,18 @@ class Python {
   // 0 if the instruction belongs to no line.
   uint32_t line(AddressSpace& space, const PythonFrame& frame) const;
 
-  // Both write UTF-8 into `buffer`, with a NUL behind it, and cut what does not fit.
+  // These write UTF-8 into `buffer`, with a NUL behind it, and cut what does not fit.
   std::string_view function(AddressSpace& space, uint64_t code, std::span<char> buffer) const;
+  std::string_view qualified_name(AddressSpace& space, uint64_t code,
+                                  std::span<char> buffer) const;  // Empty before 3.11.
   std::string_view file(AddressSpace& space, uint64_t code, std::span<char> buffer) const;
 
  private:
   std::string_view text(AddressSpace& space, uint64_t string, std::span<char> buffer) const;
+  uint64_t gil(AddressSpace& space, uint64_t state) const;
 
   uint64_t module_start_ = 0;
+  uint64_t code_type_ = 0;
   uint64_t runtime_ = 0;
   uint32_t version_ = 0;
   uint32_t tid_in_handle_ = 0;
@@ -72,6 +81,7 @@ class PythonWalk {
   uint64_t frame_ = 0;
   uint64_t anchor_ = 0;
   int steps_left_ = kMostFrames;
+  int looks_left_ = 2 * kMostFrames;  // For markers, in all.
 };
 
 // Whether a module by this name holds nothing but the interpreter.

@@ -13,10 +13,12 @@ struct PythonLayout {
 
   uint32_t runtime_interpreters = 0;
   uint32_t runtime_gil = 0;
+  uint32_t runtime_collecting = 0;
 
   uint32_t interpreter_next = 0;
   uint32_t interpreter_threads = 0;
   uint32_t interpreter_gil = 0;  // A pointer.
+  uint32_t interpreter_collecting = 0;
 
   uint32_t thread_next = 8;
   uint32_t thread_interpreter = 16;
@@ -37,6 +39,7 @@ struct PythonLayout {
 
   uint32_t code_file = 0;
   uint32_t code_name = 0;
+  uint32_t code_qualified_name = 0;
   uint32_t code_lines = 0;
   uint32_t code_first_line = 0;
   uint32_t code_instructions = 0;

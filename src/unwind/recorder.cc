@@ -1,5 +1,6 @@
 #include "unwind/recorder.h"
 
+#include "record/profile.h"
 #include "unwind/dynamic_symbols.h"
 
 namespace sonde::unwind {
@@ -43,6 +44,10 @@ void Recorder::add_thread(record::Thread thread, int32_t own_tid) {
   const uint64_t state = python_.thread_state(space_, own_tid);
   record::ThreadDetail detail{.own_tid = own_tid};
   detail.holds_gil = state != 0 && python_.holds_gil(space_, state);
+  if (state != 0 && python_.is_collecting(space_, state)) detail.python_tags = record::kCollecting;
+  if (state != 0 && thread.state == 'S' &&
+      python_.is_in_gil(space_, state, thread.registers.values[machine_.call_arguments[0]]))
+    detail.python_tags = record::kAwaitsGil;
   note_lock(space_, machine_, thread.registers, detail);
   sink_.add(detail);
   if (state != 0) add_python_frames(state);

@@ -28,6 +28,8 @@ struct Run::Files {
   std::vector<File> logs;
   std::vector<File> traces;
   std::vector<File> samples;
+  std::vector<File> systems;
+  std::vector<File> profiles;    // With their slices.
   std::vector<File> companions;  // What belongs beside a log or a trace.
   bool dumps_only = false;
   std::vector<std::string>& errors;
@@ -36,7 +38,7 @@ struct Run::Files {
   bool add_found(const File& file) {
     const std::string& name = file.name();
     const record::Part part = record::part_of(base_name(name));
-    if (add_communication(file, part)) return true;
+    if (add_record(file, part)) return true;
     if (stacks::has_dump_name(file)) return take(dumps, file);
     if (part == record::Part::foreign &&
         comm::rank_in_name(std::string(without_compression(name))) &&
@@ -55,7 +57,7 @@ struct Run::Files {
   void add_named(const File& file) {
     const std::string head = file.head(4096);
     const record::Part part = record::part_of(base_name(file.name()));
-    if (add_communication(file, part)) return;
+    if (add_record(file, part)) return;
     if (dumps_only ? comm::may_be_flight(head) : comm::looks_like_flight(head)) {
       flights.emplace_back(file, true);
     } else if (dumps_only || stacks::has_dump_name(file) || stacks::has_dump_content(file)) {
@@ -99,8 +101,11 @@ struct Run::Files {
     return has_any;
   }
 
-  bool add_communication(const File& file, record::Part part) {
+  bool add_record(const File& file, record::Part part) {
     if (part == record::Part::comm) return take(records, file);
+    if (part == record::Part::system) return take(systems, file);
+    if (part == record::Part::profile || file.name().ends_with(record::kSlicesSuffix))
+      return take(profiles, file);
     if (part == record::Part::flight) return take(own_flights, file);
     return part == record::Part::ras && take(answers, file);
   }
@@ -135,7 +140,8 @@ void attempt(std::vector<std::string>& errors, const Read& read) {
 
 }  // namespace
 
-Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warnings& warnings) {
+Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warnings& warnings)
+    : paths_(options.paths) {
   if (!options.rule_files.empty())
     rules_ = std::make_unique<logs::Rules>(options.rule_files, warnings);
   Files files{.dumps_only = options.dumps_only, .errors = errors_};
@@ -151,8 +157,10 @@ Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warni
   add_records(files, options, warnings);
   add_flights(files);
   if (options.dumps_only) return;
+  if (!options.reads_logs) files.logs = files.traces = {};
   add_logs(files, options, warnings);
-  add_samples(files);
+  add_samples(files, warnings);
+  profiles_ = std::move(files.profiles);
 }
 
 Run::Run(stacks::Inputs&& inputs, const RunOptions& options, Warnings& warnings) {
@@ -162,7 +170,7 @@ Run::Run(stacks::Inputs&& inputs, const RunOptions& options, Warnings& warnings)
 
 bool Run::has_dumps() const {
   return !stacks_.processes.empty() || !stacks_.supervisors.empty() || !flights_.empty() ||
-         !mpi_records_.empty();
+         !records_.mpi.empty();
 }
 
 void Run::add_stacks(stacks::Inputs inputs, stacks::Resolver& resolver, const RunOptions& options,
@@ -175,11 +183,10 @@ void Run::add_stacks(stacks::Inputs inputs, stacks::Resolver& resolver, const Ru
 }
 
 void Run::add_records(const Files& files, const RunOptions& options, Warnings& warnings) {
-  comm::Records records = comm::read_records(files.records, errors_, warnings);
+  const comm::Records& records = records_ = comm::read_records(files.records, errors_, warnings);
   comm::SiteResolver sites(options.paths, warnings);
   comm::add_findings(comm::PendingCalls(comm::last_job(records.mpi, roster(), warnings)), sites,
                      findings_);
-  mpi_records_ = std::move(records.mpi);
   // The dumps that the job has written show the same, and more.
   if (!files.flights.empty()) return;
   own_flights_ =
@@ -231,7 +238,11 @@ void Run::add_logs(const Files& files, const RunOptions& options, Warnings& warn
   add(logs::findings_of(logs_, *rules_, roster()));
 }
 
-void Run::add_samples(const Files& files) {
+void Run::add_samples(const Files& files, Warnings& warnings) {
+  constexpr size_t kLargestSystemFile = size_t{64} << 20;
+  for (const File& file : files.systems)
+    attempt(errors_,
+            [&] { system_.read(file.name(), file.read(kLargestSystemFile).bytes, warnings); });
   std::map<std::string, std::string> visible;
   for (const stacks::Process& supervisor : stacks_.supervisors) {
     const std::string& own = supervisor.supervision->visible_devices;
@@ -241,7 +252,7 @@ void Run::add_samples(const Files& files) {
   for (const File& file : files.samples) {
     attempt(errors_, [&] {
       Input input(file);
-      add(devices::findings_of(input, visible, stacks_.roster));
+      add(devices::findings_of(input, visible, stacks_.roster, device_use_));
       has_samples_ = true;
     });
   }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "comm/model.h"
-#include "comm/record.h"
+#include "comm/read/records.h"
 #include "logs/analyze/diagnosis.h"
 #include "stacks/analyze/analysis.h"
 #include "stacks/read/inputs.h"
+#include "system/model.h"
 
 namespace sonde::verdict {
 
@@ -16,6 +17,7 @@ struct RunOptions {
   stacks::AnalysisOptions analysis;
   std::string executable;   // The program of core dumps, if it has moved.
   bool dumps_only = false;  // Leave logs, traces and device samples alone.
+  bool reads_logs = true;   // And traces.
 };
 
 // Its parts point into each other, so it can be neither copied nor moved.
@@ -31,7 +33,13 @@ class Run {
   const stacks::Analysis& stacks() const { return stacks_; }
   const std::vector<comm::Flight>& flights() const { return flights_; }
   const std::vector<comm::Flight>& own_flights() const { return own_flights_; }
-  const std::vector<comm::Record>& mpi_records() const { return mpi_records_; }
+  const comm::Records& records() const { return records_; }
+  const system::History& system() const { return system_; }
+  const std::vector<File>& profiles() const { return profiles_; }  // Read only if they are needed.
+  const std::map<std::string, int64_t>& device_use() const {
+    return device_use_;
+  }  // Lately, by host.
+  const symbols::SearchPaths& paths() const { return paths_; }
   const logs::Diagnosis& logs() const { return logs_; }
   const std::vector<File>& log_files() const { return log_files_; }
   const job::Roster& roster() const { return stacks_.roster; }
@@ -50,13 +58,17 @@ class Run {
   void add_records(const Files& files, const RunOptions& options, Warnings& warnings);
   void add_flights(const Files& files);
   void add_logs(const Files& files, const RunOptions& options, Warnings& warnings);
-  void add_samples(const Files& files);
+  void add_samples(const Files& files, Warnings& warnings);
   void add(std::vector<job::Finding> findings);
 
   stacks::Analysis stacks_;
   std::vector<comm::Flight> flights_;
   std::vector<comm::Flight> own_flights_;
-  std::vector<comm::Record> mpi_records_;
+  comm::Records records_;
+  system::History system_;
+  std::vector<File> profiles_;
+  std::map<std::string, int64_t> device_use_;
+  symbols::SearchPaths paths_;
   std::unique_ptr<logs::Rules> rules_;
   logs::Diagnosis logs_;
   std::vector<File> log_files_;

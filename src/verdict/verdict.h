@@ -4,6 +4,7 @@
 #include <span>
 
 #include "job/roster.h"
+#include "verdict/slow/slow.h"
 
 namespace sonde::verdict {
 
@@ -35,6 +36,8 @@ struct Verdict {
   std::vector<Finding> causes;
   std::vector<Finding> victims;
   std::vector<Finding> context;
+
+  std::optional<Slow> slow;
 
   Message headline;  // What the causes do not say; without a key if they say it all.
   std::vector<Message> remarks;

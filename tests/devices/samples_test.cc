@@ -16,7 +16,8 @@ TEST(Samples, StayBoundedAndKeepTheFirstAndTheNewest) {
     append_samples(path, {{.index = 0, .ecc_uncorrected = i}, {.index = 1}}, kLimit);
   Input input(path);
   job::Roster roster;
-  const std::vector<job::Finding> findings = findings_of(input, {}, roster);
+  std::map<std::string, int64_t> use;
+  const std::vector<job::Finding> findings = findings_of(input, {}, roster, use);
   EXPECT_LE(read_file(path, SIZE_MAX).size(), kLimit);
   unlink(path.c_str());
   ASSERT_EQ(findings.size(), 1);

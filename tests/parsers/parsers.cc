@@ -349,7 +349,8 @@ void feed_device_samples(Bytes input) {
   feed_timeline(input, [](Input& source, trace::Builder& builder) {
     Input again(source.path());
     job::Roster roster;
-    const std::vector<job::Finding> findings = devices::findings_of(again, {}, roster);
+    std::map<std::string, int64_t> use;
+    const std::vector<job::Finding> findings = devices::findings_of(again, {}, roster, use);
     judge(roster, findings);
     read_device_samples(source, {}, builder);
   });

@@ -1,5 +1,6 @@
 // Has PyTorch dump its flight recorder, at a hang or at the end. That takes locks and memory, so a
-// thread of the recorder's own does it. The thread sleeps until then, and nobody waits long for it.
+// thread of the recorder's own does it. Until then it only reads the count of collectives, and
+// nobody waits long for it.
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sys/prctl.h>
@@ -13,6 +14,7 @@
 #include "agent/comm/arena.h"
 #include "agent/comm/modules.h"
 #include "agent/comm/next_call.h"
+#include "agent/comm/queues.h"
 #include "agent/files.h"
 #include "agent/wrapping.h"
 #include "record/format.h"
@@ -42,13 +44,24 @@ constexpr Recorder kRecorders[] = {
     {"_ZN4c10d18dump_fr_trace_jsonB5cxx11Ebb", "_ZN4c10d18dump_fr_trace_jsonEbb", false},
     {"_ZN4c10d20dump_nccl_trace_jsonB5cxx11Ebb", "_ZN4c10d20dump_nccl_trace_jsonEbb", true}};
 
-enum class Occasion : uint8_t { asked, failure, success, over };
+using Functions = std::array<Dump, std::size(kRecorders)>;
+
+enum class Occasion : uint8_t { asked, ending, over };
 
 std::atomic<int> owner;  // A forked child has no such thread.
 std::atomic<int> dumper_tid;
 std::atomic<uint32_t> dumps;
 std::atomic<Occasion> occasion;
 void* runtime = nullptr;  // A library that uses the C++ runtime.
+
+bool has_old_strings = false;
+
+template <typename Result, typename... Arguments>
+Result call_runtime(const char* name, Arguments... arguments) {
+  void* global = find_symbol(RTLD_DEFAULT, name);
+  return reinterpret_cast<Result (*)(Arguments...)>(
+      global != nullptr ? global : dlsym(runtime, name))(arguments...);
+}
 
 void* find_in_pytorch(const char* symbol) {
   for (size_t number = 0; const Module module = nth_module(number); ++number) {
@@ -79,19 +92,39 @@ void save(size_t number, const char* json, bool is_last) {
     unlink(unfinished.data());
 }
 
-void dump(const Recorder& recorder, Dump function, bool is_freeable, Occasion why) {
-  if (function == nullptr || why == Occasion::over ||
-      (recorder.uses_device && why != Occasion::asked))
-    return;
+// Calls use(json), unless a failed device makes PyTorch throw.
+template <typename Use>
+void with_dump(Dump function, bool has_entries, const Use& use) {
   try {
-    const Text text = function(why != Occasion::success, false);
-    save(&recorder - kRecorders, text.data, why != Occasion::asked);
-    const auto release = reinterpret_cast<void (*)(void*)>(find_symbol(RTLD_DEFAULT, "_ZdlPv"));
-    if (is_freeable && std::strlen(text.data) >= sizeof text)
-      release != nullptr ? release(text.data) : std::free(text.data);
-  } catch (...) {  // NOLINT(bugprone-empty-catch): a failed device makes it throw, and only the
-                   // dump is lost.
+    const Text text = function(has_entries, false);
+    use(text.data);
+    if (!has_old_strings && std::strlen(text.data) >= sizeof text)
+      call_runtime<void>("_ZdlPv", text.data);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): only the dump is lost.
   }
+}
+
+void dump(const Functions& functions, Occasion why) {
+  for (size_t i = 0; i < functions.size() && why != Occasion::over; ++i) {
+    if (functions[i] != nullptr && (!kRecorders[i].uses_device || why == Occasion::asked))
+      with_dump(functions[i], true,
+                [&](const char* json) { save(i, json, why != Occasion::asked); });
+  }
+}
+
+// Of all groups that do not use a device; the NCCL plugin counts the others.
+void count_collectives(Dump function) {
+  static uint32_t known = 0;
+  constexpr std::string_view kKey = R"("last_enqueued_collective":")";
+  if (function == nullptr || occasion != Occasion::asked) return;
+  with_dump(function, false, [&](const char* json) {
+    uint32_t count = 0;
+    for (const char* at = std::strstr(json, kKey.data()); at != nullptr;
+         at = std::strstr(at + 1, kKey.data()))
+      count += std::max(std::strtol(at + kKey.size(), nullptr, 10), 0L);
+    if (count > known) note_steps(format::Pace::collectives, count - known);
+    known = count;
+  });
 }
 
 void announce() {
@@ -103,30 +136,29 @@ void announce() {
 
 void* serve(void* /*unused*/) {
   set_signal_mask(~uint64_t{0} & ~signal_bit(SIGRTMIN - 1) & ~signal_bit(SIGRTMIN - 2));
-  std::array<Dump, std::size(kRecorders)> functions = {};
-  bool is_freeable = true;
+  Functions functions = {};
   for (size_t i = 0; i < functions.size(); ++i) {
     void* found = find_in_pytorch(kRecorders[i].symbol);
     void* old = found == nullptr ? find_in_pytorch(kRecorders[i].old_symbol) : nullptr;
-    is_freeable &= old == nullptr;
+    has_old_strings |= old != nullptr;
     functions[i] = reinterpret_cast<Dump>(found != nullptr ? found : old);
   }
   if (runtime == nullptr) return nullptr;
   dumper_tid = own_tid();
   for (const uint64_t request = signal_bit(record::kDumpSignal);; ++dumps) {
     announce();
-    while (sys(SYS_rt_sigtimedwait, &request, nullptr, nullptr, sizeof request) < 0) {
-    }
-    for (size_t i = 0; i < functions.size(); ++i)
-      dump(kRecorders[i], functions[i], is_freeable, occasion);
+    const timespec period = {0, 500 * kMillisecond};
+    while (sys(SYS_rt_sigtimedwait, &request, nullptr, &period, sizeof request) < 0)
+      count_collectives(functions[0]);
+    dump(functions, occasion);
   }
 }
 
-void dump_before_end(bool is_failing) {
+void dump_before_end() {
   if (owner != own_pid() || dumper_tid == 0 || occasion == Occasion::over ||
       own_tid() == dumper_tid)
     return;
-  occasion = is_failing ? Occasion::failure : Occasion::success;
+  occasion = Occasion::ending;
   const uint32_t before = dumps;
   const int64_t deadline = now_ns(CLOCK_MONOTONIC) + kSecond;
   sys(SYS_tgkill, own_pid(), dumper_tid.load(), record::kDumpSignal);
@@ -147,23 +179,18 @@ void start() {
   pthread_create(&thread, &attributes, serve, nullptr);
   pthread_attr_destroy(&attributes);
   on_exit(
-      [](int status, void* /*unused*/) {
-        dump_before_end(status != 0);
+      [](int /*status*/, void* /*unused*/) {
+        dump_before_end();
         occasion = Occasion::over;
       },
       nullptr);
-}
-
-template <typename Result, typename... Arguments>
-Result call_runtime(const char* name, Arguments... arguments) {
-  return reinterpret_cast<Result (*)(Arguments...)>(dlsym(runtime, name))(arguments...);
 }
 
 Next<int(pthread_t, const char*)> next_setname("pthread_setname_np");
 
 }  // namespace
 
-SONDE_EXPORT void sonde_dump_collectives(bool is_failing) { dump_before_end(is_failing); }
+SONDE_EXPORT void sonde_dump_collectives() { dump_before_end(); }
 
 // A process group's threads name themselves, which is the first sign of one.
 SONDE_EXPORT int pthread_setname_np(pthread_t thread, const char* name) noexcept {

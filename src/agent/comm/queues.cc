@@ -1,8 +1,10 @@
 #include "agent/comm/queues.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "agent/comm/lock.h"
+#include "agent/comm/pace.h"
 #include "agent/comm/word_map.h"
 #include "agent/system.h"
 
@@ -14,6 +16,8 @@ Arena queues;
 int32_t queues_pid = 0;  // A forked child needs a record of its own.
 bool has_queues = false;
 WordMap<format::Lane*> lanes;
+PaceKeeper marks;
+PaceKeeper collectives;
 
 format::Queue::Name name_of(std::string_view text) {
   format::Queue::Name name = {};
@@ -28,18 +32,26 @@ uint64_t note_progress() {
   return now;
 }
 
+bool open_record() {
+  if (std::exchange(queues_pid, own_pid()) == own_pid()) return has_queues;
+  queues = {};
+  lanes = {};
+  marks = collectives = {};
+  has_queues = queues.open(-1, 0);
+  if (has_queues) queues.header().flags |= format::Header::has_queues;
+  return has_queues;
+}
+
+void advance(PaceKeeper& keeper, format::Pace::Source source, uint32_t steps) {
+  if (!keeper) keeper.open(queues, source);
+  keeper.add({.wall_ns = now_ns(CLOCK_REALTIME), .steps = keeper.steps() + steps});
+}
+
 }  // namespace
 
 format::Queue* open_queue(std::string_view maker, uint64_t key, int32_t rank, int32_t members) {
   const Lock lock(queues_mutex);
-  if (queues_pid != own_pid()) {
-    queues_pid = own_pid();
-    queues = {};
-    lanes = {};
-    has_queues = queues.open(-1, 0);
-    if (has_queues) queues.header().flags |= format::Header::has_queues;
-  }
-  auto* queue = has_queues ? queues.add<format::Queue>() : nullptr;
+  auto* queue = open_record() ? queues.add<format::Queue>() : nullptr;
   if (queue == nullptr) return nullptr;
   queue->library = name_of(maker);
   queue->key = key;
@@ -59,6 +71,14 @@ void note_collective(format::Queue* queue, std::string_view name, std::string_vi
   queue->latest[(queue->collectives + 1) % queue->latest.size()] = {
       name_of(name), name_of(datatype), count, note_progress()};
   ++queue->collectives;
+  advance(collectives, format::Pace::collectives, 1);
+}
+
+void note_steps(format::Pace::Source source, uint32_t steps) {
+  const Lock lock(queues_mutex);
+  if (!open_record()) return;
+  note_progress();
+  advance(source == format::Pace::marks ? marks : collectives, source, steps);
 }
 
 void note_transfer(format::Queue* queue, int32_t peer, bool is_send) {

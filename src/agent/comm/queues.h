@@ -13,4 +13,7 @@ void note_collective(format::Queue* queue, std::string_view name, std::string_vi
                      uint64_t count);
 void note_transfer(format::Queue* queue, int32_t peer, bool is_send);
 
+// Progress that belongs to no queue.
+void note_steps(format::Pace::Source source, uint32_t steps);
+
 }  // namespace sonde::agent::comm

@@ -15,6 +15,7 @@ struct TreeNode {
   uint64_t hash;  // Of the whole path to it.
   std::atomic<uint64_t> samples;
   uint64_t written;  // The count that is on disk.
+  uint64_t sliced;   // The count at the end of the last slice.
   uint32_t next;     // In its hash chain, plus one.
   std::atomic<bool> is_ready;
 };

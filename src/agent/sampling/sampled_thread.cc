@@ -1,5 +1,7 @@
 #include "agent/sampling/sampled_thread.h"
 
+#include <linux/prctl.h>
+
 #include <utility>
 
 #include "agent/files.h"
@@ -25,6 +27,10 @@ int64_t tick_period(const record::ProfileSettings& settings) {
   return settings.clock == Clock::task_clock ? tick_ns() : 20 * kMillisecond;
 }
 
+uint64_t futex_of(const BlockedCall& call) {
+  return call.number == SYS_futex ? call.arguments[0] : 0;
+}
+
 }  // namespace
 
 void SampledThread::open(int tid, Sampling& sampling) {
@@ -34,6 +40,8 @@ void SampledThread::open(int tid, Sampling& sampling) {
   waiting_at_ = blocked_at_ = nullptr;
   is_being_read_ = false;
   cpu_seen_ns_ = blocked_ns_ = 0;
+  labels_ = deferred_ = last_wait_sp_ = 0;
+  budget_ = {};
   taker_.reset();
   const record::ProfileSettings& settings = sampling.settings;
   clock_.open(tid, sampling.signal, tick_period(settings));
@@ -42,12 +50,14 @@ void SampledThread::open(int tid, Sampling& sampling) {
     clock_.set_monotonic(delay, settings.period_ns);
   follow_window();
   tid_ = tid;
+  read_name();
 }
 
 void SampledThread::close() {
   // Its stack is about to go.
   while (is_being_read_.exchange(true)) sys(SYS_sched_yield);
   credit_wait();
+  sampling_->lost += deferred_;
   if (state_ == State::sampling && sampling_->tag != 0 && !sampling_->settings.wall)
     sampling_->lost += cpu_periods_due();
   state_ = State::after_window;
@@ -106,19 +116,52 @@ int64_t SampledThread::wall_periods_due() {
                                                                                        : 0;
 }
 
-TreeNode* SampledThread::take_stack(const ucontext_t& context) {
+uint64_t SampledThread::tag() const { return sampling_->tag | labels_; }
+
+// Each name is stored once, and remembered in a node that is in no stack.
+void SampledThread::read_name() {
+  if (!sampling_->has_labels) return;
+  std::array<uint64_t, 2> name = {};
+  sys(SYS_prctl, PR_GET_NAME, name.data());
+  const uint64_t key = extend_hash(extend_hash(1, name[0]), name[1]);
+  const TreeNode* node = find_node(key);
+  if (const std::optional<uint64_t> place =
+          node == nullptr ? add_name({bytes_of(name)}) : std::nullopt)
+    node = add_node(key, nullptr, *place, record::kPythonSite);
+  if (node != nullptr)
+    labels_ = record::kLabelled | (tid_ == own_pid() ? record::kMainThread : uint64_t{0}) |
+              node->raw.address << 8;
+}
+
+TreeNode* SampledThread::take_stack(const ucontext_t& context, uint64_t tag, uint64_t futex) {
   TreeNode* node = nullptr;
-  auto work = [&] { node = taker_.take(registers_of(context), tid_, sampling_->tag); };
+  auto work = [&] { node = taker_.take(registers_of(context), tid_, tag, futex); };
   call_on_stack(work, stack_.end());
+  budget_.charge();
   return node;
 }
 
 void SampledThread::sample(const ucontext_t& context, int64_t periods) {
   if (periods == 0 || sampling_->tag == 0) return;
-  TreeNode* node = take_stack(context);
-  (node != nullptr ? node->samples : sampling_->lost).fetch_add(periods, std::memory_order_relaxed);
-  sampling_->taken.fetch_add(1, std::memory_order_relaxed);
   sampling_->running.fetch_add(periods, std::memory_order_relaxed);
+  deferred_ += periods;
+  if (!budget_.allows()) return;
+  TreeNode* node = take_stack(context, tag());
+  (node != nullptr ? node->samples : sampling_->lost)
+      .fetch_add(std::exchange(deferred_, 0), std::memory_order_relaxed);
+  sampling_->taken.fetch_add(1, std::memory_order_relaxed);
+}
+
+// Without budget, a wait at the same depth as the last is taken to be the same.
+void SampledThread::begin_wait(const ucontext_t& context, const BlockedCall& call) {
+  const uint64_t sp = registers_of(context).values[kMachine.sp];
+  if (!sampling_->settings.wall)
+    wall_counted_ns_ = now_ns(CLOCK_MONOTONIC) - sampling_->settings.period_ns / 2;
+  if (budget_.allows() || sp != last_wait_sp_)
+    last_wait_ = take_stack(
+        context, tag() | (sampling_->has_labels ? record::kBlocked : uint64_t{0}), futex_of(call));
+  last_wait_sp_ = sp;
+  waiting_at_ = last_wait_;
 }
 
 void SampledThread::credit_wait() {
@@ -153,8 +196,11 @@ void SampledThread::on_monotonic(Cause cause, ucontext_t& context) {
     return;
   }
   state_ = State::parked;
-  clock_.set_monotonic(wall && remainder->bears_signals ? kWaitingPeriod : 0, kWaitingPeriod);
-  if (wall && sampling_->tag != 0) waiting_at_ = take_stack(context);
+  const bool counts_wait =
+      wall || (sampling_->has_main_waits && (labels_ & record::kMainThread) != 0);
+  clock_.set_monotonic(counts_wait && remainder->bears_signals ? kWaitingPeriod : 0,
+                       kWaitingPeriod);
+  if (counts_wait && sampling_->tag != 0) begin_wait(context, remainder->call);
   const long result = finish_here(context, *remainder);
   credit_wait();
   waiting_at_ = nullptr;
@@ -178,6 +224,7 @@ void SampledThread::on_signal(Cause cause, ucontext_t& context) {
     credit_wait();
     if (!wait_bears_signals(context)) clock_.set_monotonic(0, 0);
   }
+  if (is_slow) read_name();
   if (is_slow && sampling_->heartbeat != nullptr) sampling_->heartbeat(now_ns(CLOCK_REALTIME));
   if (!is_on || is_waiting) return resume_call(context, {});
   if (!has_fast_clock_) return sample(context, cpu_periods_due());
@@ -196,7 +243,8 @@ void SampledThread::sample_if_blocked(int64_t elapsed_ns, StackTaker& taker) {
     blocked_at_ = nullptr;
     if (call.pc != 0) {
       read_at_risk([&] {
-        blocked_at_ = taker.take(unwind::registers_of(kMachine, call), tid_, sampling_->tag);
+        blocked_at_ = taker.take(unwind::registers_of(kMachine, call), tid_,
+                                 tag() | record::kBlocked, futex_of(call));
       });
     }
     if (clock_.cpu_ns() != cpu_ns) blocked_at_ = nullptr;

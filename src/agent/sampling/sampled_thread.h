@@ -1,8 +1,10 @@
 // One thread's clock, and the account of its time. Its own handler calls all but the first two.
 #pragma once
 
+#include "agent/sampling/budget.h"
 #include "agent/sampling/stack_taker.h"
 #include "agent/sampling/thread_clock.h"
+#include "base/blocked_call.h"
 
 namespace sonde::agent {
 
@@ -15,6 +17,11 @@ struct Sampling {
   std::atomic<uint64_t> lost;
   std::atomic<uint64_t> taken;
   std::atomic<uint64_t> running;
+
+  // Stacks say which thread they are of, and whether it was blocked. For the agent alone.
+  bool has_labels = false;
+  // Without `wall`: the main thread's waits are sampled too.
+  std::atomic<bool> has_main_waits;
 
   // Called now and then from a handler, with the wall-clock time.
   void (*heartbeat)(int64_t now) = nullptr;
@@ -48,7 +55,10 @@ class SampledThread {
   void start_fast_clock();
   int64_t cpu_periods_due(int64_t kept_ns = 0);
   int64_t wall_periods_due();
-  TreeNode* take_stack(const ucontext_t& context);
+  uint64_t tag() const;
+  void read_name();
+  TreeNode* take_stack(const ucontext_t& context, uint64_t tag, uint64_t futex = 0);
+  void begin_wait(const ucontext_t& context, const BlockedCall& call);
   void sample(const ucontext_t& context, int64_t periods);
   void on_task_clock(Cause cause, const ucontext_t& context);
   void on_monotonic(Cause cause, ucontext_t& context);
@@ -64,6 +74,12 @@ class SampledThread {
   std::atomic<int64_t> wall_counted_ns_;
   int64_t kernel_ns_;
   std::atomic<TreeNode*> waiting_at_;
+
+  std::atomic<uint64_t> labels_;
+  Budget budget_;
+  int64_t deferred_;  // Periods that go to the next stack, as there was no budget for theirs.
+  TreeNode* last_wait_;
+  uint64_t last_wait_sp_;
 
   // For sample_if_blocked().
   std::atomic<bool> is_being_read_;

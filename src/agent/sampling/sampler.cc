@@ -83,17 +83,26 @@ void discover() {
   is_discovering = false;
 }
 
+// The period varies, so that it cannot keep in step with the program, and grows with the cost.
 int watch_blocked_threads(void* taker) {
-  const int64_t period = std::max(sampling.settings.period_ns, kMillisecond);
+  const bool wall = sampling.settings.wall;
+  const int64_t shortest = std::max(sampling.settings.period_ns, (wall ? 1 : 4) * kMillisecond);
+  const int64_t budget_factor = wall ? 16 : 128;
   std::atomic<uint32_t> never;
-  for (int64_t before = now_ns(CLOCK_MONOTONIC);;) {
-    wait_while(never, 0, period);
+  for (int64_t before = now_ns(CLOCK_MONOTONIC), spent = 0, cost = 0;;) {
+    const int64_t cpu = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    cost += (cpu - std::exchange(spent, cpu) - cost) / 16;
+    const int64_t period =
+        std::clamp(budget_factor * cost, shortest, std::max(shortest, 100 * kMillisecond));
+    wait_while(never, 0, period / 2 + static_cast<int64_t>(extend_hash(1, before) % period));
     const int64_t elapsed = now_ns(CLOCK_MONOTONIC) - before;
     before += elapsed;
     const int64_t now = now_ns(CLOCK_REALTIME);
     if (sampling.is_in_window(now)) {
+      const int main = own_pid();
       for_each_thread([&](SampledThread& thread) {
-        thread.sample_if_blocked(elapsed, *static_cast<StackTaker*>(taker));
+        if (wall || thread.tid() == main)
+          thread.sample_if_blocked(elapsed, *static_cast<StackTaker*>(taker));
       });
     }
     sampling.heartbeat(now);
@@ -151,6 +160,7 @@ void forget_parents_sampling() {
   own_slot = nullptr;
   is_discovering = false;
   discovery_timer = -1;
+  sampling.has_main_waits = false;
   sampling.lost = sampling.taken = sampling.running = 0;
   clear_call_tree();
   reset_module_lock();

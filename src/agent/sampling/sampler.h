@@ -26,7 +26,7 @@ void take_sample(Cause cause, ucontext_t& context);
 
 void credit_waits();
 
-// For a wall-clock profile on a CPU clock: starts a thread that samples the others while they are
+// On a CPU clock: starts a thread that samples the main one, or with `wall` all, while they are
 // blocked, without signalling them.
 void start_watching_blocked_threads();
 

@@ -61,12 +61,15 @@ std::optional<uint64_t> name_site(RunningSpace& space, uint64_t key,
   if (const TreeNode* known = find_node(key)) return known->raw.address;
   const unwind::Python& python = interpreter.python;
   std::array<char, 256> function;
+  std::array<char, 256> qualified;
   std::array<char, 1024> file;
   const std::optional<uint64_t> name =
       add_name({bytes_of(python.line(space, frame)),
                 record::terminated(python.function(space, frame.code, function)),
-                record::terminated(python.file(space, frame.code, file))});
-  if (name) add_node(key, nullptr, *name, record::kPythonSite);
+                record::terminated(python.file(space, frame.code, file)),
+                bytes_of(space.peek<uint32_t>(frame.code + python.layout().code_first_line)),
+                record::terminated(python.qualified_name(space, frame.code, qualified))});
+  if (name) add_node(key, nullptr, *name, record::kPythonMethod);
   return name;
 }
 
@@ -93,7 +96,8 @@ size_t StackTaker::weave(RunningSpace& space, const unwind::Python& python, size
   if (python_state_ == 0) return 0;
   unwind::PythonWalk frames(space, python.layout(), python_state_);
   unwind::PythonFrame frame;
-  bool has_frame = frames.next(frame);
+  const auto advance = [&] { return frames.next(frame) && python.is_code(space, frame.code); };
+  bool has_frame = advance();
   if (!has_frame) return 0;
   size_t size = 0;
   for (size_t i = 0, room = kDeepest; i < count; ++i) {
@@ -103,18 +107,25 @@ size_t StackTaker::weave(RunningSpace& space, const unwind::Python& python, size
            (is_last || (frame.anchor == 0 ? std::exchange(evaluates, false)
                                           : frame.anchor < stack_pointers_[i + 1]))) {
       steps_[size++] = {site_key(space, frame), frame.code, frame.offset};
-      has_frame = frames.next(frame) && --room > 0;
+      has_frame = advance() && --room > 0;
     }
     if (!interpreter.is_hidden || !is_interpreters(addresses_[i])) steps_[size++] = {addresses_[i]};
   }
   return size;
 }
 
+uint64_t StackTaker::python_tags(RunningSpace& space, uint64_t tag, uint64_t futex) const {
+  const unwind::Python& python = interpreter.python;
+  if ((tag & record::kBlocked) != 0)
+    return python.is_in_gil(space, python_state_, futex) ? record::kAwaitsGil : uint64_t{0};
+  return python.is_collecting(space, python_state_) ? record::kCollecting : uint64_t{0};
+}
+
 TreeNode* StackTaker::add_step(RunningSpace& space, const Step& step, uint64_t hash,
                                const TreeNode* parent) {
   if (step.code != 0) {
     const std::optional<uint64_t> name = name_site(space, step.key, {step.code, step.offset});
-    return name ? add_node(hash, parent, *name, record::kPythonSite) : nullptr;
+    return name ? add_node(hash, parent, *name, record::kPythonMethod) : nullptr;
   }
   const auto* module = static_cast<const KnownModule*>(space.module_at(step.key - 1));
   // It may yet be found, and the node would then be wrong for good.
@@ -124,13 +135,15 @@ TreeNode* StackTaker::add_step(RunningSpace& space, const Step& step, uint64_t h
                                     : static_cast<int32_t>(module - known_modules().data()));
 }
 
-TreeNode* StackTaker::take(const unwind::Registers& registers, int tid, uint64_t tag) {
+TreeNode* StackTaker::take(const unwind::Registers& registers, int tid, uint64_t tag,
+                           uint64_t futex) {
   const unwind::Walk walked = walk(registers);
   RunningSpace space(stack_, Urgency::can_fail);
   // Another library with the same code may have taken this one's place.
   space.module_at(addresses_[0] - 1);
   if (!has_interpreter) look_for_interpreter(space);
   size_t count = has_interpreter ? weave(space, interpreter.python, walked.count, tid) : 0;
+  if (count != 0 && (tag & record::kLabelled) != 0) tag |= python_tags(space, tag, futex);
   if (count == 0) {
     for (; count < walked.count; ++count) steps_[count] = {addresses_[count]};
   }

@@ -12,7 +12,8 @@ class StackTaker {
   static constexpr size_t kDeepest = 1024;
 
   // Null if the stack could not be stored. Stacks with another `tag` are kept apart.
-  TreeNode* take(const unwind::Registers& registers, int tid, uint64_t tag);
+  // `futex` is the address that the thread sleeps on, if any.
+  TreeNode* take(const unwind::Registers& registers, int tid, uint64_t tag, uint64_t futex = 0);
 
   // For another thread.
   void reset() {
@@ -30,6 +31,7 @@ class StackTaker {
 
   unwind::Walk walk(const unwind::Registers& registers);
   size_t weave(RunningSpace& space, const unwind::Python& python, size_t count, int tid);
+  uint64_t python_tags(RunningSpace& space, uint64_t tag, uint64_t futex) const;
   TreeNode* add_step(RunningSpace& space, const Step& step, uint64_t hash, const TreeNode* parent);
 
   StackRange stack_;

@@ -73,4 +73,14 @@ void TreeWriter::write(record::Sink& sink, uint64_t bit, uint64_t lowest_tag) {
                                  sampling.settings.wall});
 }
 
+void write_slice(record::Sink& sink, const record::ProfileSpan& span) {
+  sink.add(span);
+  Batch<record::ProfileCount> counts(sink, record::Type::profile_counts);
+  const std::span<TreeNode> nodes = tree_nodes();
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (nodes[i].written != nodes[i].sliced) counts.add({i, nodes[i].written - nodes[i].sliced});
+    nodes[i].sliced = nodes[i].written;
+  }
+}
+
 }  // namespace sonde::agent

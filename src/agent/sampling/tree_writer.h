@@ -1,5 +1,6 @@
 #pragma once
 
+#include "record/profile.h"
 #include "record/sink.h"
 
 namespace sonde::agent {
@@ -16,5 +17,8 @@ class TreeWriter {
   size_t nodes_ = 0;
   size_t name_bytes_ = 0;
 };
+
+// Writes what has been counted since the last slice.
+void write_slice(record::Sink& sink, const record::ProfileSpan& span);
 
 }  // namespace sonde::agent

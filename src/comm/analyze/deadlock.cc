@@ -59,6 +59,31 @@ Profile profile_of(const Record& record) {
   return profile;
 }
 
+// How often a rank has called from that place.
+uint64_t calls_from(const Record& record, uint64_t place) {
+  uint64_t calls = 0;
+  record.for_each<format::Site>([&](const format::Site& site) {
+    calls += place_key(record, record.offset_of(site)) == place ? site.calls : 0;
+  });
+  return calls;
+}
+
+void break_tie(const PendingCalls& pending, Mismatch& mismatch) {
+  if (mismatch.sides.size() != 2 ||
+      mismatch.sides[0].ranks.size() != mismatch.sides[1].ranks.size())
+    return;
+  const auto users = [&](const Mismatch::Side& side) {
+    const uint64_t place = place_key(*side.record, side.call.site);
+    return std::ranges::count_if(pending.job(), [&](const Record* record) {
+      return record != nullptr && calls_from(*record, place) > 0;
+    });
+  };
+  const auto first = users(mismatch.sides[0]);
+  const auto second = users(mismatch.sides[1]);
+  if (first < second) std::swap(mismatch.sides[0], mismatch.sides[1]);
+  mismatch.is_second_rarer = std::max(first, second) > 2 * std::min(first, second);
+}
+
 class OdditySearch {
  public:
   explicit OdditySearch(const PendingCalls& pending)
@@ -69,6 +94,7 @@ class OdditySearch {
       if (receive->stray && found_.size() < kMost) judge_stray(*receive);
     }
     if (found_.empty() && find_common_wait()) judge_stragglers();
+    if (found_.empty()) judge_workers();
     return std::move(found_);
   }
 
@@ -136,12 +162,68 @@ class OdditySearch {
       if (ahead_.contains(call->rank()) || !call->needs_all || !call->awaited->intersects(ahead_))
         continue;
       const job::RankSet gone = call->awaited->without(call->awaited->without(ahead_));
-      const job::RankSet unusual = gone.without(usual_);
+      const job::RankSet unusual =
+          gone.size() <= 8 && is_habitual(*call) ? gone : gone.without(usual_);
       if (unusual.empty()) add({Oddity::waits_alone, call->rank(), call});
       if (unusual.empty() || unusual.size() > 8) continue;
-      unusual.for_each(
-          [&](int64_t rank) { add(with_skipped_call({Oddity::went_on, rank, call})); });
+      unusual.for_each([&](int64_t rank) {
+        add(misdirected(rank, *call).value_or(with_skipped_call({Oddity::went_on, rank, call})));
+      });
     }
+  }
+
+  // The same peer has served this receive before, and it is not one more than other ranks make.
+  bool is_habitual(const Pending& call) const {
+    const format::Peer* peer = call.is_receive() ? call.record->peer(call.peer()) : nullptr;
+    const auto is_like = [&](const format::Peer::Message& message) {
+      return message.site == call.operation.site && message.group == call.group;
+    };
+    if (peer == nullptr || std::ranges::none_of(peer->receives, is_like)) return false;
+    const uint64_t place = place_key(*call.record, call.waiter->site);
+    uint64_t most = 0;
+    for (const Record* other :
+         std::span(pending_.job()).first(std::min(pending_.job().size(), kMost))) {
+      if (other != nullptr && other != call.record)
+        most = std::max(most, calls_from(*other, place));
+    }
+    return most == 0 || most >= calls_from(*call.record, place);
+  }
+
+  // Its last message to some other rank has the awaited tag, and nobody has received it.
+  std::optional<Oddity> misdirected(int64_t rank, const Pending& waiting) const {
+    std::optional<Oddity> found;
+    const Record* sender = pending_.record_of(rank);
+    sender->for_each<format::Peer>([&](const format::Peer& out) {
+      const Record* receiver = pending_.record_of(out.rank);
+      const format::Peer* in = receiver != nullptr ? receiver->peer(rank) : nullptr;
+      const format::Peer::Message& last = out.sends[(out.sent - 1) % kRemembered];
+      if (waiting.is_receive() && receiver != nullptr && out.rank != waiting.rank() &&
+          out.is_inexact == 0 && out.sent == (in != nullptr ? in->received : 0) + 1 &&
+          last.tag == waiting.tag() && last.group == waiting.group)
+        found = {Oddity::misdirected, rank, &waiting, false, sender, last.site, out.rank};
+    });
+    return found;
+  }
+
+  // A manager waits for any worker, and all of them wait for it: one of those owes it an answer.
+  void judge_workers() {
+    const auto manager =
+        std::ranges::find_if(blocked_, [](const Pending* call) { return !call->needs_all; });
+    if (manager == blocked_.end()) return;
+    std::map<int64_t, std::vector<int64_t>> by_debt;
+    for (const Pending* call : blocked_) {
+      const format::Peer* link = call->record->peer((*manager)->rank());
+      if (call->is_receive() && call->peer() == (*manager)->rank() && link != nullptr)
+        by_debt[static_cast<int64_t>(link->received - link->sent) % (1 << 30)].push_back(
+            call->rank());
+    }
+    if (by_debt.size() != 2 || by_debt.rbegin()->second.size() >= by_debt.begin()->second.size())
+      return;
+    for (const int64_t rank : by_debt.rbegin()->second)
+      add({.kind = Oddity::unanswered,
+           .rank = rank,
+           .waiting = *manager,
+           .other = by_debt.rbegin()->first - by_debt.begin()->first});
   }
 
   // The ranks that have all made the same calls equally often, if they are the largest such class.
@@ -176,6 +258,16 @@ class OdditySearch {
       ++candidates;
     }
     if (candidates == 1) oddity.model = &model;
+    // Failing that, it is the call that sent the last like message.
+    const Record* sender = pending_.record_of(oddity.rank);
+    const format::Peer* out =
+        waiting.is_receive() && candidates != 1 ? sender->peer(waiting.rank()) : nullptr;
+    for (uint64_t back = out != nullptr ? std::min<uint64_t>(out->sent, kRemembered) : 0; back > 0;
+         --back) {
+      const format::Peer::Message& message = out->sends[(out->sent - back) % kRemembered];
+      if (message.tag == waiting.tag() && sender->call_at(message.site) != nullptr)
+        std::tie(oddity.model, oddity.skipped) = std::pair(sender, message.site);
+    }
     return oddity;
   }
 
@@ -220,8 +312,16 @@ bool is_deadlock(const PendingCalls& pending) {
   return is_closed;
 }
 
+bool is_proven_deadlock(const PendingCalls& pending) {
+  const auto has_threads = [](const Pending* call) {
+    return call->record->has(format::Header::has_threads);
+  };
+  return std::ranges::none_of(blocked_calls(pending), has_threads) && is_deadlock(pending);
+}
+
 // Calls that do not match can complete, so the trouble may have begun before the open one.
 std::vector<Mismatch> find_mismatches(const PendingCalls& pending) {
+  constexpr size_t kMostWeighed = 8;
   std::vector<Mismatch> mismatches;
   std::unordered_set<const Communicator*> seen;
   for (const Pending& call : pending.all()) {
@@ -234,6 +334,7 @@ std::vector<Mismatch> find_mismatches(const PendingCalls& pending) {
     for (uint64_t back = std::min<uint64_t>(last, 2 * kRemembered); back-- > 0;) {
       std::optional<Mismatch> mismatch = mismatch_at(*call.communicator, last - back);
       if (!mismatch) continue;
+      if (mismatches.size() < kMostWeighed) break_tie(pending, *mismatch);
       mismatches.push_back(std::move(*mismatch));
       break;
     }

@@ -11,6 +11,9 @@ std::vector<const Pending*> blocked_calls(const PendingCalls& pending);
 // Some rank waits, and all that are awaited wait too, or have left MPI.
 bool is_deadlock(const PendingCalls& pending);
 
+// And none of them may have another thread that could still end it.
+bool is_proven_deadlock(const PendingCalls& pending);
+
 // Ranks that made one collective differently from most of its members.
 struct Mismatch {
   struct Side {
@@ -22,6 +25,8 @@ struct Mismatch {
   const Communicator* communicator = nullptr;
   uint64_t sequence = 0;
   std::vector<Side> sides;  // The largest first.
+  // Of two equal sides, the second has called from a place that fewer ranks use.
+  bool is_second_rarer = false;
 };
 
 // The first of each communicator of which some member is blocked.
@@ -34,6 +39,8 @@ struct Oddity {
     expects_other,  // It waits for such a message.
     went_on,        // It went on without doing what `waiting` needs.
     waits_alone,    // It waits for what ranks that are like most others never do.
+    misdirected,    // It sent what `waiting` needs to another rank.
+    unanswered,     // It has answered the rank of `waiting` less often than its like have.
   };
 
   Kind kind;
@@ -43,6 +50,7 @@ struct Oddity {
   // With `went_on`: a call that most ranks made more often than it, in one of their records.
   const Record* model = nullptr;
   uint32_t skipped = 0;
+  int64_t other = 0;  // That rank, or the number of answers that are missing.
 };
 
 std::vector<Oddity> find_oddities(const PendingCalls& pending);

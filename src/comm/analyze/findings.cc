@@ -229,6 +229,7 @@ class GroupFindings {
                                   {"call", name},
                                   {"shaped", call != nullptr ? call_text(*call) : ""},
                                   {"others", others},
+                                  {"members", view_.members.size()},
                                   {"behind", is_theirs || own == view_.by_rank.end()
                                                  ? -1
                                                  : calls_since(own->second, number)}},

@@ -29,6 +29,8 @@ Known::Known(const std::vector<Finding>& findings) {
     const job::KindClass kind_class = finding.kind_class();
     is_running |= finding.kind == Kind::job_running || finding.kind == Kind::job_silent;
     has_stood_still |= finding.kind == Kind::job_silent || finding.kind == Kind::timeout_order;
+    has_succeeded |= finding.kind == Kind::job_succeeded;
+    is_lost |= finding.kind == Kind::job_lost;
     has_failed |= finding.kind == Kind::job_failed;
     has_aborted_in_communication |= finding.kind == Kind::aborted_in_communication;
     if (kind_class == job::KindClass::order && finding.when.end_ns)

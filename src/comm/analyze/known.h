@@ -9,6 +9,7 @@
 namespace sonde::comm {
 
 constexpr int64_t kSecond = 1'000'000'000;
+constexpr int64_t kLongWaitNs = 5 * kSecond;
 
 // It points into the findings.
 struct Known {
@@ -22,6 +23,8 @@ struct Known {
   bool is_running = false;
   bool has_stood_still = false;  // sonde has watched that.
   bool has_failed = false;
+  bool has_succeeded = false;
+  bool is_lost = false;  // All of it was killed at once, at some unknown time.
   bool has_aborted_in_communication = false;
   int64_t stopped_ns = INT64_MAX;
   int64_t last_ns = 0;

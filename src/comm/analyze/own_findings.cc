@@ -10,11 +10,12 @@ namespace {
 
 using job::Finding;
 using job::Kind;
+using job::RankSet;
 
 bool has_stood_still(const std::vector<Flight>& flights, const Known& known) {
   const int64_t last_ns = last_call_ns(flights);
   const bool is_called_off = known.stopped_ns != INT64_MAX || !known.has_failed;
-  const int64_t long_enough = known.has_stood_still || !is_called_off ? kSecond : 5 * kSecond;
+  const int64_t long_enough = known.has_stood_still || !is_called_off ? kSecond : kLongWaitNs;
   return last_ns != 0 && known.as_of_ns() - last_ns >= long_enough;
 }
 
@@ -67,6 +68,16 @@ void add_findings(const std::vector<Flight>& flights, std::vector<Finding>& find
   std::erase_if(made, [&](const Finding& finding) {
     return finding.subject.ranks.empty() || (!is_still && finding.kind != Kind::mismatched);
   });
+  // Such a rank waits for another in turn, and nothing says for which.
+  RankSet in_message;
+  for (const auto& [rank, wait] : known.waits) {
+    if (wait->kind == Kind::waits_for_message && !waiting.contains(rank))
+      in_message.add(RankSet{rank});
+  }
+  for (Finding& finding : made) {
+    if (finding.kind == Kind::never_queued && finding.subject.ranks.without(in_message).empty())
+      finding = {Kind::unrecorded, {finding.subject.ranks}};
+  }
   drop_stacks_waits(findings, waiting);
   std::ranges::move(made, std::back_inserter(findings));
 }

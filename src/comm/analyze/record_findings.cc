@@ -18,19 +18,21 @@ class FindingMaker {
       : pending_(pending),
         sites_(sites),
         known_(known),
-        is_deadlock_(is_deadlock(pending)),
+        is_deadlock_(known.has_stood_still ? is_deadlock(pending) : is_proven_deadlock(pending)),
         as_of_ns_(known.as_of_ns()) {}
 
   std::vector<Finding> make() {
+    const std::vector<Mismatch> mismatches = find_mismatches(pending_);
     std::vector<const Pending*> lasting;
     for (const Pending& call : pending_.all()) {
-      if (call.waiter && has_lasted(call)) lasting.push_back(&call);
+      if (call.waiter && (has_lasted(call) || (known_.is_lost && !mismatches.empty())))
+        lasting.push_back(&call);
     }
     if (lasting.empty()) return {};
     add_waits(lasting);
     const size_t waits = findings_.size();
-    for (const Mismatch& mismatch : find_mismatches(pending_)) add_mismatch(mismatch);
-    if (is_deadlock_ && findings_.size() == waits) {
+    for (const Mismatch& mismatch : mismatches) add_mismatch(mismatch);
+    if (is_deadlock(pending_) && findings_.size() == waits) {
       for (const Oddity& oddity : find_oddities(pending_)) add_oddity(oddity);
     }
     add_unrecorded(lasting);
@@ -46,6 +48,10 @@ class FindingMaker {
     const auto seen = known_.waits.find(call.rank());
     if (known_.elsewhere.contains(call.rank())) return false;
     const int64_t lasted_ns = as_of_ns_ - waiter.since_ns;
+    // Unless sonde has watched the job stand still, it may have been cut off in a healthy wait.
+    const bool may_be_healthy = !known_.has_stood_still && known_.stopped_ns != INT64_MAX;
+    if (may_be_healthy && !is_deadlock_ && (waiter.polled_ns != 0 || lasted_ns < kLongWaitNs))
+      return false;
     if (seen != known_.waits.end())
       return lasted_ns >= kSecond / 2 || is_deadlock_ ||
              seen->second->basis == job::Basis::recorded;
@@ -121,7 +127,11 @@ class FindingMaker {
                          *call.record, site_of(*call.record, waiter.site, true));
     wait.arguments = {{"call", std::string(waiter.call->name)}};
     wait.when = {waiter.since_ns, std::max(as_of_ns_, waiter.since_ns)};
-    const bool is_exact = waiter.is_alone && call.record->is_whole() &&
+    const bool may_end_itself =
+        waiter.polled_ns != 0
+            ? !known_.has_stood_still
+            : !call.is_collective() && call.record->has(format::Header::has_threads);
+    const bool is_exact = waiter.is_alone && !may_end_itself && call.record->is_whole() &&
                           (!call.is_collective() || call.communicator->is_exact);
     if (!is_exact) wait.basis = job::Basis::inferred;
     return wait;
@@ -148,7 +158,7 @@ class FindingMaker {
   // Without a majority, neither side is the odd one.
   void add_mismatch(const Mismatch& mismatch) {
     const bool is_tie = mismatch.sides[0].ranks.size() == mismatch.sides[1].ranks.size();
-    for (size_t i = is_tie ? 0 : 1; i < mismatch.sides.size(); ++i) {
+    for (size_t i = is_tie && !mismatch.is_second_rarer ? 0 : 1; i < mismatch.sides.size(); ++i) {
       const Mismatch::Side& side = mismatch.sides[i];
       const Mismatch::Side& other = mismatch.sides[i == 0 ? 1 : 0];
       const auto is_open = [&](const Pending& call) {
@@ -180,6 +190,21 @@ class FindingMaker {
         {"object", job::nested(object_of(waiting))},
         {"others", oddity.rank == waiting.rank() ? *waiting.awaited : RankSet{waiting.rank()}}};
     if (oddity.kind == Oddity::went_on) describe_skip(oddity, finding);
+    if (oddity.kind == Oddity::misdirected) {
+      finding.kind = Kind::misdirected;
+      finding.site = site_of(record, oddity.skipped, false);
+      finding.arguments.insert(finding.arguments.end(), {{"tag", int64_t{waiting.tag()}},
+                                                         {"receiver", RankSet{oddity.other}}});
+    } else if (oddity.kind == Oddity::unanswered) {
+      const std::span<const Pending> own = pending_.of(oddity.rank);
+      finding.kind = Kind::unanswered;
+      finding.site = site_of(
+          record,
+          std::ranges::find_if(own, [](const Pending& call) { return call.waiter.has_value(); })
+              ->waiter->site,
+          true);
+      finding.arguments.push_back({"missing", oddity.other});
+    }
     if (waiting.stray && oddity.kind <= Oddity::expects_other) describe_stray(oddity, finding);
     if (!oddity.is_clear) finding.basis = job::Basis::inferred;
     findings_.push_back(std::move(finding));
@@ -264,18 +289,25 @@ class FindingMaker {
 
 job::Message name_of(const Communicator& communicator) {
   const uint32_t flags = communicator.views[0].second->flags;
-  return {(flags & format::Group::is_world) != 0  ? "comm.world"
-          : (flags & format::Group::is_file) != 0 ? "comm.file"
-                                                  : "comm.communicator",
+  return {(flags & format::Group::is_world) != 0    ? "comm.world"
+          : (flags & format::Group::is_file) != 0   ? "comm.file"
+          : (flags & format::Group::is_window) != 0 ? "comm.window"
+                                                    : "comm.communicator",
           {{"ranks", communicator.members}}};
 }
 
 void add_findings(const PendingCalls& pending, SiteResolver& sites,
                   std::vector<Finding>& findings) {
-  if (pending.all().empty()) return;
+  if (pending.job().empty()) return;
   const Known known(findings);
   FindingMaker maker(pending, sites, known);
   std::vector<Finding> made = maker.make();
+  const auto is_unfinalized = [](const Record* record) {
+    return record != nullptr && !record->has(format::Header::finalized);
+  };
+  if (known.has_succeeded && known.stopped_ns != INT64_MAX &&
+      std::ranges::any_of(pending.job(), is_unfinalized))
+    made.push_back({Kind::unfinalized});
   drop_stacks_waits(findings, maker.waiting_ranks());
   std::ranges::move(made, std::back_inserter(findings));
 }

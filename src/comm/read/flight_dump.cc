@@ -45,11 +45,17 @@ job::Site site_of(const Value& frames) {
   return {};
 }
 
+std::optional<int64_t> count_of(const Value& value) {
+  const std::optional<int64_t> count = value.as_integer();
+  return count ? std::optional(std::clamp<int64_t>(*count, 0, INT64_MAX / 2)) : count;
+}
+
 Call read_call(const Value& entry) {
   Call call{short_text(entry["profiling_name"]), shapes_text(entry), site_of(entry["frames"])};
   // torch_npu leaves the name empty.
   if (call.name.empty()) call.name = short_text(entry["frames"].at(0)["name"]);
   call.order = entry["record_id"].integer;
+  call.queued_ns = count_of(entry["time_created_ns"]).value_or(0);
   const std::string_view state = entry["state"].text;
   if (state == "started") call.state = Call::started;
   // Without device events, as under Gloo, being retired is the only sign of the end.
@@ -86,11 +92,6 @@ job::RankSet read_ranks(const Value& value) {
 
 std::string name_of(const Value& value) {
   return value.kind == Value::number ? std::to_string(value.integer) : short_text(value);
-}
-
-std::optional<int64_t> count_of(const Value& value) {
-  const std::optional<int64_t> count = value.as_integer();
-  return count ? std::optional(std::clamp<int64_t>(*count, 0, INT64_MAX / 2)) : count;
 }
 
 class DumpReader {
@@ -161,15 +162,30 @@ class DumpReader {
     }
   }
 
-  std::vector<Group> finish() {
+  std::vector<Group> finish(bool is_whole) {
     std::vector<Group> groups;
-    for (auto& [name, group] : groups_) groups.push_back(std::move(group));
+    for (auto& [name, group] : groups_) renumber(groups.emplace_back(std::move(group)), is_whole);
     return groups;
   }
 
  private:
   Group& named(const std::string& name) {
     return groups_.try_emplace(name, Group{name, name}).first->second;
+  }
+
+  // Gloo records no send or receive, but they take numbers, which then differ between ranks.
+  static void renumber(Group& group, bool is_whole) {
+    if (group.collectives.empty() || !group.collectives.begin()->second.name.starts_with("gloo"))
+      return;
+    const int64_t first = is_whole ? 1 : group.collectives.begin()->first;
+    if (group.collectives.rbegin()->first - first + 1 == std::ssize(group.collectives)) return;
+    std::map<int64_t, Call> counted;
+    for (auto& [number, call] : group.collectives) {
+      if (is_whole) counted.emplace(counted.size() + 1, std::move(call));
+    }
+    group.collectives = std::move(counted);
+    group.last_collective = is_whole ? std::optional(std::ssize(group.collectives)) : std::nullopt;
+    group.has_transfers = true;
   }
 
   // Of a batch_isend_irecv, only the closing entry has a state.
@@ -229,7 +245,7 @@ std::optional<Flight> parse_flight(const std::string& path, std::string_view con
                         (*entries.back())["record_id"].integer == std::ssize(entries) - 1;
   return Flight{path,
                 *rank,
-                reader.finish(),
+                reader.finish(is_whole),
                 is_whole,
                 count_of(root["sonde"]["time_ns"]).value_or(0),
                 root["sonde"]["is_last"].integer != 0};

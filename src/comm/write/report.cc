@@ -168,21 +168,28 @@ std::string report_text(const Report& report, const Style& style, size_t most_ro
   const std::string queued = group_table(groups).text(style, most_rows);
   if (totals.ranks.empty()) return queued.empty() ? "No collective was queued.\n" : queued;
   std::string text = fmt::format("MPI calls of {}.\n", counted(totals.ranks.size(), "rank"));
+  const job::RankSet missing =
+      pending.job().empty()
+          ? job::RankSet()
+          : job::RankSet::between(0, std::ssize(pending.job()) - 1).without(totals.ranks);
+  if (!missing.empty())
+    text += fmt::format("There is no record of rank{} {}.\n", missing.size() > 1 ? "s" : "",
+                        shortened(missing.text(), 200));
   for (const Table& table : {time_table("By call", "name", totals.calls),
                              time_table("By call site", "call", totals.sites),
                              time_table("By rank", "rank", totals.by_rank), pair_table(totals),
                              pending_table(pending, sites)}) {
     if (!table.rows.empty()) text += '\n' + table.text(style, most_rows);
   }
-  if (is_deadlock(pending))
-    text += "\nThese calls can never finish. sonde report names the rank that is out of step.\n";
+  if (is_proven_deadlock(pending))
+    text += "\nThese calls can never finish. sonde report looks for the cause.\n";
   return queued.empty() ? text : text + '\n' + queued;
 }
 
 std::string report_json(const Report& report, const Warnings& warnings) {
   const auto& [totals, pending, groups, sites] = report;
   constexpr size_t kMostRecent = 64;
-  Json all = {{"ranks", totals.ranks.text()}, {"deadlock", is_deadlock(pending)}};
+  Json all = {{"ranks", totals.ranks.text()}, {"deadlock", is_proven_deadlock(pending)}};
   for (const char* key : {"calls", "sites", "by_rank", "pairs", "pending", "recent"})
     all[key] = Json::array();
   for (const Totals::Row& row : totals.calls) all["calls"].push_back(row_json(row));

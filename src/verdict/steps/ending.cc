@@ -50,7 +50,9 @@ Ending find_ending(std::span<const Finding> findings) {
     return f.kind_class() == KindClass::order && !is(f, Kind::printed_stop) &&
            !is_outlived(f, ended_ns);
   });
+  // MPICH's launcher gives status 0 when it is cancelled.
   const bool has_succeeded =
+      first_of(all, Kind::unfinalized) == nullptr &&
       std::ranges::all_of(states, [](const Finding* f) { return is(*f, Kind::job_succeeded); });
   const std::pair<Ending::How, const Finding*> choices[] = {
       {Ending::timed_out, first_of(ending.orders, Kind::timeout_order)},

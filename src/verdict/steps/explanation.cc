@@ -39,7 +39,7 @@ bool shows_hang(const Ending& ending, const Explanation& waits, const Findings& 
   if (ending.how == Ending::cancelled && !has_lasting_wait)
     return cause != nullptr && is(*cause, Kind::stuck, Kind::locked_out) &&
            cause->when.duration_ns() >= 2 * kSecond;
-  return waits.headline.key != "headline.progress" &&
+  return waits.doubt.key != "doubt.progress" &&
          (has_lasting_wait ||
           (cause != nullptr && is(*cause, Kind::stuck, Kind::spinning, Kind::locked_out)));
 }

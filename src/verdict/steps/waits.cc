@@ -41,6 +41,19 @@ std::vector<std::vector<Cause>> group_alike(std::vector<Cause> causes) {
   return groups;
 }
 
+// Of ranks that wait for each other in collectives, one alone in a wider group has left out the
+// narrower one in which it is awaited.
+auto find_furthest_ahead(const std::vector<std::vector<Cause>>& groups) {
+  const auto members = [](const std::vector<Cause>& group) {
+    const int64_t* count = group[0].finding.argument<int64_t>("members");
+    return count != nullptr ? *count : 0;
+  };
+  const auto widest = std::ranges::max_element(groups, {}, members);
+  const bool is_alone = groups.size() > 1 && widest->size() == 1 &&
+                        std::ranges::count(groups, members(*widest), members) == 1;
+  return is_alone && std::ranges::count(groups, 0, members) == 0 ? widest : groups.end();
+}
+
 class WaitSearch {
  public:
   WaitSearch(const Ending& ending, const Findings& relevant)
@@ -133,6 +146,8 @@ class WaitSearch {
     };
     if (groups.size() > 1 && groups[0].size() < groups[1].size()) {
       groups.resize(1);
+    } else if (const auto ahead = find_furthest_ahead(groups); ahead != groups.end()) {
+      groups = {*ahead};
     } else if (std::ranges::all_of(graph_.cycle(), is_proven)) {
       explanation.support = Explanation::sole;
     }

@@ -1,5 +1,7 @@
 #include "verdict/write/json.h"
 
+#include <cmath>
+
 #include "base/json.h"
 
 namespace sonde::verdict {
@@ -20,6 +22,16 @@ Json finding_json(const Finding& finding, const char* role, Language language) {
           {"function", or_null(finding.site.function)},
           {"file", or_null(finding.site.file)},
           {"line", unless_zero(finding.site.line)}};
+}
+
+Json slow_json(const Slow& slow) {
+  return {{"ranks", or_null(slow.ranks.text())},
+          {"reason", name_of(slow.reason)},
+          {"function", or_null(slow.site.function)},
+          {"file", or_null(slow.site.file)},
+          {"line", unless_zero(slow.site.line)},
+          {"lost_share", std::round(1000 * slow.lost_share) / 1000},
+          {"since_ns", or_null(slow.since_ns)}};
 }
 
 }  // namespace
@@ -47,6 +59,7 @@ std::string verdict_json(const Verdict& verdict, Language language,
                {"host", or_null(verdict.host)},
                {"rank", or_null(verdict.rank)},
                {"cycle", or_null(verdict.cycle.text())},
+               {"slow", verdict.slow ? slow_json(*verdict.slow) : Json()},
                {"summary", summary},
                {"evidence", evidence},
                {"next_steps", all.advice},

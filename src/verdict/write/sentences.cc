@@ -37,11 +37,14 @@ Sentences sentences_of(const Verdict& verdict, Language language) {
   Sentences all;
   if (!verdict.headline.key.empty()) all.summary.push_back(sentence(verdict.headline, language));
   add_sentences(verdict.causes, kMostCauses, true, language, all.summary);
+  for (const Message& message : verdict.slow ? verdict.slow->sentences : std::vector<Message>())
+    all.summary.push_back(sentence(message, language));
   add_sentences(verdict.victims, kMostOthers, false, language, all.victims);
   add_sentences(verdict.context, kMostOthers, false, language, all.context);
   for (const Message& remark : verdict.remarks) all.remarks.push_back(sentence(remark, language));
   for (const Message& advice : verdict.advice)
     all.advice.push_back(capitalized(job::render(advice, language)));
+  if (verdict.slow) all.advice.push_back(job::render(verdict.slow->advice, language));
   return all;
 }
 

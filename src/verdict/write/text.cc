@@ -54,6 +54,7 @@ std::string title(const Verdict& verdict, const TextOptions& options) {
   const std::string text =
       job::render({"title.verdict",
                    {{"outcome", word("outcome", name_of(verdict.outcome))},
+                    {"slow", verdict.slow ? word("outcome", "slow") : std::vector<Message>()},
                     {"confidence", word("confidence", name_of(verdict.confidence))},
                     {"state", verdict.state == State::running ? word("state", "running")
                                                               : std::vector<Message>()}}},

@@ -13,6 +13,7 @@ using Span = format::Group::Span;
 
 WordMap<Group*> communicators;
 WordMap<Group*> files;
+WordMap<Group*> windows;
 WordMap<uint64_t> guesses;  // By their members: how many were made unseen.
 
 // A freed group's block shows how far this rank came in it, so it is used again only late.
@@ -98,6 +99,17 @@ Group* group_of_file(Word file) {
   return known != nullptr ? *known : nullptr;
 }
 
+Group* group_of_window(Word window) {
+  Group** known = windows.find(window);
+  return known != nullptr ? *known : nullptr;
+}
+
+void add_window(Word window, Word communicator, uint64_t origin, uint32_t site) {
+  const uint32_t guessed = origin == 0 ? format::Group::is_guessed : 0U;
+  enter(windows, window,
+        make_group(communicator, origin, format::Group::is_window | guessed, site));
+}
+
 void add_communicator(Word communicator, uint64_t origin, uint32_t site) {
   if (library.is_communicator(communicator))
     enter(communicators, communicator,
@@ -110,6 +122,7 @@ void add_file(Word file, Word communicator, uint64_t origin, uint32_t site) {
 }
 
 void forget_communicator(Word communicator) { enter(communicators, communicator, nullptr); }
+void forget_window(Word window) { enter(windows, window, nullptr); }
 void forget_file(Word file) { enter(files, file, nullptr); }
 
 void release(Group* group) {

@@ -1,4 +1,4 @@
-// Communicators and open files, by their handles.
+// Communicators, windows and open files, by their handles.
 #pragma once
 
 #include "agent/comm/arena.h"
@@ -26,11 +26,14 @@ struct Group {
 // Null for a bad handle, or if the record is full.
 Group* group_of(Word communicator);
 Group* group_of_file(Word file);
+Group* group_of_window(Word window);
 
 // `origin` is the same on all ranks that took part in the creation.
 void add_communicator(Word communicator, uint64_t origin, uint32_t site);
 void add_file(Word file, Word communicator, uint64_t origin, uint32_t site);
+void add_window(Word window, Word communicator, uint64_t origin, uint32_t site);
 
+void forget_window(Word window);
 void forget_communicator(Word communicator);
 void forget_file(Word file);
 void release(Group* group);

@@ -63,6 +63,14 @@ void count_send(const format::Operation& operation) {
   ++peer->sent;
 }
 
+void uncount_send(const format::Operation& operation) {
+  format::Peer* peer = peer_of(operation.destination);
+  if (peer == nullptr) return;
+  peer->sent_bytes -= operation.bytes;
+  --peer->sent;
+  peer->is_inexact = 1;
+}
+
 void count_receive(const format::Operation& operation, const Group* group, const Status* status) {
   const bool is_open = has_wildcard(operation) && status != nullptr;
   format::Peer* peer = peer_of(is_open ? group->world_rank(status->source) : operation.source);
@@ -95,10 +103,12 @@ void add_request(Word handle, const format::Operation& operation, Group* group,
   if (!requests.set(handle, request)) remove(*request);
 }
 
-void start(Request& request) {
+void start(Request& request, uint32_t site) {
   request.block->state = format::Request::active;
   request.block->is_cancelled = 0;
-  count_send(request.block->operation);
+  format::Operation started = request.block->operation;
+  started.site = site;
+  count_send(started);
 }
 
 void cancel(Request& request) {

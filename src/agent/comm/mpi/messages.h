@@ -7,6 +7,8 @@ namespace sonde::agent::comm {
 
 // Those of an operation without such a peer do nothing.
 void count_send(const format::Operation& operation);
+// Of a call that has failed. Whether its message went is not known.
+void uncount_send(const format::Operation& operation);
 // `status` is needed only after a wildcard.
 void count_receive(const format::Operation& operation, const Group* group, const Status* status);
 
@@ -24,7 +26,7 @@ struct Request {
 
 Request* find_request(Word handle);
 void add_request(Word handle, const format::Operation& operation, Group* group, bool is_persistent);
-void start(Request& request);
+void start(Request& request, uint32_t site);
 void cancel(Request& request);
 void complete(Request& request, const Status* status);
 void give_up(Request& request);

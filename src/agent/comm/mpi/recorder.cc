@@ -18,7 +18,7 @@ struct Layout {
       : action(call.action), is_poll(call.is_poll()), is_collective(call.is_collective()) {
     const auto at = [&](char letter) { return static_cast<int8_t>(call.arguments.find(letter)); };
     count = at('c'), type = at('t'), roots_count = at('C'), roots_type = at('T'), counts = at('v');
-    communicator = at('m'), file = at('f'), made = at('n'), root = at('r');
+    communicator = at('m'), file = at('f'), window = at('w'), made = at('n'), root = at('r');
     destination = at('d'), send_tag = at('g'), source = at('p'), receive_tag = at('h');
     request = at('q'), request_count = at('N'), requests = at('Q');
     status = at('s'), statuses = at('S'), flag = at('b'), index = at('i');
@@ -28,9 +28,9 @@ struct Layout {
   Action action;
   bool is_poll;
   bool is_collective;
-  int8_t count, type, roots_count, roots_type, counts, communicator, file, made, root, destination,
-      send_tag, source, receive_tag, request, request_count, requests, status, statuses, flag,
-      index, index_count, indices;
+  int8_t count, type, roots_count, roots_type, counts, communicator, file, window, made, root,
+      destination, send_tag, source, receive_tag, request, request_count, requests, status,
+      statuses, flag, index, index_count, indices;
 };
 
 constexpr Layout kLayouts[] = {
@@ -77,6 +77,9 @@ class Recording {
     site_->ticks += ticks;
     site_->least_ticks = std::min(site_->least_ticks, ticks);
     arena.note_time(now);
+    if (thread_state.is_timed)
+      time_split.leave(now, *site_, operation_.site, layout_.is_collective, layout_.is_poll);
+    if (result != 0 && layout_.action != Action::persistent) uncount_send(operation_);
     if (result != 0) return give_up_requests();
     entry().end = now;
     if (layout_.is_poll && !has_found()) {
@@ -86,7 +89,10 @@ class Recording {
     thread_->vain_polls = 0;
     ++arena.header().completed;
     conclude();
-    site_->bytes += layout_.action == Action::persistent ? 0 : operation_.bytes;
+    const bool has_no_peer = (layout_.destination >= 0 || layout_.source >= 0) &&
+                             operation_.destination == format::kNone &&
+                             operation_.source == format::kNone;
+    site_->bytes += layout_.action == Action::persistent || has_no_peer ? 0 : operation_.bytes;
   }
 
   int32_t destination() const {
@@ -115,6 +121,9 @@ class Recording {
       group_ = group_of(library.handle(arguments_[layout_.communicator]));
     } else if (layout_.file >= 0 || layout_.action == Action::close_file) {
       group_ = group_of_file(layout_.file >= 0 ? arguments_[layout_.file] : made());
+    } else if (layout_.window >= 0 || layout_.action == Action::close_window) {
+      group_ = group_of_window(layout_.window >= 0 ? library.handle(arguments_[layout_.window])
+                                                   : made());
     } else if (layout_.action == Action::finalize) {
       group_ = group_of(library.world());
     }
@@ -124,6 +133,7 @@ class Recording {
   void forget_freed_group() const {
     if (layout_.action == Action::free_group) forget_communicator(made());
     if (layout_.action == Action::close_file) forget_file(made());
+    if (layout_.action == Action::close_window) forget_window(made());
   }
 
   // Only a datatype that MPI itself looks at is sure to be one.
@@ -171,6 +181,8 @@ class Recording {
   void enter() {
     begin_ = ticks();
     arena.note_time(begin_);
+    if (thread_state.is_timed) time_split.enter(begin_);
+    if (thread_state.is_timed && layout_.action == Action::finalize) time_split.close(begin_);
     const format::Thread::Entry& last = entry();
     if (thread_->vain_polls > 0 && last.site == operation_.site &&
         last.source == operation_.source) {
@@ -208,7 +220,7 @@ class Recording {
       block.thread = arena.offset_of(thread_);
       block.waiting_call = thread_->calls;
     } else if (layout_.action == Action::start) {
-      start(request);
+      start(request, operation_.site);
       if (block.operation.destination >= 0) operation_.bytes += block.operation.bytes;
     } else if (layout_.action == Action::cancel) {
       cancel(request);
@@ -234,7 +246,9 @@ class Recording {
   void conclude() {
     if (layout_.action == Action::wait) return complete_requests();
     if (layout_.action == Action::finalize) return session.end();
-    if (group_ == nullptr || layout_.action == Action::close_file) return;
+    if (group_ == nullptr || layout_.action == Action::close_file ||
+        layout_.action == Action::close_window)
+      return;
     if (layout_.request >= 0) {
       add_request(library.handle_at(arguments_[layout_.request]), operation_, group_,
                   layout_.action == Action::persistent);
@@ -245,6 +259,9 @@ class Recording {
         operation_.bytes = std::min(operation_.bytes, status.bytes);
     } else if (layout_.action == Action::open_file) {
       add_file(made(), library.handle(arguments_[layout_.communicator]), origin_, operation_.site);
+    } else if (layout_.action == Action::open_window) {
+      add_window(made(), library.handle(arguments_[layout_.communicator]), origin_,
+                 operation_.site);
     } else if (layout_.made >= 0) {
       add_communicator(made(), origin_, operation_.site);
     }

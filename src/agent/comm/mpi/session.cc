@@ -54,7 +54,10 @@ Session::State Session::open(const NextCall::Target& target) {
     return State::off;
   library_ = target.library;
   has_threads_ = library.has_threads();
+  if (has_threads_) arena.header().flags |= format::Header::has_threads;
   timeline.open();
+  time_split.open();
+  thread_state.is_timed = true;
   // A forked child shares the mapping.
   pthread_atfork(nullptr, nullptr, [] { session.state_ = State::off; });
   return State::recording;

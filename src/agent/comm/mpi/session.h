@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "agent/comm/mpi/messages.h"
+#include "agent/comm/mpi/time_split.h"
 #include "agent/comm/mpi/timeline.h"
 
 namespace sonde::agent::comm {
@@ -22,6 +23,7 @@ struct ThreadState {
   // would stay set when an error handler throws.
   Word stack = 0;
   format::Thread* block = nullptr;
+  bool is_timed = false;  // It is the first that has called MPI.
   Scratch requests;
   Scratch statuses;
 };

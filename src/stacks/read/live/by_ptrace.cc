@@ -66,7 +66,8 @@ std::string explain_refusal(int tid, int error) {
 
 }  // namespace
 
-std::optional<std::string> snapshot_by_ptrace(std::vector<Task> tasks, record::Writer& out) {
+std::optional<std::string> snapshot_by_ptrace(std::vector<Task> tasks, bool wakes_sleepers,
+                                              record::Writer& out) {
   const auto alive =
       std::ranges::find_if(tasks, [](const Task& t) { return t.thread.state != 'Z'; });
   if (alive == tasks.end()) return "it has ended";
@@ -78,7 +79,7 @@ std::optional<std::string> snapshot_by_ptrace(std::vector<Task> tasks, record::W
   unwind::Recorder rehearsal(space, unwind::kHost, {}, python, nowhere, *scratch);
   int refusal = 0;
   std::thread([&] {
-    const Pause pause(tasks);
+    const Pause pause(tasks, wakes_sleepers);
     refusal = pause.refusal();
     space.forget();
     for (size_t i = 0; refusal == 0 && i < tasks.size(); ++i) {

@@ -43,12 +43,17 @@ struct Outcome {
   std::string why;
 };
 
-Outcome snapshot(int pid, const std::vector<Task>& tasks, const std::string& run_folder,
-                 record::Writer& out) {
-  const std::optional<std::string> refusal = snapshot_by_ptrace(tasks, out);
+Outcome snapshot(int pid, const std::vector<Task>& tasks, const Sampling& sampling,
+                 const std::string& run_folder, record::Writer& out) {
+  const std::optional<std::string> refusal =
+      snapshot_by_ptrace(tasks, sampling.wakes_sleepers, out);
   if (!refusal) return {Route::ptrace};
   const std::string folder = agent_folder(pid, run_folder);
   if (folder.empty()) return {Route::none, *refusal + ", and it has no agent"};
+  if (!sampling.wakes_sleepers && tasks[0].thread.state == 'S' && starts_over(tasks[0].call)) {
+    snapshot_of_states(tasks, out);
+    return {Route::agent};
+  }
   const std::optional<std::string> silence = snapshot_by_agent(pid, folder, tasks, out);
   return silence ? Outcome{Route::unanswered, *refusal + ", and " + *silence}
                  : Outcome{Route::agent};
@@ -76,7 +81,7 @@ std::string observe_one(int pid, const Sampling& sampling, const std::string& ru
   for (int64_t sample = 1; sample <= sampling.count; ++sample) {
     const std::vector<Task> tasks = read_tasks(pid);
     if (tasks.empty()) break;
-    const Outcome outcome = snapshot(pid, tasks, run_folder, out);
+    const Outcome outcome = snapshot(pid, tasks, sampling, run_folder, out);
     if (!best) best = outcome;
     if (!outcome.why.empty()) {
       if (sample == 1) snapshot_of_states(tasks, out);

@@ -9,6 +9,8 @@ namespace sonde::stacks {
 struct Sampling {
   int64_t count = 3;
   double interval_s = 0.2;
+  // Some timeouts start over at each interruption, so frequent snapshots must leave sleepers alone.
+  bool wakes_sleepers = true;
 };
 
 struct Observed {

@@ -51,10 +51,10 @@ bool can_be_stopped(const Task& task) {
 
 }  // namespace
 
-Pause::Pause(std::vector<Task>& tasks) {
+Pause::Pause(std::vector<Task>& tasks, bool wakes_sleepers) {
   std::vector<Task*> pending;
   for (Task& task : tasks) {
-    if (!can_be_stopped(task)) continue;
+    if (!can_be_stopped(task) || (!wakes_sleepers && task.thread.state != 'R')) continue;
     if (ptrace(PTRACE_SEIZE, task.thread.tid, 0, 0) == 0) {
       pending.push_back(&task);
     } else if (errno != ESRCH) {

@@ -9,7 +9,7 @@ namespace sonde::stacks {
 // the thread that made this ends, so make it on a thread of its own.
 class Pause {
  public:
-  explicit Pause(std::vector<Task>& tasks);
+  Pause(std::vector<Task>& tasks, bool wakes_sleepers);
   Pause(const Pause&) = delete;
   ~Pause();
 

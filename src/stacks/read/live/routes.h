@@ -9,7 +9,8 @@
 
 namespace sonde::stacks {
 
-std::optional<std::string> snapshot_by_ptrace(std::vector<Task> tasks, record::Writer& out);
+std::optional<std::string> snapshot_by_ptrace(std::vector<Task> tasks, bool wakes_sleepers,
+                                              record::Writer& out);
 
 // The run folder of the agent in a process; empty if there is no agent to ask. `hint` serves where
 // the program has overwritten its environment.

@@ -1,0 +1,18 @@
+// How long each rank waited in communication, and how the job's steps went, over time.
+#pragma once
+
+#include "comm/model.h"
+#include "comm/read/records.h"
+#include "comm/sites.h"
+#include "job/timing.h"
+
+namespace sonde::comm {
+
+job::Timing timing_of(const Records& records, const std::vector<Flight>& flights,
+                      const job::Roster& roster, SiteResolver& sites);
+
+// By rank; a job without ranks has -1.
+std::map<int64_t, job::Pulse> pulses_of(const Records& records, const job::Roster& roster,
+                                        int64_t now_ns);
+
+}  // namespace sonde::comm
