@@ -28,8 +28,8 @@ class ShowProfile : public Command {
         {"--ranks,--rank", &ranks_, "SET", "Only these ranks, as in 0,8-15"},
         {"--thread", &filter_.thread, "NAME", "Only threads of this name, or main"},
         {"--python", &filter_.python_only, "", "Only Python's frames"},
-        {"--idle", &filter_.keeps_idle, "",
-         "In a wall-clock profile, keep helpers that have nothing to do"},
+        {"--all", &filter_.keeps_idle, "",
+         "Also the calls inside start-up, and helpers that have nothing to do"},
         {"--pid", &pids_, "PID", "Profile this running process instead"},
         {"--duration", &duration_, "SECONDS", "Of running processes: for this time (default: 5)"},
         {"--rate", &rate_, "HZ", "Of running processes: snapshots a second (default: 100)"},
@@ -123,6 +123,8 @@ class ShowProfile : public Command {
   }
 
   void choose_filter() {
+    filter_.folds_start_up =
+        !filter_.keeps_idle && !json_ && (flame_ + pprof_ + folded_ + dot_).empty();
     if (from_ != 0) check_seconds("--from", from_);
     check_seconds("--to", to_);
     if (to_ && *to_ <= from_.value_or(0)) throw UsageError("--to must be after --from");

@@ -88,7 +88,8 @@ void report_on_profile(const std::string& folder, const symbols::SearchPaths& pa
     Warnings warnings;
     if (record::own_rank().number < 0) {
       const profile::Profile loaded =
-          profile::load_profile(profile::find_profiles({folder}, warnings), {paths}, warnings);
+          profile::load_profile(profile::find_profiles({folder}, warnings),
+                                {.paths = paths, .filter = {.folds_start_up = true}}, warnings);
       const profile::TextOptions options{
           .style = Style::for_stream(STDERR_FILENO), .rows = 10, .functions_only = true};
       write_all(STDERR_FILENO, '\n' + text_report(loaded, summarize(loaded), options) + '\n');

@@ -71,7 +71,8 @@ bool Watchdog::has_records_advanced() {
   return std::exchange(records_state_, state) != state;
 }
 
-// Files on a network, and mapped ones, show in only one of the two pairs of counters.
+// Files on a network, and mapped ones, show in only one of the two pairs of counters. The I/O is
+// that of the busiest process, or many ranks' heartbeats would add up to progress.
 Watchdog::Usage Watchdog::usage_since_last(const std::vector<int>& pids) {
   std::map<int, Usage> usages;
   Usage sum;
@@ -81,7 +82,7 @@ Watchdog::Usage Watchdog::usage_since_last(const std::vector<int>& pids) {
     own.io_bytes = number_after(io, "rchar: ") + number_after(io, "wchar: ") +
                    number_after(io, "read_bytes: ");
     own.cpu_ns = number_after(stacks::proc_file(pid, "schedstat"), "");
-    sum.io_bytes += std::max<int64_t>(own.io_bytes - usages_[pid].io_bytes, 0);
+    sum.io_bytes = std::max(sum.io_bytes, own.io_bytes - usages_[pid].io_bytes);
     sum.cpu_ns += std::max<int64_t>(own.cpu_ns - usages_[pid].cpu_ns, 0);
   }
   usages_ = std::move(usages);

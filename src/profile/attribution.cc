@@ -33,6 +33,7 @@ Activity activity_of(job::WaitKind kind) {
 // What all that runs inside a function of a runtime is; `compute` if it says nothing.
 Activity activity_inside(const Function& function) {
   const std::string_view name = function.plain_name();
+  if (name == kStartUpName) return Activity::start_up;
   if (function.is_python ? function.file.starts_with("<frozen importlib")
                          : job::kStartUpFunctions.has(name))
     return Activity::start_up;
@@ -98,7 +99,13 @@ Attribution::Attribution(const Profile& profile) : roles_(profile.nodes.size()) 
       const Role& function = own[line->function];
       const bool is_imported = role.within == Activity::start_up &&
                                profile.functions[line->function].plain_name() == "<module>";
-      const bool is_nearer = function.owner > Owner::runtime && function.owner >= role.owner;
+      // A comprehension or a lambda is a part of the function around it.
+      const bool is_part = role.line != nullptr && role.line->file == line->file &&
+                           profile.functions[line->function].is_python &&
+                           job::Words("<genexpr> <listcomp> <dictcomp> <setcomp> <lambda>")
+                               .has(profile.functions[line->function].plain_name());
+      const bool is_nearer =
+          !is_part && function.owner > Owner::runtime && function.owner >= role.owner;
       const bool is_final = role.within == Activity::communication ||
                             role.within == Activity::start_up || role.within == Activity::io;
       if (is_nearer && function.within == Activity::compute && !is_imported &&
@@ -186,6 +193,22 @@ std::vector<std::pair<Place, Seconds>> dearest_places(const Profile& profile) {
   std::ranges::stable_sort(places, std::greater(),
                            [](const auto& entry) { return sum_of(entry.second); });
   return places;
+}
+
+// Unless that is what was profiled.
+void fold_start_up(Profile& profile, uint32_t node) {
+  const Attribution attribution(profile);
+  std::vector<Sample*> starting;
+  double seconds = 0;
+  for (Member& member : profile.members) {
+    for (Sample& sample : member.samples) {
+      if (attribution.activity_of(sample) != Activity::start_up) continue;
+      starting.push_back(&sample);
+      seconds += sample.seconds;
+    }
+  }
+  for (Sample* sample : seconds < 0.95 * profile.totals.seconds ? starting : std::vector<Sample*>())
+    sample->node = node;
 }
 
 void set_idle_apart(Profile& profile) {

@@ -73,6 +73,11 @@ Seconds wall_time(const Profile& profile);
 // The dearest first.
 std::vector<std::pair<Place, Seconds>> dearest_places(const Profile& profile);
 
+constexpr std::string_view kStartUpName = "[start-up: imports, MPI_Init, loading]";
+
+// Moves the samples of start-up to one node.
+void fold_start_up(Profile& profile, uint32_t node);
+
 // Moves idle helpers' waits out of a wall-clock profile.
 void set_idle_apart(Profile& profile);
 

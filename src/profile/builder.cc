@@ -283,6 +283,7 @@ Profile Builder::finish(const symbols::SearchPaths& paths, bool inlines, Warning
   });
   std::ranges::sort(profile_.members, {}, &Member::rank);
   tell_namesakes_apart();
+  if (filter_.folds_start_up) fold_start_up(profile_, node_for(0, named_site(kStartUpName)));
   if (profile_.wall && !filter_.keeps_idle) set_idle_apart(profile_);
   return std::move(profile_);
 }

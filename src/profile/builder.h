@@ -16,6 +16,7 @@ struct Filter {
   std::string thread;  // "main", or a name.
   bool python_only = false;
   bool keeps_idle = false;
+  bool folds_start_up = false;
 };
 
 Function python_function(std::string_view name, const std::string& file);

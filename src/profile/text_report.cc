@@ -97,7 +97,7 @@ class Report {
 
   void add_wall_time() {
     if (profile_.totals.idle_seconds > 0)
-      text_ += fmt::format("Idle helpers waited for {:.3f} s more, which --idle includes.\n",
+      text_ += fmt::format("Idle helpers waited for {:.3f} s more, which --all includes.\n",
                            profile_.totals.idle_seconds);
     const Seconds seconds = wall_time(profile_);
     if (sum_of(seconds) > 0)

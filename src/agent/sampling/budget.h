@@ -17,11 +17,13 @@ class Budget {
     return debt_ns_ < kAllowanceNs;
   }
 
+  bool is_ample() const { return debt_ns_ < kAllowanceNs / 4; }
+
   // The time since allows(). More than any stack can cost means that the thread was preempted.
   void charge() { debt_ns_ += std::min(now_ns(CLOCK_MONOTONIC) - asked_ns_, kDearestNs); }
 
  private:
-  static constexpr int64_t kShare = 64;
+  static constexpr int64_t kShare = 100;
   static constexpr int64_t kAllowanceNs =
       4 * kMillisecond;  // For the first stacks, which are dear.
   static constexpr int64_t kDearestNs = 2 * kMillisecond;

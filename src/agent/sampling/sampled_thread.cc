@@ -42,6 +42,8 @@ void SampledThread::open(int tid, Sampling& sampling) {
   cpu_seen_ns_ = blocked_ns_ = 0;
   labels_ = deferred_ = last_wait_sp_ = 0;
   budget_ = {};
+  stretch_ = 1;
+  streak_ = 0;
   taker_.reset();
   const record::ProfileSettings& settings = sampling.settings;
   clock_.open(tid, sampling.signal, tick_period(settings));
@@ -77,11 +79,27 @@ void SampledThread::start_fast_clock() {
 
 // The first period is of any length, or short bursts of work would never be seen.
 void SampledThread::resume_monotonic() {
-  const int64_t period = sampling_->settings.period_ns;
+  const int64_t period = stretch_ * sampling_->settings.period_ns;
   const uint64_t random = extend_hash(wall_counted_ns_, now_ns(CLOCK_MONOTONIC));
   has_fast_clock_ =
       clock_.set_monotonic(static_cast<int64_t>(random % period) + period / 8, period);
   state_ = State::sampling;
+}
+
+// A signal costs something too, so one that takes no stack is better not sent.
+void SampledThread::adapt_rate(bool was_taken) {
+  constexpr int64_t kLongestPeriod = 16 * kMillisecond;
+  const int64_t period = sampling_->settings.period_ns;
+  streak_ = !was_taken           ? std::min<int64_t>(streak_, 0) - 1
+            : budget_.is_ample() ? std::max<int64_t>(streak_, 0) + 1
+                                 : streak_;
+  const bool slows = streak_ <= -32 && 2 * stretch_ * period <= kLongestPeriod;
+  if (!has_fast_clock_ || (!slows && (streak_ < 128 || stretch_ == 1))) return;
+  stretch_ = slows ? 2 * stretch_ : stretch_ / 2;
+  streak_ = 0;
+  has_fast_clock_ = sampling_->settings.clock == Clock::task_clock
+                        ? clock_.start_task_clock(stretch_ * period)
+                        : clock_.set_monotonic(stretch_ * period, stretch_ * period);
 }
 
 // Starts and stops the clock for --delay and --duration. Returns whether it runs.
@@ -145,7 +163,9 @@ void SampledThread::sample(const ucontext_t& context, int64_t periods) {
   if (periods == 0 || sampling_->tag == 0) return;
   sampling_->running.fetch_add(periods, std::memory_order_relaxed);
   deferred_ += periods;
-  if (!budget_.allows()) return;
+  const bool is_allowed = budget_.allows();
+  adapt_rate(is_allowed);
+  if (!is_allowed) return;
   TreeNode* node = take_stack(context, tag());
   (node != nullptr ? node->samples : sampling_->lost)
       .fetch_add(std::exchange(deferred_, 0), std::memory_order_relaxed);
@@ -172,12 +192,12 @@ void SampledThread::credit_wait() {
 // the call or the fault, and takes the time that is unaccounted for.
 void SampledThread::on_task_clock(Cause cause, const ucontext_t& context) {
   if (cause == Cause::fast) {
-    cpu_counted_ns_ += sampling_->settings.period_ns;
-    return sample(context, 1);
+    cpu_counted_ns_ += stretch_ * sampling_->settings.period_ns;
+    return sample(context, stretch_);
   }
   const int64_t kernel_ns = clock_.kernel_ns();
   const bool was_in_kernel = std::exchange(kernel_ns_, kernel_ns) < kernel_ns;
-  const int64_t kept_ns = kCarriedTicks * tick_ns() + sampling_->settings.period_ns;
+  const int64_t kept_ns = kCarriedTicks * tick_ns() + stretch_ * sampling_->settings.period_ns;
   sample(context, cpu_periods_due(was_in_kernel ? 0 : kept_ns));
 }
 

@@ -63,6 +63,7 @@ class SampledThread {
   void on_task_clock(Cause cause, const ucontext_t& context);
   void on_monotonic(Cause cause, ucontext_t& context);
   void resume_monotonic();
+  void adapt_rate(bool was_taken);
 
   Sampling* sampling_;
   ThreadClock clock_;
@@ -78,6 +79,8 @@ class SampledThread {
   std::atomic<uint64_t> labels_;
   Budget budget_;
   int64_t deferred_;  // Periods that go to the next stack, as there was no budget for theirs.
+  int64_t stretch_;   // How many periods the fast clock waits.
+  int64_t streak_;    // Of samples that had ample budget, or below 0 of those that had none.
   TreeNode* last_wait_;
   uint64_t last_wait_sp_;
 

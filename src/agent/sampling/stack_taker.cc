@@ -87,8 +87,12 @@ unwind::Walk StackTaker::walk(const unwind::Registers& registers) {
 
 // Fills `steps_` from the native frames and Python's. Returns their number, or 0 without the
 // latter.
-size_t StackTaker::weave(RunningSpace& space, const unwind::Python& python, size_t count, int tid) {
-  if (std::ranges::none_of(std::span(addresses_).first(count), is_interpreters)) return 0;
+size_t StackTaker::weave(RunningSpace& space, const unwind::Python& python,
+                         const unwind::Walk& walked, int tid) {
+  const size_t count = walked.count;
+  const bool is_whole = walked.end == record::End::complete;
+  if (is_whole && std::ranges::none_of(std::span(addresses_).first(count), is_interpreters))
+    return 0;
   if (!python.is_state_of(space, python_state_, tid) ||
       current_frame(space, python.layout(), python_state_) == 0) {
     python_state_ = python.thread_state(space, tid);
@@ -102,6 +106,9 @@ size_t StackTaker::weave(RunningSpace& space, const unwind::Python& python, size
   size_t size = 0;
   for (size_t i = 0, room = kDeepest; i < count; ++i) {
     const bool is_last = i + 1 == count;
+    const bool is_shown = !interpreter.is_hidden || !is_interpreters(addresses_[i]);
+    // Where the native stack is cut off, the rest of Python's is outside it.
+    if (is_shown && is_last && !is_whole) steps_[size++] = {addresses_[i]};
     bool evaluates = addresses_[i] - 1 - interpreter.evaluator.address < interpreter.evaluator.size;
     while (has_frame && room > 0 &&
            (is_last || (frame.anchor == 0 ? std::exchange(evaluates, false)
@@ -109,7 +116,7 @@ size_t StackTaker::weave(RunningSpace& space, const unwind::Python& python, size
       steps_[size++] = {site_key(space, frame), frame.code, frame.offset};
       has_frame = advance() && --room > 0;
     }
-    if (!interpreter.is_hidden || !is_interpreters(addresses_[i])) steps_[size++] = {addresses_[i]};
+    if (is_shown && (!is_last || is_whole)) steps_[size++] = {addresses_[i]};
   }
   return size;
 }
@@ -142,7 +149,7 @@ TreeNode* StackTaker::take(const unwind::Registers& registers, int tid, uint64_t
   // Another library with the same code may have taken this one's place.
   space.module_at(addresses_[0] - 1);
   if (!has_interpreter) look_for_interpreter(space);
-  size_t count = has_interpreter ? weave(space, interpreter.python, walked.count, tid) : 0;
+  size_t count = has_interpreter ? weave(space, interpreter.python, walked, tid) : 0;
   if (count != 0 && (tag & record::kLabelled) != 0) tag |= python_tags(space, tag, futex);
   if (count == 0) {
     for (; count < walked.count; ++count) steps_[count] = {addresses_[count]};

@@ -30,7 +30,8 @@ class StackTaker {
   };
 
   unwind::Walk walk(const unwind::Registers& registers);
-  size_t weave(RunningSpace& space, const unwind::Python& python, size_t count, int tid);
+  size_t weave(RunningSpace& space, const unwind::Python& python, const unwind::Walk& walked,
+               int tid);
   uint64_t python_tags(RunningSpace& space, uint64_t tag, uint64_t futex) const;
   TreeNode* add_step(RunningSpace& space, const Step& step, uint64_t hash, const TreeNode* parent);
 

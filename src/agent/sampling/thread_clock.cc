@@ -97,6 +97,7 @@ void ThreadClock::close() {
 }
 
 bool ThreadClock::start_task_clock(int64_t period_ns) {
+  if (task_clock_ != 0) sys(SYS_munmap, std::exchange(task_clock_, 0), getauxval(AT_PAGESZ));
   const long fd = open_task_clock(tid_, period_ns);
   if (fd < 0) return false;
   const f_owner_ex owner = {F_OWNER_TID, tid_};

@@ -172,11 +172,11 @@ class OdditySearch {
     }
   }
 
-  // The same peer has served this receive before, and it is not one more than other ranks make.
+  // The same peer has sent such a message before, and it is not one more than other ranks make.
   bool is_habitual(const Pending& call) const {
     const format::Peer* peer = call.is_receive() ? call.record->peer(call.peer()) : nullptr;
     const auto is_like = [&](const format::Peer::Message& message) {
-      return message.site == call.operation.site && message.group == call.group;
+      return message.site != 0 && message.tag == call.tag() && message.group == call.group;
     };
     if (peer == nullptr || std::ranges::none_of(peer->receives, is_like)) return false;
     const uint64_t place = place_key(*call.record, call.waiter->site);

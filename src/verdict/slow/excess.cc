@@ -42,16 +42,31 @@ double helpers_work(const Worker& worker, Part part) {
   return share;
 }
 
+// On a crowded node, more work brings more waiting for a core along, so that is left aside. A rank
+// that is kept from its core is also blocked longer, on its own helper threads.
+bool lacks_cores(const Comparison& both, double more_cpu, double more_blocked) {
+  const auto of = [](const Side& side, double Split::* kind) {
+    return typical(side,
+                   [&](const Worker& worker, Part part) { return split_of(worker, part).*kind; });
+  };
+  const auto cores = [](const Side& side) {
+    return side.workers[0]->process != nullptr ? side.workers[0]->process->last().cores : 0;
+  };
+  const double usual_cpu = of(both.usual, &Split::cpu);
+  const double explained =
+      of(both.usual, &Split::queued) *
+      (usual_cpu > 0 ? std::max(of(both.slow, &Split::cpu) / usual_cpu, 1.0) : 1);
+  const double queued = of(both.slow, &Split::queued);
+  const bool is_confined = cores(both.slow) < cores(both.usual) &&
+                           queued >= std::max(1.3 * explained, 0.7 * of(both.slow, &Split::cpu));
+  return queued - explained > std::max(more_cpu, (is_confined ? 0.1 : 0.5) * more_blocked);
+}
+
 // The thresholds are what a second of the excess would hold if that were its cause.
 Reason reason_from_counters(const Comparison& both) {
   const double cpu = excess_of(both, &Split::cpu);
   const double blocked = excess_of(both, &Split::blocked);
-  if (excess_of(both, &Split::queued) >
-          1.5 * std::max(cpu, blocked) + 0.5 * std::max(std::min(cpu, blocked), 0.0) &&
-      cpu < 0.12 * typical(
-                       both.usual,
-                       [](const Worker& worker, Part part) { return split_of(worker, part).cpu; }))
-    return Reason::cpu_contention;
+  if (lacks_cores(both, cpu, blocked)) return Reason::cpu_contention;
   const double seconds = std::max(cpu, blocked);
   const auto has = [&](Counter::Counter counter, double rate) {
     return excess_of(both, counter) > rate * seconds;

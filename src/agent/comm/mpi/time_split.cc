@@ -1,5 +1,7 @@
 #include "agent/comm/mpi/time_split.h"
 
+#include <sys/resource.h>
+
 #include <utility>
 
 #include "agent/files.h"
@@ -9,6 +11,7 @@ namespace {
 
 constexpr int64_t kSettlingPeriodNs = 1'000'000;
 constexpr int64_t kShortestAbsenceNs = 100'000;
+constexpr double kUnreadAbsenceNs = 4e6;
 
 // Its second number is the time spent waiting for a core.
 int64_t read_queued_ns() {
@@ -38,6 +41,22 @@ void TimeSplit::close(uint64_t now) {
   period_ = ~uint64_t{0};
 }
 
+// Of the time that it has just been off the core. The kernel's count is dear to read, and counts as
+// I/O, so it is read only if the thread has slept, and then not often.
+double TimeSplit::queued_share(double absent_ns) {
+  rusage usage = {};
+  getrusage(RUSAGE_THREAD, &usage);
+  if (std::exchange(sleeps_, usage.ru_nvcsw) == usage.ru_nvcsw) {
+    queued_ns_ += static_cast<int64_t>(absent_ns);
+    return 1;
+  }
+  unread_ns_ += absent_ns;
+  if (unread_ns_ < kUnreadAbsenceNs) return queued_share_;
+  const int64_t queued_ns = read_queued_ns();
+  const auto queued = static_cast<double>(queued_ns - std::exchange(queued_ns_, queued_ns));
+  return queued_share_ = std::clamp(queued / std::exchange(unread_ns_, 0), 0.0, 1.0);
+}
+
 // Since the last time there have been some short stretches, and then one of any length. Time off
 // the core belongs to that one, as far as it fits.
 void TimeSplit::settle(uint64_t now, uint64_t last, bool was_inside) {
@@ -57,11 +76,8 @@ void TimeSplit::settle(uint64_t now, uint64_t last, bool was_inside) {
   const double absent_outside =
       (was_inside ? 0 : absent - earlier_absent) +
       earlier_absent * (1 - earlier_inside / std::max(elapsed - last_ns, 1.0));
-  if (absent >= kShortestAbsenceNs) {
-    const int64_t queued_ns = std::max(read_queued_ns(), queued_ns_);
-    const auto queued = static_cast<double>(queued_ns - std::exchange(queued_ns_, queued_ns));
-    total_.queued_ns += static_cast<int64_t>(absent_outside * std::min(queued / absent, 1.0));
-  }
+  if (absent >= kShortestAbsenceNs)
+    total_.queued_ns += static_cast<int64_t>(absent_outside * queued_share(absent));
   total_.wall_ns += static_cast<int64_t>(elapsed);
   total_.inside_ns += static_cast<int64_t>(inside);
   total_.cpu_ns += static_cast<int64_t>(std::max(elapsed - inside - absent_outside, 0.0));

@@ -31,6 +31,7 @@ class TimeSplit {
     inside_ += was_inside ? last : 0;
   }
   void settle(uint64_t now, uint64_t last, bool was_inside);
+  double queued_share(double absent_ns);
 
   PaceKeeper keeper_;
   format::Pace::Point total_;
@@ -41,6 +42,9 @@ class TimeSplit {
   int64_t monotonic_ns_ = 0;
   int64_t cpu_ns_ = 0;
   int64_t queued_ns_ = 0;
+  long sleeps_ = 0;
+  double unread_ns_ = 0;
+  double queued_share_ = 0;
 };
 
 inline constinit TimeSplit time_split;
