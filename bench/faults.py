@@ -157,8 +157,8 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def environment(case: Case, temporary: str) -> dict[str, str]:
-    folders = [SONDE_FOLDER, *([EXTRAS / case.extra / "bin"] if case.extra else [])]
+def environment(extra: str, temporary: str) -> dict[str, str]:
+    folders = [SONDE_FOLDER, *([EXTRAS / extra / "bin"] if extra else [])]
     return {
         **{name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)},
         **SETTINGS,
@@ -221,7 +221,7 @@ def ask(case: Case, folder: Path) -> Answer:
         shutil.copy(PROGRAMS / name, folder)
     # Not below `folder`, as the paths of sockets must be short.
     with tempfile.TemporaryDirectory(prefix="sonde-job-") as temporary:
-        env = environment(case, temporary)
+        env = environment(case.extra, temporary)
         step(case.build, folder, env)
         if not re.search(case.shows, run_job(case.run, folder, env)):
             raise Unscored(f"the job never printed `{case.shows}`")

@@ -9,6 +9,7 @@ import faults
 import logs
 import objdump
 import profiler
+import slow
 import stackcores
 import stacks
 import symbolizer
@@ -30,6 +31,7 @@ BENCHMARKS = {
         traces,
         viewer,
         faults,
+        slow,
         verdict,
     )
 }
@@ -41,6 +43,8 @@ def print_rows(name: str) -> None:
 
 
 names = sys.argv[1:] or list(BENCHMARKS)
+if "faults" in names and "slow" not in names:
+    names.append("slow")
 if unknown := set(names) - set(BENCHMARKS):
     sys.exit(f"no benchmark {unknown.pop()}; there are {', '.join(BENCHMARKS)}")
 print("| Benchmark | Measure | sonde | Peer | Ratio | Target |\n" + "|---" * 6 + "|", flush=True)

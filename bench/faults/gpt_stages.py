@@ -1,5 +1,6 @@
 # Pretends to run a three-stage pipeline of a language model.
-import torch, torch.distributed as dist
+import torch
+import torch.distributed as dist
 
 dist.init_process_group("gloo")
 me = dist.get_rank()

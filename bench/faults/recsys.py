@@ -1,5 +1,6 @@
 # Pretends to train a recommender and to log its averaged loss.
-import torch, torch.distributed as dist
+import torch
+import torch.distributed as dist
 
 dist.init_process_group("gloo")
 me = dist.get_rank()

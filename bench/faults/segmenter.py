@@ -1,5 +1,6 @@
 # Pretends to train a segmenter and to evaluate it now and then.
-import torch, torch.distributed as dist
+import torch
+import torch.distributed as dist
 
 dist.init_process_group("gloo")
 me = dist.get_rank()

@@ -41,6 +41,13 @@ struct Traffic {
   Place dearest_exchange;  // Between two ranks; the same as the other if there is no dear one.
   int64_t messages = 0;
   int64_t message_bytes = 0;
+
+  // Small collectives that follow each other at once, where waits are only estimated.
+  struct Bursts {
+    double share = 0;  // Of the time.
+    int64_t rate = 0;  // For each second of it.
+    std::string call;
+  } bursts;
 };
 
 // Of a rank, lately.

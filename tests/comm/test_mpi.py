@@ -55,6 +55,16 @@ def test_mpi4py():
     assert found["rank"] == 2 and "job.py:2" in found["summary"]
 
 
+@pytest.mark.parametrize("mpi", LAUNCHERS)
+def test_a_cancelled_job_is_not_ok_whatever_its_launcher_returns(mpi):
+    job = *mpi_job("mpi_slow.c", "-O0", "-D_GNU_SOURCE", mpi=mpi, ranks=2), "none", 10000
+    with running(SONDE, "run", "--", *job, lines=5) as process:
+        process.terminate()
+        process.communicate(timeout=60)
+    found = verdict()
+    assert found["outcome"] != "ok" and found["cycle"] is None
+
+
 def test_a_proven_deadlock_is_reported_at_once():
     found = hang(*mpi_job("mpi_hangs.c", "-O0"), "ring", watchdog=3600)
     assert (found["confidence"], found["cycle"], found["rank"]) == ("certain", "0-3", None)

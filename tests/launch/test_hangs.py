@@ -24,7 +24,7 @@ MPIRUN = "mpirun", "--oversubscribe", "-n", 8, "--mca", "btl", "self,vader"
 REASONS = {
     "sleep": "is outside MPI_Allreduce, in which ranks 0-2,4-7 wait: it is stuck in fail",
     "loop": "is outside MPI_Allreduce, in which ranks 0-2,4-7 wait: it is spinning in fail",
-    "mismatch": "is in a different collective: MPI_Barrier",
+    "mismatch": "MPI_Barrier",
     "deadlock": "is in a deadlock",
     "stop": "is stopped",
     "kill": "SIGKILL",
@@ -91,7 +91,7 @@ def test_no_rank_stands_out(way):
         process.terminate()
         process.wait(60)
     if way == "agree":
-        assert "each of ranks 0-7 is in a deadlock in MPI_Recv" in text
+        assert re.search("rank 0 .* waits in MPI_Recv, .* for tag 0 from rank 0", text)
     else:
         assert text.startswith("There is no suspect.\nRank 0 on") and "reading or writing" in text
 

@@ -141,6 +141,39 @@ void feed_profile(Bytes input) {
   require(!(to_folded(merged, summary) + to_dot(merged, summary) + to_pprof(merged)).empty());
 }
 
+void feed_system(Bytes input) {
+  Warnings warnings;
+  system::History history;
+  history.read("input", as_bytes(with_checksums(input)), warnings);
+  verdict::Performance run{.has_waits = true};
+  for (const system::Node& node : history.nodes) run.nodes.emplace(node.host, &node);
+  for (const system::Process& process : history.processes) {
+    require(!process.samples.empty() && std::ranges::is_sorted(process.times_ns));
+    if (process.times_ns.size() > 1)
+      run.workers.push_back({std::ssize(run.workers),
+                             process.host,
+                             {{process.times_ns.front()}, {process.times_ns.back()}},
+                             &process});
+  }
+  const std::optional<verdict::Slow> slow = verdict::find_slowness(run);
+  require(!slow || slow->lost_share <= 1);
+}
+
+// A profile, and then its slices.
+void feed_slices(Bytes input) {
+  Warnings warnings;
+  const size_t cut = std::min(as_text(input).find("sonderec", 1), input.size());
+  profile::ProfileFile file =
+      profile::parse_profile_file("input", as_bytes(with_checksums(input.first(cut))), warnings);
+  for (auto& module : file.modules) module.binary.build_id.clear();
+  keep_between(file, {file.span.begin_ns / 2 + file.span.end_ns / 2, INT64_MAX}, "slices",
+               as_bytes(with_checksums(input.subspan(cut))), warnings);
+  profile::Builder builder;
+  builder.add(file);
+  const profile::Profile merged = builder.finish(nowhere(), true, warnings);
+  require(summarize(merged).whole.samples == merged.totals.samples);
+}
+
 void feed_process_file(Bytes input) {
   Warnings warnings;
   record::read_records("input", input, warnings);
@@ -367,6 +400,8 @@ void feed_stc_output(Bytes input) {
 constexpr Parser kParsers[] = {
     {"comm_record", feed_record},
     {"ras", feed_ras},
+    {"system", feed_system},
+    {"slices", feed_slices},
     {"elf", feed_elf},
     {"index", feed_index},
     {"text_dump", feed_text_dump},

@@ -64,6 +64,17 @@ def profile():
     return sorted(Path().glob("*/*.profile"))
 
 
+def slices():
+    sonde("run", "--profile", "--rate=200", build("split.c"), "split", 0.5)
+    (path,) = Path().glob("*/*.profile")
+    return [path.read_bytes() + Path(f"{path}.slices").read_bytes()]
+
+
+def system():
+    sonde("run", "sh", "-c", "sleep 0.4 & sleep 0.4")
+    return list(Path().glob("*/*.system"))
+
+
 def core():
     with running(build("waiting.cc", "-std=c++20", "-static", compiler="g++"), "sleep") as process:
         content = gcore(process.pid).read_bytes()
@@ -191,6 +202,8 @@ SEEDS = {
         text_dump,
         process_file,
         profile,
+        slices,
+        system,
         core,
         fatbin,
         flight,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from comm.jobs import mpi_job
 from debugger.sessions import example
 from devices.machines import Machine
 from logs.samples import core_fault
@@ -18,7 +19,7 @@ from timeline.traces import opencl_program, step, write
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These build or install sonde, or need another machine. Other tests cover them.
 ELSEWHERE = r"scripts/|cmake |sudo |tar |@login1|--remote"
-ENDLESS = r"sonde view|--watch|smi -m\s*(#|$)"
+ENDLESS = r"sonde view|--watch\b|smi -m\s*(#|$)"
 
 
 def examples(page):
@@ -39,12 +40,18 @@ def provide(text, pid):
     Path("tools").mkdir()
     script("job", f"exec {opencl_program()} whole 3")
     script("tools/srun", 'while [ "$1" != sonde ]; do shift; done; exec "$@"')
-    script("tools/lmp", f"exec {build('split.c')} split 0.1")
-    script("tools/mpirun", 'shift 2; exec "$@"')
+    script("tools/lmp", f"exec {build('split.c')} split 0.3")
+    script("tools/mpirun", 'shift 2; export RANK=0 WORLD_SIZE=1; exec "$@"')
+    if "sonde comm" in text:
+        script("tools/mpirun", "exec " + " ".join(map(str, mpi_job("mpi_traffic.c", ranks=2))))
     script("notify", "")
     Path("plog").mkdir()
     for name in "train.log", "plog/plog-1.log":
         Path(name).write_text(core_fault())
+    Path("good.log").write_text("step 1\ndone\n")
+    for name in "bad.log", "slurm-815.out":
+        shutil.copy("train.log", name)
+    shutil.make_archive("logs", "zip", "plog")
     Path("old.log.gz").write_bytes(gzip.compress(core_fault().encode()))
     Path("app.c").write_text("#include <swlu.h>\nint main(void) { swlu_prof_init(); }\n")
     shutil.copy(library(), "libsolver.so")

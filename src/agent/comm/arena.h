@@ -58,9 +58,9 @@ class Arena {
   }
 
  private:
-  void* take(size_t size);
+  [[gnu::noinline, gnu::cold]] void* take(size_t size);
   bool extend(size_t size);
-  void read_clocks();
+  [[gnu::noinline, gnu::cold]] void read_clocks();
 
   char* base_ = nullptr;
   Path path_ = {};

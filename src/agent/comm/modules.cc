@@ -27,6 +27,7 @@ Module describe(const dl_phdr_info& info) {
     const uintptr_t start = info.dlpi_addr + segment.p_vaddr;
     if (segment.p_type == PT_NOTE && module.build_id.empty())
       module.build_id = build_id_in(reinterpret_cast<const uint8_t*>(start), segment.p_memsz);
+    if (segment.p_type == PT_GNU_EH_FRAME) module.eh_frame = start;
     if (segment.p_type != PT_LOAD) continue;
     module.start = std::min(module.start, start);
     module.end = std::max<uintptr_t>(module.end, start + segment.p_memsz);
@@ -60,5 +61,22 @@ Module module_at(uintptr_t address) {
 Module nth_module(size_t number) {
   return find_module([&](const Module&) { return number-- == 0; });
 }
+
+#if !__GLIBC_PREREQ(2, 35)
+// The compiler's unwinder was built for a newer glibc, and asks it for a module's unwind tables.
+struct FoundObject {
+  uint64_t flags;
+  uintptr_t start;
+  uintptr_t end;
+  void* link_map;
+  uintptr_t eh_frame;
+};
+
+extern "C" int _dl_find_object(void* address, FoundObject* found) {
+  const Module module = module_at(reinterpret_cast<uintptr_t>(address));
+  *found = {0, module.start, module.end, nullptr, module.eh_frame};
+  return module ? 0 : -1;
+}
+#endif
 
 }  // namespace sonde::agent::comm

@@ -12,6 +12,7 @@ struct Module {
   uintptr_t end = 0;
   uintptr_t bias = 0;
   std::span<const uint8_t> build_id;
+  uintptr_t eh_frame = 0;
 
   explicit operator bool() const { return end != 0; }
 };

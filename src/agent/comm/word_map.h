@@ -52,7 +52,7 @@ class WordMap {
     return at;
   }
 
-  bool grow() {
+  [[gnu::noinline, gnu::cold]] bool grow() {
     const size_t old_count = slots_ == nullptr ? 0 : mask_ + 1;
     const size_t count = old_count == 0 ? 64 : 2 * old_count;
     auto* slots = static_cast<Slot*>(std::calloc(count, sizeof(Slot)));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "comm/analyze/groups.h"
 
 namespace sonde::comm {
@@ -49,11 +50,55 @@ void align_clocks(std::vector<Arrivals>& all, const job::Roster& roster) {
   }
 }
 
+const Group& busiest_group(const Flight& flight) {
+  return *std::ranges::max_element(flight.groups, {},
+                                   [](const Group& own) { return own.collectives.size(); });
+}
+
+bool is_small(const Call& call) {
+  double elements = 1;
+  std::string_view rest = call.shapes;
+  rest.remove_prefix(std::min(rest.find('['), rest.size()));
+  while (!rest.empty()) {
+    const std::optional<int64_t> extent = take_integer(rest);
+    elements *= static_cast<double>(extent.value_or(1));
+    if (!extent) rest.remove_prefix(1);
+  }
+  return !call.shapes.empty() && elements <= 256;
+}
+
+// One or two in a row are usual, as for the loss. A long gap has work or a late rank in it.
+job::Traffic::Bursts bursts_of(const Group& group) {
+  constexpr double kLongestGapNs = 5e6;
+  job::Traffic::Bursts bursts;
+  double all_ns = 0;
+  double burst_ns = 0;
+  int64_t in_a_row = 0;
+  const Call* last = nullptr;
+  for (const auto& [number, call] : group.collectives) {
+    const double gap =
+        last != nullptr ? static_cast<double>(call.queued_ns) - static_cast<double>(last->queued_ns)
+                        : 0;
+    in_a_row = is_small(call) ? in_a_row + 1 : 0;
+    last = &call;
+    all_ns += std::max(gap, 0.0);
+    if (in_a_row < 4 || gap < 0 || gap > kLongestGapNs) continue;
+    burst_ns += gap;
+    ++bursts.rate;
+    bursts.call = call.name.substr(call.name.find(':') + 1);
+  }
+  // Where they are all that the job has, its work is in the gaps.
+  const bool has_steps = std::ranges::any_of(
+      group.collectives, [](const auto& entry) { return !is_small(entry.second); });
+  if (all_ns <= 0 || (!has_steps && burst_ns > 1e6 * static_cast<double>(bursts.rate))) return {};
+  return {burst_ns / all_ns, static_cast<int64_t>(static_cast<double>(bursts.rate) * 1e9 / all_ns),
+          bursts.call};
+}
+
 // A step is the shortest run of collectives that repeats. What comes before the first is start-up.
 job::Steps steps_of(const Flight& flight) {
   constexpr size_t kLongestStep = 500;
-  const Group& group = *std::ranges::max_element(
-      flight.groups, {}, [](const Group& own) { return own.collectives.size(); });
+  const Group& group = busiest_group(flight);
   std::vector<std::pair<size_t, int64_t>> calls;
   for (const auto& [number, call] : group.collectives)
     calls.emplace_back(std::hash<std::string>()(call.name + call.shapes), call.queued_ns);
@@ -95,6 +140,7 @@ job::Timing timing_of_arrivals(const std::vector<Flight>& flights, const job::Ro
   if (all.size() < kFewestCollectives || flights[0].groups.empty()) return {};
   align_clocks(all, roster);
   job::Timing timing{.has_only_waits = true, .steps = steps_of(flights[0])};
+  timing.traffic.bursts = bursts_of(busiest_group(flights[0]));
   std::map<int64_t, std::vector<std::pair<int64_t, int64_t>>> waits;
   int64_t start_ns = INT64_MAX;
   for (const Arrivals& arrivals : all) {

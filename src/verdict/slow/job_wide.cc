@@ -48,6 +48,16 @@ Message kind_of_traffic(const Performance& run) {
   return {is_oversubscribed || is_disturbed || 1 - needed_share(run) < 0.5 ? "" : "slow.transfer"};
 }
 
+// Touching memory for the first time is usual at the start, so only the second half counts.
+double faulting_share(const Performance& run) {
+  return typical_of(run, [](const Worker& worker) {
+    constexpr Part kLate{0.5, 1};
+    const double in_kernel =
+        std::min(rate_of(worker, Counter::system_ns, kLate) / 1e9, split_of(worker, kLate).cpu);
+    return rate_of(worker, Counter::minor_faults, kLate) >= 1e5 * in_kernel ? in_kernel : 0;
+  });
+}
+
 Slow burden(const Performance& run, Reason reason, double lost_share, job::Site site = {}) {
   Slow slow{ranks_of(all_workers(run)), reason, std::move(site), std::min(lost_share, 1.0)};
   slow.sentences = {
@@ -102,6 +112,25 @@ Result find_costly_communication(const Performance& run) {
   return slow;
 }
 
+// The ranks must not be computing meanwhile.
+Result find_bursts(const Performance& run) {
+  const job::Traffic::Bursts& bursts = run.traffic.bursts;
+  const double off_core =
+      typical_of(run, [](const Worker& worker) { return 1 - split_of(worker).cpu; });
+  if (bursts.share < 0.5 || off_core < 0.3) return std::nullopt;
+  const job::Site site = profiled(run, profile::Activity::communication).first;
+  return Slow{
+      ranks_of(all_workers(run)),
+      Reason::communication,
+      site,
+      bursts.share,
+      {},
+      {{"slow.tiny-collectives", {{"percent", percent(bursts.share)}, {"rate", bursts.rate}}},
+       {"slow.dearest-call",
+        {{"call", bursts.call}, {"site", job::nested(job::site_message(site))}}}},
+      {"slow.tiny-messages.advice"}};
+}
+
 // A lone program may be there to move data, so I/O counts only against ranks that work together.
 Result find_common_burden(const Performance& run) {
   const auto rate = [&](Counter::Counter counter) {
@@ -125,6 +154,8 @@ Result find_common_burden(const Performance& run) {
     if (in_io >= 0.5 * (1 - share(&Split::queued)))
       return burden(run, Reason::io, in_io, profiled(run, profile::Activity::io).first);
   }
+  if (const double faulting = run.has_waits ? faulting_share(run) : 0; faulting >= 0.4)
+    return burden(run, Reason::memory, faulting, profiled(run, profile::Activity::compute).first);
   auto [site, collecting] = profiled(run, profile::Activity::garbage_collection);
   return collecting >= 0.3 ? Result(burden(run, Reason::gc, collecting, std::move(site)))
                            : std::nullopt;

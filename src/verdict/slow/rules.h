@@ -70,6 +70,7 @@ Message why_message(const Slow& slow);
 
 using Result = std::optional<Slow>;
 
+Result find_bursts(const Performance& run);
 Result find_straggler(const Performance& run);
 Result find_contention(const Performance& run);
 Result find_throttled_device(const Performance& run);

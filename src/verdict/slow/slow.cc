@@ -105,8 +105,8 @@ std::optional<Slow> find_slowness(const Performance& run, const Performance* bas
   if (run.workers.empty()) return std::nullopt;
   if (baseline != nullptr) return slow::find_regression(run, *baseline);
   for (const auto rule :
-       {slow::find_contention, slow::find_throttled_device, slow::find_straggler, slow::find_change,
-        slow::find_costly_communication, slow::find_common_burden}) {
+       {slow::find_contention, slow::find_throttled_device, slow::find_bursts, slow::find_straggler,
+        slow::find_change, slow::find_costly_communication, slow::find_common_burden}) {
     std::optional<Slow> found = rule(run);
     if (found && found->lost_share * slow::seconds_of(run.workers[0]) >= kLeastLossS) return found;
   }

@@ -138,7 +138,9 @@ class WaitSearch {
       waits.push_back(node->as_cause(*node->wait));
     }
     if (waits.empty()) return {};
-    explanation.headline.arguments = {{"ranks", explanation.cycle}};
+    explanation.headline = {
+        explanation.cycle.size() == 1 ? "headline.self-cycle" : "headline.cycle",
+        {{"ranks", explanation.cycle}}};
     std::vector<std::vector<Cause>> groups = group_alike(std::move(waits));
     const auto is_proven = [](const Node* node) {
       return node->wait->basis == job::Basis::recorded && node->wait->waits_for.needs_all &&

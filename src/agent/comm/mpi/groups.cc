@@ -83,8 +83,7 @@ void enter(WordMap<Group*>& groups, Word handle, Group* group) {
 
 }  // namespace
 
-Group* group_of(Word communicator) {
-  if (Group** known = communicators.find(communicator)) return *known;
+[[gnu::noinline, gnu::cold]] static Group* discover(Word communicator) {
   if (!library.is_communicator(communicator)) return nullptr;
   const bool is_world = communicator == library.world();
   enter(communicators, communicator,
@@ -92,6 +91,11 @@ Group* group_of(Word communicator) {
                    is_world ? format::Group::is_world : format::Group::is_guessed, 0));
   Group** made = communicators.find(communicator);
   return made != nullptr ? *made : nullptr;
+}
+
+Group* group_of(Word communicator) {
+  Group** known = communicators.find(communicator);
+  return known != nullptr ? *known : discover(communicator);
 }
 
 Group* group_of_file(Word file) {

@@ -327,6 +327,30 @@ int record(uint16_t call, void* function, Caller caller, Arguments& arguments) {
   return result;
 }
 
+// A copy for one call, from which the compiler drops all that its layout rules out.
+template <uint16_t kCall>
+[[gnu::flatten, gnu::noinline]] int record_one(void* function, Caller caller,
+                                               Arguments& arguments) {
+  return record(kCall, function, caller, arguments);
+}
+
+int dispatch(uint16_t call, void* function, Caller caller, Arguments& arguments) {
+  switch (call) {
+    case kSend: return record_one<kSend>(function, caller, arguments);
+    case kRecv: return record_one<kRecv>(function, caller, arguments);
+    case kIsend: return record_one<kIsend>(function, caller, arguments);
+    case kIrecv: return record_one<kIrecv>(function, caller, arguments);
+    case kSendrecv: return record_one<kSendrecv>(function, caller, arguments);
+    case kWait: return record_one<kWait>(function, caller, arguments);
+    case kWaitall: return record_one<kWaitall>(function, caller, arguments);
+    case kTest: return record_one<kTest>(function, caller, arguments);
+    case kIprobe: return record_one<kIprobe>(function, caller, arguments);
+    case kAllreduce: return record_one<kAllreduce>(function, caller, arguments);
+    case kBcast: return record_one<kBcast>(function, caller, arguments);
+    default: return record(call, function, caller, arguments);
+  }
+}
+
 }  // namespace
 
 int record_call(uint16_t call, const NextCall::Target& target, Caller caller,
@@ -337,7 +361,7 @@ int record_call(uint16_t call, const NextCall::Target& target, Caller caller,
   if (caller.stack < own.stack || !session.records(target))
     return call_next(target.function, arguments);
   own.stack = caller.stack;
-  const int result = record(call, target.function, caller, arguments);
+  const int result = dispatch(call, target.function, caller, arguments);
   own.stack = 0;
   return result;
 }

@@ -5,6 +5,12 @@
 
 namespace sonde::agent::comm {
 
+enum Number : uint16_t {
+#define CALL(name, action, arguments) k##name,
+#include "record/mpi_calls.def"
+#undef CALL
+};
+
 // No recorded call has more.
 using Arguments = std::array<Word, 12>;
 

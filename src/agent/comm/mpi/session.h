@@ -58,9 +58,9 @@ class Session {
  private:
   enum class State : uint8_t { waiting, recording, off };
 
-  void begin(const NextCall::Target& target);
+  [[gnu::noinline, gnu::cold]] void begin(const NextCall::Target& target);
   State open(const NextCall::Target& target);
-  format::Thread* add_thread();
+  [[gnu::noinline, gnu::cold]] format::Thread* add_thread();
 
   std::atomic<State> state_ = State::waiting;
   const void* library_ = nullptr;

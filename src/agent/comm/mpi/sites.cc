@@ -77,8 +77,7 @@ uint32_t record_module(const Module& module) {
   return arena.offset_of(block);
 }
 
-Place place_of(Caller caller) {
-  if (const Place* known = places.find(caller.address)) return *known;
+[[gnu::noinline, gnu::cold]] Place add_place(Caller caller) {
   Place place;
   if (const Module module = module_at(caller.address)) {
     if (is_binding(module)) measure_frame(caller, place);
@@ -86,6 +85,11 @@ Place place_of(Caller caller) {
   }
   if ((arena.header().flags & format::Header::is_full) == 0) places.set(caller.address, place);
   return place;
+}
+
+Place place_of(Caller caller) {
+  const Place* known = places.find(caller.address);
+  return known != nullptr ? *known : add_place(caller);
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ class TimeSplit {
     if (now - settled_ >= period_) return settle(now, last, was_inside);
     inside_ += was_inside ? last : 0;
   }
-  void settle(uint64_t now, uint64_t last, bool was_inside);
+  [[gnu::noinline, gnu::cold]] void settle(uint64_t now, uint64_t last, bool was_inside);
   double queued_share(double absent_ns);
 
   PaceKeeper keeper_;

@@ -4,16 +4,6 @@
 #include "agent/wrapping.h"
 
 namespace sonde::agent::comm {
-namespace {
-
-enum Number : uint16_t {
-#define CALL(name, action, arguments) k##name,
-#include "record/mpi_calls.def"
-#undef CALL
-};
-
-}  // namespace
-
 // A call with fewer arguments leaves the rest undefined, and they are passed on unread.
 #define WRAP(symbol, number)                                                                      \
   SONDE_EXPORT int symbol(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, \

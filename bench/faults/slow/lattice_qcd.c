@@ -1,0 +1,21 @@
+// Applies a Dirac operator on a lattice.
+#include <math.h>
+#include <mpi.h>
+
+static double dslash(long n) {
+  double x = 1;
+  for (long i = 0; i < n; i++) x = sqrt(x + i);
+  return x;
+}
+
+int main(int argc, char** argv) {
+  int rank;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  for (int step = 0; step < 100; step++) {
+    double v = dslash(2000000);
+    MPI_Allreduce(MPI_IN_PLACE, &v, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  }
+  MPI_Finalize();
+  return 0;
+}
