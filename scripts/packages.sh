@@ -2,8 +2,8 @@
 # The Debian 12 packages that the scripts install, and the function that installs them.
 # shellcheck disable=SC2034
 
-LIBRARY_PACKAGES=(libarchive-dev libcli11-dev libcpp-httplib-dev libdeflate-dev libfmt-dev libhwloc-dev
-  libiberty-dev liblz4-dev liblzma-dev libprotozero-dev libre2-dev libsqlite3-dev
+LIBRARY_PACKAGES=(libarchive-dev libcli11-dev libcpp-httplib-dev libdeflate-dev libfmt-dev
+  libhiredis-dev libhwloc-dev libiberty-dev liblz4-dev liblzma-dev libprotozero-dev libre2-dev libsqlite3-dev
   libtomlplusplus-dev libzstd-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev)
 
 BUILD_PACKAGES=(cmake esbuild g++ ninja-build pkg-config libopenmpi-dev "${LIBRARY_PACKAGES[@]}")
@@ -14,7 +14,8 @@ TEST_PACKAGES=(libgtest-dev python3-pytest python3-pytest-xdist gdb gdb-multiarc
   llvm-19 gfortran rustc dwz xz-utils libdebuginfod1 libc6-dbg libopenmpi-dev openmpi-bin
   openjdk-17-jdk-headless qemu-user graphviz mpich libmpich-dev chromium clang-tools-19
   librocrand1 zstd pocl-opencl-icd ocl-icd-opencl-dev clpeak clblast-tests clfft-client
-  openssh-client openssh-server qemu-system-misc man-db zsh python3-mpi4py "${PACKAGING_PACKAGES[@]}")
+  openssh-client openssh-server qemu-system-misc man-db zsh python3-mpi4py
+  redis-server slurmctld slurmd slurm-client iproute2 strace "${PACKAGING_PACKAGES[@]}")
 if [[ $(uname -m) != aarch64 ]]; then
   TEST_PACKAGES+=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross)
 fi
@@ -24,7 +25,8 @@ LINT_PACKAGES=(clang-format-19 clang-tidy-22 libunwind-dev mypy python3-typeshed
 
 BENCH_PACKAGES=(python3 llvm-19 elfutils gdb python3.11-dbg libstdc++6-12-dbg openjdk-17-dbg
   openmpi-bin lammps lammps-examples libunwind-dev linux-perf ripgrep chromium
-  pocl-opencl-icd ocl-icd-opencl-dev gfortran libopenmpi-dev mpich libmpich-dev python3-mpi4py)
+  pocl-opencl-icd ocl-icd-opencl-dev gfortran libopenmpi-dev mpich libmpich-dev python3-mpi4py
+  redis-server strace)
 
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
 

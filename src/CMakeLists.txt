@@ -9,6 +9,8 @@ sonde_layer(base LINKS ${ARCHIVE_LIBRARY} ${BZIP2_LIBRARY} PkgConfig::nettle
             ZLIB::ZLIB PkgConfig::deflate PkgConfig::lz4 PkgConfig::lzma PkgConfig::zstd)
 target_compile_definitions(sonde_base PRIVATE ZLIB_CONST)
 target_link_libraries(sonde_base PUBLIC fmt::fmt Threads::Threads)
+# libarchive's tar writer names all its other writers, one of which needs libxml2.
+target_link_options(sonde_base INTERFACE LINKER:--gc-sections)
 sonde_layer(elf USES base)
 sonde_layer(record USES base)
 sonde_layer(job USES base LINKS PkgConfig::toml)
@@ -41,7 +43,7 @@ sonde_bundle(flame_page.ts profile/json_report.cc SONDE_FLAME_SCRIPT)
 if(NOT SONDE_SANITIZE)
   add_subdirectory(swlu)
 endif()
-sonde_layer(launch USES verdict LINKS PkgConfig::re2)
+sonde_layer(launch USES verdict LINKS PkgConfig::hiredis PkgConfig::re2)
 sonde_layer(serve USES verdict LINKS PkgConfig::httplib PkgConfig::re2)
 sonde_bundle(app.ts serve/server.cc SONDE_VIEWER_SCRIPT)
 set_property(SOURCE serve/server.cc APPEND PROPERTY COMPILE_DEFINITIONS
@@ -54,7 +56,7 @@ add_executable(sonde cli/main.cc)
 target_link_libraries(sonde PRIVATE sonde_cli CLI11::CLI11)
 # The tarball has its libraries there. The older kind of path also serves their own dependencies.
 set_target_properties(sonde PROPERTIES INSTALL_RPATH $ORIGIN/../lib/sonde BUILD_WITH_INSTALL_RPATH ON)
-target_link_options(sonde PRIVATE LINKER:--disable-new-dtags,--gc-sections)
+target_link_options(sonde PRIVATE LINKER:--disable-new-dtags)
 add_custom_command(TARGET sonde POST_BUILD COMMAND sonde manual ${PROJECT_BINARY_DIR}/share)
 
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/gdb/*.py)

@@ -3,7 +3,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 include_directories(.)
 
 add_library(parsers OBJECT parsers/parsers.cc)
-target_link_libraries(parsers PUBLIC sonde_fatbin sonde_profile sonde_verdict)
+target_link_libraries(parsers PUBLIC sonde_fatbin sonde_launch)
 
 if(SONDE_FUZZERS)
   add_executable(fuzz parsers/fuzz.cc)
@@ -20,7 +20,7 @@ add_executable(unit_tests ${unit_sources})
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ${SONDE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 # Optimizing GoogleTest's macros takes longer than the tests do.
 target_compile_options(unit_tests PRIVATE -O0)
-target_link_libraries(unit_tests PRIVATE sonde_verdict GTest::gtest_main ZLIB::ZLIB)
+target_link_libraries(unit_tests PRIVATE sonde_launch GTest::gtest_main ZLIB::ZLIB)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_library(single_step OBJECT unwind/single_step.cc)

@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 
 import pytest
 
@@ -16,7 +17,7 @@ def own_folder(tmp_path, monkeypatch):
     """Each test works in an empty folder, with an empty cache and outside any job."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.startswith(OF_A_JOB + ("DEBUGINFOD_", "LANG", "LC_")):
+        if name.startswith(OF_A_JOB + ("DEBUGINFOD_", "SONDE_STORE", "SONDE_JOB", "LANG", "LC_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
@@ -26,3 +27,11 @@ def own_folder(tmp_path, monkeypatch):
     if os.geteuid() == 0:
         monkeypatch.setenv("OMPI_ALLOW_RUN_AS_ROOT", "1")
         monkeypatch.setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
+
+
+@pytest.fixture
+def refused_port():
+    """One on loopback that this test holds, and on which nobody listens."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -201,3 +202,25 @@ def gcore(pid):
     need("gcore")
     call("gcore", "-o", "live", pid)
     return Path(f"live.{pid}")
+
+
+def ssh_server():
+    """Runs sshd on loopback. With the configuration in the file `ssh`, every name leads to it."""
+    need("ssh", "/usr/sbin/sshd")
+    here = Path.cwd()
+    for key in "host", "user":
+        call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    if os.geteuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)
+    Path("sshd").write_text(
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {here}/host\nAuthorizedKeysFile {here}/user.pub\n"
+        f"StrictModes no\nPidFile none\nSetEnv XDG_CACHE_HOME={here}/cache\n"
+    )
+    Path("known").write_text(f"[127.0.0.1]:{port} {Path('host.pub').read_text()}")
+    Path("ssh").write_text(
+        f"HostName 127.0.0.1\nPort {port}\nIdentityFile {here}/user\nIdentitiesOnly yes\n"
+        f"IdentityAgent none\nUserKnownHostsFile {here}/known\nBatchMode yes\n"
+    )
+    return running("sh", "-c", f"exec /usr/sbin/sshd -De -f {here}/sshd 2>&1")

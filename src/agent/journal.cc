@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "record/request.h"
+#include "record/secrets.h"
 
 namespace sonde::agent {
 namespace {
@@ -33,21 +34,37 @@ std::string_view environment_of(long pid) {
   return scratch_read(file.c_str(), SIZE_MAX);
 }
 
-}  // namespace
-
-// Hosts and process ids repeat across containers and exec, so the name has a random part.
-void choose_path(Journal::Path& path, std::string_view suffix) {
+void start_with_host(Journal::Path& path) {
   utsname system = {};
   sys(SYS_uname, &system);
-  auto random = static_cast<uint64_t>(now_ns(CLOCK_REALTIME));
-  constexpr int kNonBlocking = 1;
-  sys(SYS_getrandom, &random, 5, kNonBlocking);
   path.clear();
   path << folder.view() << "/";
   for (const char& c : std::string_view(system.nodename)) {
     path << (c == '/' || c <= ' ' ? "_" : std::string_view(&c, 1));
   }
-  path << "-" << own_pid() << "-" << (random << 24 >> 24) << suffix;
+  path << "-";
+}
+
+// False if nothing is left of the room that `sonde run` has kept.
+bool draw_on_reserve(size_t size) {
+  static Journal::Path path;
+  start_with_host(path);
+  path << record::kReserveName;
+  const File reserve(path.c_str(), O_WRONLY | O_NOFOLLOW);
+  const long left = sys(SYS_lseek, reserve.fd(), 0, SEEK_END);
+  const long wanted = static_cast<long>(size) + record::kReserveSlack;
+  return left > 0 && sys(SYS_ftruncate, reserve.fd(), std::max(left - wanted, 0L)) == 0;
+}
+
+}  // namespace
+
+// Hosts and process ids repeat across containers and exec, so the name has a random part.
+void choose_path(Journal::Path& path, std::string_view suffix) {
+  auto random = static_cast<uint64_t>(now_ns(CLOCK_REALTIME));
+  constexpr int kNonBlocking = 1;
+  sys(SYS_getrandom, &random, 5, kNonBlocking);
+  start_with_host(path);
+  path << own_pid() << "-" << (random << 24 >> 24) << suffix;
 }
 
 std::string_view find_variable(char** environment, const char* name) {
@@ -110,7 +127,7 @@ Journal::Journal() {
   introduce();
 }
 
-Journal::Journal(const Path& other, int flags) {
+Journal::Journal(const Path& other, int flags) : may_use_reserve_(false) {
   file_.emplace(other.c_str(), O_WRONLY | flags);
   if ((flags & O_CREAT) != 0) introduce();
 }
@@ -134,11 +151,12 @@ void Journal::introduce() {
   const long length =
       sys(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program.data(), program.size() - 1);
   program[std::max(length, 0L)] = '\0';
+  const std::string_view words = scratch_read("/proc/self/cmdline", kLongestPath);
+  record::hide_passwords({const_cast<char*>(words.data()), words.size()});
   const bool is_helper = placement.is_ranked() && rank_owner != own_pid();
   add(record::Process{now_ns(CLOCK_REALTIME), own_pid(), static_cast<int32_t>(sys(SYS_getppid)),
                       initial.rank, kMachine.elf_machine, initial.launcher, is_helper},
-      {terminated(system.nodename), terminated(program.data()),
-       as_bytes(scratch_read("/proc/self/cmdline", kLongestPath))});
+      {terminated(system.nodename), terminated(program.data()), as_bytes(words)});
   record::PlacementRecord current{placement};
   current.is_inherited = is_helper;
   add(current);
@@ -163,7 +181,11 @@ void Journal::flush() {
   rlimit limit = {RLIM_INFINITY};
   sys(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &limit);
   const uint64_t end = sys(SYS_lseek, file_->fd(), 0, SEEK_END) + size_;
-  has_failed_ = has_failed_ || end > limit.rlim_cur || !file_->write({buffer.data(), size_});
+  has_failed_ = has_failed_ || end > limit.rlim_cur;
+  for (size_t left = size_; !has_failed_ && !file_->write({&buffer[size_ - left], left});) {
+    left = end - sys(SYS_lseek, file_->fd(), 0, SEEK_END);
+    has_failed_ = !may_use_reserve_ || !is_open() || left > size_ || !draw_on_reserve(left);
+  }
   size_ = 0;
 }
 

@@ -45,6 +45,7 @@ class Journal final : public record::Sink {
 
   std::optional<File> file_;
   size_t size_ = 0;
+  bool may_use_reserve_ = true;
   bool has_failed_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <threads.h>
 
 #include "agent/masks.h"
@@ -39,11 +40,21 @@ pthread_key_t key;
 // Spares short-lived threads the system calls.
 std::array<std::atomic<SignalStack*>, 8> spares;
 
+// Under 'ulimit -v', the stacks get a small part of the address space, and further threads none.
+std::atomic<int64_t> stacks_left;
+
+void limit_stacks() {
+  rlimit limit = {RLIM_INFINITY};
+  sys(SYS_prlimit64, 0, RLIMIT_AS, nullptr, &limit);
+  stacks_left = static_cast<int64_t>(limit.rlim_cur / 64 / sizeof(SignalStack)) + 1;
+}
+
 SignalStack* take_stack() {
   for (auto& spare : spares) {
     if (SignalStack* stack = spare.exchange(nullptr)) return stack;
   }
-  void* address = map_memory(sizeof(SignalStack));
+  void* address = --stacks_left >= 0 ? map_memory(sizeof(SignalStack)) : nullptr;
+  if (address == nullptr) ++stacks_left;
   if (address != nullptr) sys(SYS_mprotect, address, kGuardSize, PROT_NONE);
   return static_cast<SignalStack*>(address);
 }
@@ -54,6 +65,7 @@ void give_back(SignalStack* stack) {
     if (spare.compare_exchange_strong(empty, stack)) return;
   }
   sys(SYS_munmap, stack, sizeof *stack);
+  ++stacks_left;
 }
 
 stack_t current_stack() {
@@ -117,6 +129,7 @@ To recast(From routine) {
 
 void set_up_threads() {
   next_sigaltstack.get();
+  limit_stacks();
   pthread_key_create(&key, at_thread_exit);
   if (SignalStack* stack = take_stack()) install(stack);
 }

@@ -35,7 +35,7 @@ class Comm : public Command {
           "PyTorch's collectives, unless --no-comm is given",
           operands[0]);
     }
-    comm::SiteResolver sites(search_.paths(), warnings_);
+    comm::SiteResolver sites(run.paths(), warnings_);
     const comm::PendingCalls pending(last_job(run.records().mpi, run.roster(), warnings_));
     const comm::Report report{sum_up(run.records().mpi, sites), pending, comm::view_groups(flights),
                               sites};

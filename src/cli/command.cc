@@ -8,14 +8,14 @@
 namespace sonde::cli {
 
 std::vector<Command*> all_commands() {
-  return {&run_command(),          &report_command(),       &analyze_command(),
-          &stacks_command(),       &status_command(),       &comm_command(),
-          &profile_command(),      &logs_command(),         &explain_command(),
-          &doctor_command(),       &trace_record_command(), &trace_summary_command(),
-          &trace_detail_command(), &trace_dump_command(),   &trace_query_command(),
-          &view_command(),         &gdb_command(),          &objdump_command(),
-          &addr2line_command(),    &index_command(),        &smi_command(),
-          &topo_command(),         &manual_command()};
+  return {&run_command(),           &report_command(),       &analyze_command(),
+          &stacks_command(),        &status_command(),       &collect_command(),
+          &comm_command(),          &profile_command(),      &logs_command(),
+          &explain_command(),       &doctor_command(),       &trace_record_command(),
+          &trace_summary_command(), &trace_detail_command(), &trace_dump_command(),
+          &trace_query_command(),   &view_command(),         &gdb_command(),
+          &objdump_command(),       &addr2line_command(),    &index_command(),
+          &smi_command(),           &topo_command(),         &manual_command()};
 }
 
 void check_seconds(const char* option, std::optional<double> seconds) {

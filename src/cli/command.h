@@ -91,6 +91,7 @@ std::vector<Command*> all_commands();
 
 Command& addr2line_command();
 Command& analyze_command();
+Command& collect_command();
 Command& comm_command();
 Command& status_command();
 Command& doctor_command();

@@ -10,6 +10,7 @@
 #include "profile/json_report.h"
 #include "profile/load.h"
 #include "profile/text_report.h"
+#include "verdict/saved_names.h"
 
 namespace sonde::cli {
 namespace {
@@ -96,7 +97,10 @@ class ShowProfile : public Command {
       if (to_) filter.end_ns = start_ns + std::llround(*to_ * 1e9);
     }
     return checked(
-        paths[0], profile::load_profile(files, {search_.paths(), !no_inlines_, filter}, warnings_));
+        paths[0],
+        profile::load_profile(
+            files, {verdict::with_saved_names(search_.paths(), paths), !no_inlines_, filter},
+            warnings_));
   }
 
   profile::Profile attach() {

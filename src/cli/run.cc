@@ -1,6 +1,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "launch/identity.h"
 #include "launch/job.h"
 #include "profile/text_report.h"
 
@@ -25,6 +26,11 @@ class Run : public Command {
         {"--progress", &job_.progress, "REGEX",
          "Each matching line is a step, and only those count as output"},
         {"--no-comm", &no_comm_, "", "Do not record communication"},
+        {"--no-agent", &no_agent_, "", "Load nothing into the job, and watch it from outside only"},
+        {"--store", &store_, "URL",
+         "Link nodes that share no disk through redis://host:port (default: SONDE_STORE)"},
+        {"--job", &job_.job_id, "ID",
+         "The same on all nodes of one job (default: SONDE_JOB, or the launcher's id)"},
         {"--log", &job_.log, "", "Keep the job's output and plog files as evidence"},
         {"--device-interval", &device_interval_, "SECONDS",
          "Sample the accelerators' state this often (default: 1; 0 for never)"},
@@ -56,9 +62,16 @@ class Run : public Command {
     if (watchdog_ && job_.stall_s) throw UsageError("give either --stall or --watchdog");
     job_.is_watchdog = watchdog_.has_value();
     if (watchdog_) job_.stall_s = watchdog_;
-    job_.records_comm = !no_comm_;
-    if (watchdog_ && no_comm_)
-      print_warning("with --no-comm, the watchdog does not see communication as progress");
+    job_.has_agent = !no_agent_;
+    job_.records_comm = !no_comm_ && !no_agent_;
+    job_.store = launch::chosen_store(store_);
+    if (job_.job_id.empty()) job_.job_id = environment(launch::kJobVariable);
+    if (no_agent_ && (profile_ || trace))
+      throw UsageError(
+          "--profile and --trace record inside the job; with --no-agent, use sonde profile --pid");
+    if (watchdog_ && !job_.records_comm)
+      print_warning(
+          "with --no-comm or --no-agent, the watchdog does not see communication as progress");
     if (!job_.stall_s && job_.kill_at_stall) throw UsageError("--kill needs --stall or --watchdog");
     if (device_interval_ != 0) check_seconds("--device-interval", device_interval_);
     job_.device_interval_s = device_interval_.value_or(job_.device_interval_s);
@@ -109,6 +122,8 @@ class Run : public Command {
 
   std::optional<double> watchdog_;
   bool no_comm_ = false;
+  bool no_agent_ = false;
+  std::string store_;
   std::optional<double> device_interval_;
   bool no_cpu_time_ = false;
   std::optional<int64_t> megabytes_;

@@ -6,7 +6,8 @@
 #include "base/text.h"
 #include "cli/process_options.h"
 #include "cli/report_options.h"
-#include "launch/peers.h"
+#include "launch/link/folder_link.h"
+#include "launch/link/survey.h"
 #include "launch/run_folder.h"
 #include "stacks/write/json_report.h"
 
@@ -88,11 +89,16 @@ class Stacks : public Command {
     if (!launch::is_run_folder(folder)) fail("{}: neither a process id nor a run folder", folder);
     if (!output_.empty())
       throw UsageError("a run's snapshots are saved in its own folder; leave out -o");
-    launch::Peers peers(folder);
-    const launch::Request request{launch::new_ticket(), launch::Request::look, sampling(true)};
-    peers.ask(request);
-    if (!peers.await_answers(request))
+    launch::FolderLink link(folder);
+    const std::vector<std::string> earlier = launch::snapshots_in(folder);
+    const launch::Survey survey =
+        ask_nodes(link, {launch::new_ticket(), launch::Request::look, sampling(true)});
+    if (survey.is_any_running) {
+      launch::retire_snapshots(folder, earlier);
+      note_missing(folder, survey.silent, survey.absent_ranks());
+    } else {
       warnings_.add(folder + ": its job is not running; this is what it left");
+    }
     return report_.report(verdict::Run(operands, report_.run_options(), warnings_), warnings_);
   }
 

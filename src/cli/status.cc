@@ -6,6 +6,8 @@
 
 #include "base/system.h"
 #include "cli/command.h"
+#include "launch/link/folder_link.h"
+#include "launch/link/survey.h"
 
 namespace sonde::cli {
 namespace {
@@ -30,8 +32,16 @@ class ShowStatus : public Command {
   }
 
  private:
+  // The `sonde run`s of a node write their samples seldom, unless they are asked.
+  static void refresh(const std::string& folder) {
+    launch::FolderLink link(folder);
+    if (access(folder.c_str(), W_OK) == 0)
+      ask_nodes(link, {launch::new_ticket(), launch::Request::refresh});
+  }
+
   verdict::State show() const {
     constexpr std::string_view kClearScreen = "\x1b[H\x1b[J";
+    for (const std::string& folder : operands) refresh(folder);
     Warnings warnings;
     const verdict::Run run(operands, {.reads_logs = false}, warnings);
     if (run.stacks().supervisors.empty())

@@ -154,10 +154,8 @@ bool is_hidden(std::string_view visible, int64_t index) {
 
 }  // namespace
 
-void append_samples(const std::string& path, const Devices& devices, size_t limit) {
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
-  const off_t size = lseek(file.get(), 0, SEEK_END);
-  std::string rows(size == 0 ? record::kDevicesHeader : "");
+std::string sample_rows(const Devices& devices) {
+  std::string rows;
   const int64_t time = wall_clock_ns();
   for (const Device& device : devices) {
     rows += fmt::format("{},{},{},{},{}", time, csv_field(host_name()), device.index,
@@ -169,8 +167,15 @@ void append_samples(const std::string& path, const Devices& devices, size_t limi
       rows += value ? fmt::format(",{:.7g}", *value) : ",";
     rows += '\n';
   }
-  if (!file || !write_all(file.get(), rows)) fail_errno(path, "write");
-  if (size + rows.size() > limit) thin_out(path, size + rows.size());
+  return rows;
+}
+
+void append_samples(const std::string& path, const std::string& rows, size_t limit) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  const off_t size = lseek(file.get(), 0, SEEK_END);
+  const std::string text = std::string(size == 0 ? record::kDevicesHeader : "") + rows;
+  if (!file || !write_all(file.get(), text)) fail_errno(path, "write");
+  if (size + text.size() > limit) thin_out(path, size + text.size());
 }
 
 std::vector<job::Finding> findings_of(Input& samples,

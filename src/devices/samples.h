@@ -8,8 +8,11 @@
 
 namespace sonde::devices {
 
-// Appends a row for each device. Past `limit` bytes, older samples are thinned out. Throws Error.
-void append_samples(const std::string& path, const Devices& devices, size_t limit = 8 << 20);
+// A row for each device, as it is now.
+std::string sample_rows(const Devices& devices);
+
+// Past `limit` bytes, older samples are thinned out. Throws Error.
+void append_samples(const std::string& path, const std::string& rows, size_t limit = 8 << 20);
 
 // What one node's samples say. Devices that stayed idle are entered as unused in the roster, and so
 // are those outside `visible`, a list such as CUDA_VISIBLE_DEVICES has for each host. The others'

@@ -110,6 +110,7 @@ Message predicate_message(const Finding& finding) {
 }
 
 Message sentence_message(const Finding& finding) {
+  if (is_missing_part(finding.kind)) return predicate_message(finding);
   return {"sentence",
           {{"subject", nested(subject_message(finding.subject))},
            {"predicate", nested(predicate_message(finding))}}};

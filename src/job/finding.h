@@ -88,6 +88,10 @@ struct Source {
   int64_t line = 0;
 };
 
+constexpr bool is_missing_part(Kind kind) {
+  return kind >= Kind::nodes_missing && kind <= Kind::tasks_missing;
+}
+
 struct Finding {
   Kind kind = {};
   Subject subject;

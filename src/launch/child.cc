@@ -1,6 +1,9 @@
 #include "launch/child.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,8 +32,17 @@ namespace {
 
 }  // namespace
 
+IgnoredSignals::IgnoredSignals(std::initializer_list<int> signals) {
+  for (const int signal : signals) inherited_.emplace_back(signal, std::signal(signal, SIG_IGN));
+}
+
+void IgnoredSignals::restore() const {
+  for (const auto& [signal, handler] : inherited_) std::signal(signal, handler);
+}
+
 Child::Child(const std::vector<std::string>& command, const Environment& variables,
-             const std::function<void()>& prepare) {
+             const Witness& witness, const std::function<void()>& prepare)
+    : witness_(witness) {
   sigemptyset(&watched_);
   for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
                            SIGXCPU, SIGPWR, SIGSYS, SIGABRT}) {
@@ -46,7 +58,14 @@ Child::Child(const std::vector<std::string>& command, const Environment& variabl
   }
   pid_ = fork();
   if (pid_ < 0) fail_errno(command[0], "start");
-  if (pid_ > 0) return;
+  if (pid_ > 0) {
+    signals_ = Descriptor(signalfd(-1, &watched_, SFD_CLOEXEC));
+    witness_.forget();
+    // A writer to the job must see when the job has closed its input.
+    if (const Descriptor null{open("/dev/null", O_RDONLY | O_CLOEXEC)})
+      dup2(null.get(), STDIN_FILENO);
+    return;
+  }
   std::signal(SIGCHLD, inherited);
   sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
   prepare();
@@ -67,15 +86,24 @@ std::optional<int> Child::status() {
   return status_;
 }
 
-int Child::wait_for_signal(std::chrono::duration<double> longest) {
-  const int64_t ns = std::chrono::duration_cast<std::chrono::nanoseconds>(longest).count();
-  const timespec timeout = {ns / 1'000'000'000, ns % 1'000'000'000};
+Child::Signal Child::wait_for_signal(std::chrono::duration<double> longest, int fd) {
+  std::array<pollfd, 2> watched = {{{signals_.get(), POLLIN, 0}, {fd, POLLIN, 0}}};
+  poll(watched.data(), watched.size(), static_cast<int>(longest.count() * 1000) + 1);
+  const timespec now = {};
   siginfo_t info = {};
-  const int signal = sigtimedwait(&watched_, &info, &timeout);
-  if (signal <= 0 || signal == SIGCHLD || info.si_pid == pid_) return 0;
-  // The terminal signals the whole process group, so the job has those already.
-  if (signal != SIGTERM && info.si_code != SI_KERNEL) kill(pid_, signal);
-  return signal == SIGTERM || signal == SIGINT || signal == SIGHUP ? signal : 0;
+  const int signal = sigtimedwait(&watched_, &info, &now);
+  if (signal <= 0 || signal == SIGCHLD) return {};
+  was_interrupted_ |= signal == SIGINT;
+  // A job that has left the process group would have been its leader without sonde.
+  const bool has_had_it = (witness_.has_seen(info) && getpgid(pid_) == getpgrp()) || status();
+  if (info.si_pid == pid_ || (signal == SIGXCPU && info.si_code == SI_KERNEL)) return {};
+  if (!has_had_it && signal != SIGTERM) kill(pid_, signal);
+  return {signal, !has_had_it && signal == SIGTERM};
+}
+
+bool Child::was_interrupted() const {
+  sigset_t pending;
+  return was_interrupted_ || (sigpending(&pending) == 0 && sigismember(&pending, SIGINT) == 1);
 }
 
 std::vector<int> Child::processes() const {
@@ -109,6 +137,16 @@ void Child::end_with_descendants() {
   }
   // It is stuck in the kernel, and dies when it comes out.
   if (!status_) status_ = SIGKILL;
+}
+
+void die_of(int signal) {
+  prctl(PR_SET_DUMPABLE, 0);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, signal);
+  std::signal(signal, SIG_DFL);
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+  raise(signal);
 }
 
 int shell_status(int wait_status) {

@@ -48,6 +48,9 @@ DeviceSampler::DeviceSampler(const std::string& folder, double interval_s) {
 
 DeviceSampler::~DeviceSampler() {
   if (pid_ == 0 || waitpid(pid_, nullptr, WNOHANG) != 0) return;
+  // At the end of its input it writes what it holds.
+  shutdown(line_.get(), SHUT_WR);
+  if (std::chrono::steady_clock::now() - start_ > 1s) becomes_readable(line_.get(), 300ms);
   kill(pid_, SIGKILL);
   // It may be stuck in a driver.
   for (int i = 0; i < 200 && waitpid(pid_, nullptr, WNOHANG) == 0; ++i)
@@ -64,15 +67,26 @@ void sample_devices(const std::string& path, std::chrono::duration<double> inter
   // The terminal's and the launcher's signals are for the job.
   setsid();
   devices::Survey survey(kPatience);
-  for (bool is_asked = false;;) {
+  std::string rows;
+  std::string healths;
+  // The folder is spared: samples wait for many more, unless they are asked for or show a change.
+  const auto batch = static_cast<int64_t>(interval < 1s ? 1 : 20s / interval + 1);
+  bool is_asked = false;
+  for (int64_t count = 0;; ++count) {
     devices::Devices seen = survey.read(devices::Depth::sample);
     std::erase_if(seen, [](const auto& one) { return one.health == devices::Health::unmanaged; });
     if (seen.empty()) break;
-    devices::append_samples(path, seen);
+    rows += devices::sample_rows(seen);
+    std::string now;
+    for (const auto& one : seen)
+      now += fmt::format("{} {} ", one.health_name(), one.ecc_uncorrected.value_or(0));
+    if (std::exchange(healths, now) != now || is_asked || count % batch == 0)
+      devices::append_samples(path, std::exchange(rows, {}));
     if (is_asked) write_all(STDOUT_FILENO, "\n");
     is_asked = becomes_readable(STDIN_FILENO, interval);
     if (char word = 0; is_asked && read(STDIN_FILENO, &word, 1) != 1) break;
   }
+  if (!rows.empty()) devices::append_samples(path, rows);
   _exit(0);
 }
 

@@ -22,6 +22,7 @@ class DeviceSampler {
  private:
   Descriptor line_;
   pid_t pid_ = 0;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 // The other side. A byte on stdin asks for a sample, a byte on stdout says that it is written.

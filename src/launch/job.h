@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "job/catalogue.h"
+#include "launch/link/redis.h"
 #include "record/profile.h"
 #include "record/trace.h"
 #include "symbols/search.h"
@@ -23,7 +24,10 @@ struct JobOptions {
   std::string progress;      // With `stall_s`: only lines that match it count as output.
   bool kill_at_stall = false;
   bool log = false;
+  bool has_agent = true;
   bool records_comm = true;
+  std::string job_id;
+  std::optional<StoreAddress> store;
   double device_interval_s = 1;  // 0 for no samples.
   std::optional<record::ProfileSettings> profile;
   std::optional<record::TraceSettings> trace;

@@ -7,6 +7,9 @@
 #include "base/program.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "comm/analyze/totals.h"
+#include "launch/link/folder_link.h"
+#include "launch/reserve.h"
 #include "logs/read/sources.h"
 #include "profile/load.h"
 #include "profile/text_report.h"
@@ -83,19 +86,59 @@ void keep_runtime_logs(const std::string& folder, std::filesystem::file_time_typ
   }
 }
 
-void report_on_profile(const std::string& folder, const symbols::SearchPaths& paths) {
+Reporter::Reporter(std::string folder, const JobOptions& options)
+    : folder_(std::move(folder)), paths_(options.paths), language_(options.language) {
+  paths_.names = names_;
+}
+
+verdict::RunOptions Reporter::run_options(bool reads_logs) const {
+  return {.paths = paths_, .names = names_, .reads_logs = reads_logs};
+}
+
+void Reporter::save_names(const verdict::Run& run) {
+  Warnings ignored;
+  comm::SiteResolver sites(run.paths(), ignored);
+  sum_up(run.records().mpi, sites);
+  if (!run.profiles().empty())
+    profile::load_profile(run.profiles(), {.paths = run.paths()}, ignored);
+  for (const auto& [name, content] : names_->take_files()) {
+    if (!is_regular_file(join_path(folder_, name))) write_evidence(folder_, name, content);
+  }
+}
+
+void Reporter::save_names(bool of_all) {
+  try {
+    Warnings ignored;
+    std::vector<std::string> paths;
+    for (const std::string& name : names_in(folder_, "", "")) {
+      const record::Part part = record::part_of(name);
+      const bool has_addresses = part == record::Part::process || part == record::Part::comm ||
+                                 part == record::Part::profile;
+      if (part == record::Part::names ||
+          (has_addresses && (of_all || name.find(record::host_prefix(host_name())) != name.npos)))
+        paths.push_back(join_path(folder_, name));
+    }
+    verdict::RunOptions options = run_options(false);
+    options.are_records = true;
+    save_names(verdict::Run(paths, options, ignored));
+  } catch (const std::exception& error) {
+    print_warning(error.what());
+  }
+}
+
+void Reporter::report_on_profile() const {
   try {
     Warnings warnings;
     if (record::own_rank().number < 0) {
       const profile::Profile loaded =
-          profile::load_profile(profile::find_profiles({folder}, warnings),
-                                {.paths = paths, .filter = {.folds_start_up = true}}, warnings);
+          profile::load_profile(profile::find_profiles({folder_}, warnings),
+                                {.paths = paths_, .filter = {.folds_start_up = true}}, warnings);
       const profile::TextOptions options{
           .style = Style::for_stream(STDERR_FILENO), .rows = 10, .functions_only = true};
       write_all(STDERR_FILENO, '\n' + text_report(loaded, summarize(loaded), options) + '\n');
       if (const std::string few = too_few_samples(loaded); !few.empty()) print_warning(few);
     }
-    print_note("for the whole profile: sonde profile " + folder);
+    print_note("for the whole profile: sonde profile " + folder_);
   } catch (const std::exception& error) {
     print_warning(error.what());
   }
@@ -114,21 +157,22 @@ void report_on_trace(const std::string& folder) {
             "build has no CUDA");
 }
 
-void report_on_job(const std::string& folder, const JobOptions& options, bool only_if_slow) {
+void Reporter::report_on_job(bool only_if_slow) {
   try {
     Warnings warnings;
-    const verdict::Run run(std::vector{folder},
-                           {.paths = options.paths, .reads_logs = !only_if_slow}, warnings);
+    const verdict::Run run(std::vector{folder_}, run_options(!only_if_slow), warnings);
     const verdict::Verdict verdict = judge(run, warnings);
-    if (!is_worth_printing(run, verdict, only_if_slow)) return;
-    for (const std::string& error : run.errors()) warnings.add(error);
-    print_warnings(warnings.list());
-    const verdict::TextOptions text{.style = Style::for_stream(STDERR_FILENO),
-                                    .language = options.language,
-                                    .width = text_width(STDERR_FILENO),
-                                    .more = shell_word(folder),
-                                    .sysroot = options.paths.sysroot};
-    write_all(STDERR_FILENO, '\n' + verdict_text(run, verdict, text));
+    if (is_worth_printing(run, verdict, only_if_slow)) {
+      for (const std::string& error : run.errors()) warnings.add(error);
+      print_warnings(warnings.list());
+      const verdict::TextOptions text{.style = Style::for_stream(STDERR_FILENO),
+                                      .language = language_,
+                                      .width = text_width(STDERR_FILENO),
+                                      .more = shell_word(folder_),
+                                      .sysroot = paths_.sysroot};
+      write_all(STDERR_FILENO, '\n' + verdict_text(run, verdict, text));
+    }
+    save_names(run);
   } catch (const std::exception& error) {
     print_warning(error.what());
   }

@@ -4,6 +4,7 @@
 
 #include "launch/job.h"
 #include "launch/preload.h"
+#include "verdict/run.h"
 
 namespace sonde::launch {
 
@@ -16,11 +17,31 @@ Environment log_environment(const std::string& folder);
 // Copies those log files, written since `start`, for which the user has chosen a place.
 void keep_runtime_logs(const std::string& folder, std::filesystem::file_time_type start);
 
-// Prints the verdict on stderr, unless it only repeats the exit status. It throws nothing.
-void report_on_job(const std::string& folder, const JobOptions& options, bool only_if_slow = false);
+// Reads the folder on behalf of a `sonde run`, and keeps the names that it has looked up. It throws
+// nothing.
+class Reporter {
+ public:
+  Reporter(std::string folder, const JobOptions& options);
 
-// The top functions; or, while other ranks may still run, only where to find them.
-void report_on_profile(const std::string& folder, const symbols::SearchPaths& paths);
+  // Prints the verdict on stderr, unless it only repeats the exit status. Then it saves the names.
+  void report_on_job(bool only_if_slow = false);
+
+  // The top functions; or, while other ranks may still run, only where to find them.
+  void report_on_profile() const;
+
+  // Puts the functions and lines of the records' addresses into the folder, so that it reads the
+  // same without the binaries. Those of this host's records, or of all.
+  void save_names(bool of_all);
+
+ private:
+  verdict::RunOptions run_options(bool reads_logs) const;
+  void save_names(const verdict::Run& run);
+
+  std::string folder_;
+  symbols::SearchPaths paths_;
+  job::Language language_;
+  std::shared_ptr<verdict::SavedNames> names_ = std::make_shared<verdict::SavedNames>(true);
+};
 
 void report_on_trace(const std::string& folder);
 

@@ -12,10 +12,13 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/program.h"
 #include "base/system.h"
+#include "base/terminal.h"
+#include "launch/link/folder_link.h"
 #include "record/layout.h"
 
 namespace sonde::launch {
@@ -41,7 +44,7 @@ OutputWatch::Channel::Channel(int fd) : streams{fd} {
   if (termios settings = {}; tcgetattr(fd, &settings) == 0) {
     ours = Descriptor(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
     if (ours && unlockpt(ours.get()) == 0) {
-      theirs = Descriptor(open(ptsname(ours.get()), O_RDWR | O_NOCTTY | O_CLOEXEC));
+      theirs = Descriptor(::open(ptsname(ours.get()), O_RDWR | O_NOCTTY | O_CLOEXEC));
     }
     // The real terminal turns LF into CRLF.
     settings.c_oflag &= ~OPOST;
@@ -59,6 +62,9 @@ OutputWatch::OutputWatch(const std::string& pattern) : stop_(eventfd(0, EFD_CLOE
     pattern_ = std::make_unique<RE2>(pattern, RE2::Quiet);
     if (!pattern_->ok()) throw UsageError("--progress: " + pattern_->error());
   }
+}
+
+void OutputWatch::open(const std::string& copy) {
   channels_.emplace_back(STDOUT_FILENO);
   // One channel keeps the order of what goes to one place.
   if (is_same_file(STDOUT_FILENO, STDERR_FILENO)) {
@@ -66,22 +72,38 @@ OutputWatch::OutputWatch(const std::string& pattern) : stop_(eventfd(0, EFD_CLOE
   } else {
     channels_.emplace_back(STDERR_FILENO);
   }
+  constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC;
+  copy_ = Descriptor(::open(copy.c_str(), kFlags, 0600));
+  if (copy_)
+    times_ = Descriptor(::open((copy + std::string(record::kTimesSuffix)).c_str(), kFlags, 0600));
   appoint_heir();
 }
 
-// If sonde is killed, this process relays in its place. The job would otherwise die of SIGPIPE.
+// If sonde is killed, or ends before all of the job's processes, this process relays in its place.
+// They would otherwise die of SIGPIPE.
 void OutputWatch::appoint_heir() {
   Pipe lifeline;
   heir_ = fork();
   if (heir_ > 0) to_heir_ = std::move(lifeline.in);
   if (heir_ != 0) return;
+  lifeline.in = Descriptor();
+  inherit(lifeline.out.get());
+}
+
+void OutputWatch::inherit(int lifeline) {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, nullptr);
-  lifeline.in = Descriptor();
-  close(STDIN_FILENO);
+  stop_ = Descriptor();
+  times_ = Descriptor();
   for (Channel& channel : channels_) channel.theirs = Descriptor();
-  for (uint8_t number = 0; read(lifeline.out.get(), &number, 1) == 1;) close_channel(number);
+  // What sonde was given for the job must not be held open.
+  for (const std::string& name : names_in("/proc/self/fd", "", "")) {
+    const int fd = std::stoi(name);
+    if (fd == STDIN_FILENO || (fd > STDERR_FILENO && (fcntl(fd, F_GETFD) & FD_CLOEXEC) == 0))
+      close(fd);
+  }
+  for (uint8_t number = 0; read(lifeline, &number, 1) == 1;) close_channel(number);
   relay();
   _exit(0);
 }
@@ -92,12 +114,17 @@ void OutputWatch::close_channel(size_t number) {
   if (to_heir_) write_all(to_heir_.get(), std::string(1, static_cast<char>(number)));
 }
 
-OutputWatch::~OutputWatch() {
+void OutputWatch::finish() {
   eventfd_write(stop_.get(), 1);
   if (thread_.joinable()) thread_.join();
-  for (size_t i = 0; i < channels_.size(); ++i) close_channel(i);
+  if (!to_heir_) return;
+  const bool has_writers = std::ranges::any_of(
+      channels_, [](const Channel& own) { return static_cast<bool>(own.ours); });
   to_heir_ = Descriptor();
-  if (heir_ > 0) waitpid(heir_, nullptr, 0);
+  if (!has_writers) waitpid(heir_, nullptr, 0);
+  if (write_error_ != 0)
+    print_note(fmt::format("some of the job's output could not be written: {}",
+                           std::strerror(write_error_)));
 }
 
 void OutputWatch::redirect() const {
@@ -106,13 +133,14 @@ void OutputWatch::redirect() const {
   }
 }
 
-void OutputWatch::start(const std::string& copy) {
-  constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC;
-  copy_ = Descriptor(open(copy.c_str(), kFlags, 0600));
-  if (copy_)
-    times_ = Descriptor(open((copy + std::string(record::kTimesSuffix)).c_str(), kFlags, 0600));
+void OutputWatch::start() {
   for (Channel& channel : channels_) channel.theirs = Descriptor();
-  thread_ = std::thread([this] { relay(); });
+  try {
+    thread_ = std::thread([this] { relay(); });
+  } catch (const std::system_error&) {
+    finish();
+    throw;
+  }
 }
 
 void OutputWatch::relay() {
@@ -139,7 +167,11 @@ bool OutputWatch::pass_on(Channel& channel) {
   look_at(channel, text);
   if (copy_) keep(text);
   copy_window_size(channel.streams[0], channel.ours.get());
-  return write_all(channel.streams[0], text);
+  if (write_all(channel.streams[0], text)) return true;
+  // Without sonde, only a reader that has gone would end the job by SIGPIPE.
+  if (errno == EPIPE || errno == ECONNRESET) return false;
+  write_error_ = errno;
+  return true;
 }
 
 // A full disk costs the copy, and not the job.

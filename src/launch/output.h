@@ -19,14 +19,22 @@ class OutputWatch {
   // With a `pattern`, only lines that match it count. Throws UsageError if it is no pattern.
   explicit OutputWatch(const std::string& pattern);
   OutputWatch(const OutputWatch&) = delete;
-  // Passes on what has been written so far.
-  ~OutputWatch();
+  ~OutputWatch() { finish(); }
+
+  // Before the job starts. All is also appended to `copy`, if that names a file.
+  void open(const std::string& copy);
 
   // In the child, before it becomes the job.
   void redirect() const;
 
-  // In the parent, once the child exists. All is also appended to `copy`, if that names a file.
-  void start(const std::string& copy);
+  // In the parent, once the child exists.
+  void start();
+
+  // Passes on what has been written so far. What the job has left running is still relayed.
+  void finish();
+
+  // Whether a write failed that the job has taken for done.
+  bool has_lost_output() const { return write_error_ != 0; }
 
   uint64_t progress() const { return progress_; }
   int64_t matches() const { return matches_; }  // Of whole lines.
@@ -44,6 +52,7 @@ class OutputWatch {
   };
 
   void appoint_heir();
+  [[noreturn]] void inherit(int lifeline);
   void close_channel(size_t number);
   void relay();
   bool pass_on(Channel& channel);
@@ -54,6 +63,7 @@ class OutputWatch {
   std::vector<Channel> channels_;
   std::atomic<uint64_t> progress_ = 0;
   std::atomic<int64_t> matches_ = 0;
+  int write_error_ = 0;
   Descriptor copy_;
   Descriptor times_;  // When its lines came, so that errors can be ordered against records.
   int64_t line_ = 1;

@@ -13,8 +13,9 @@
 #include "base/system.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "launch/peers.h"
+#include "launch/link/folder_link.h"
 #include "record/writer.h"
+#include "stacks/analyze/findings.h"
 #include "stacks/read/inputs.h"
 #include "stacks/read/live/process_table.h"
 
@@ -23,21 +24,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-
-// The same for all ranks of one start of a job.
-std::string marker_text() {
-  std::string text = fmt::format("sonde run folder {}\n", record::kVersion);
-  if (own_rank().number < 0) return text;
-  for (const char* name : {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT", "PMIX_NAMESPACE",
-                           "OMPI_MCA_ess_base_jobid", "PMI_JOBID", "TORCHELASTIC_RUN_ID",
-                           "TORCHELASTIC_RESTART_COUNT"}) {
-    // Under mpirun, the first node's ranks are in no Slurm step and the others are.
-    if (name == std::string_view("SLURM_STEP_ID") && !environment("OMPI_COMM_WORLD_RANK").empty())
-      continue;
-    if (!environment(name).empty()) text += fmt::format("{}={}\n", name, environment(name));
-  }
-  return text;
-}
 
 // A folder as a lock, since making one is atomic on network file systems too.
 class FolderLock {
@@ -70,36 +56,20 @@ class FolderLock {
   std::string path_;
 };
 
-// A rank joins once. If it has been here before, the folder is from an earlier start.
-bool claim_rank(const std::string& folder) {
-  const std::string claim = presence_file(folder);
-  return own_rank().number >= 0 &&
-         Descriptor(open(claim.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-}
-
-// MPICH gives a job no id, so its marker is also that of a `sonde run` without a rank.
-bool try_join(const std::string& folder) {
-  return try_read_file(join_path(folder, record::kMarkerName)) == marker_text() &&
-         !is_regular_file(join_path(folder, record::presence_name(-1))) && claim_rank(folder);
-}
-
 enum class Outcome : uint8_t { good, failed, running };
 
 Outcome outcome_of(const std::string& folder) {
   Warnings ignored;
   const stacks::Inputs inputs = stacks::read_run_folder(folder, ignored);
-  Outcome outcome = inputs.errors.empty() ? Outcome::good : Outcome::failed;
-  for (const stacks::Process& process : inputs.processes) {
+  if (stacks::may_be_running(inputs.processes)) return Outcome::running;
+  const auto has_failed = [](const stacks::Process& process) {
     const record::Job* job = process.supervision ? &process.supervision->job : nullptr;
-    if (process.has_crashed() || (job != nullptr && (job->wait_status != 0 || job->timed_out != 0)))
-      outcome = Outcome::failed;
-    if (job != nullptr && job->wait_status < 0 && process.host == host_name() &&
-        *process.pid != getpid() &&
-        real_path(fmt::format("/proc/{}/exe", *process.pid)) == real_path("/proc/self/exe")) {
-      return Outcome::running;
-    }
-  }
-  return outcome;
+    return process.has_crashed() ||
+           (job != nullptr && (job->wait_status != 0 || job->timed_out != 0));
+  };
+  return inputs.errors.empty() && std::ranges::none_of(inputs.processes, has_failed)
+             ? Outcome::good
+             : Outcome::failed;
 }
 
 std::string dated(const std::string& folder) { return folder + timestamp(".%Y%m%d-%H%M%S."); }
@@ -113,58 +83,96 @@ void move_aside(const std::string& folder, Outcome outcome) {
   if (outcome == Outcome::failed) print_note("the earlier, failed run is kept in " + target);
 }
 
-void create(const std::string& folder) {
-  if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST)
-    fail_errno(folder, "create the run folder");
-  Peers::prepare(folder);
-  try {
-    write_atomically(join_path(folder, record::kMarkerName), marker_text(), 0600);
-  } catch (const Error&) {
-    // Without its marker, the next run would take it for the user's.
-    std::error_code ignored;
-    for (const auto& file : fs::directory_iterator(folder, ignored)) fs::remove(file, ignored);
-    throw;
-  }
-  claim_rank(folder);
-}
+class FolderSearch {
+ public:
+  FolderSearch(const JobIdentity& identity, const std::vector<std::string>& command)
+      : identity_(identity), command_(command) {}
 
-// Empty if the path is taken by something else.
-std::string take(const std::string& path) {
-  std::string folder = path;
-  while (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
-  if (try_join(folder)) return folder;
-  make_directories(directory_of(folder));
-  const FolderLock lock(folder);
-  if (try_join(folder)) return folder;
-  std::error_code error;
-  if (is_run_folder(folder)) {
-    const Outcome outcome = outcome_of(folder);
-    if (outcome == Outcome::running && own_rank().number < 0) {
-      folder = dated(folder);
+  // Absent if the path is taken by something else. Ranks that find it in use must all go to the
+  // same other one, also if it comes free while they start.
+  std::optional<JobFile> take(const std::string& path) const {
+    std::string folder = path;
+    while (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
+    const std::string other = fmt::format("{}.job-{:08x}", folder, identity_.key);
+    const auto join_either = [&] {
+      return try_join(other) ? other : try_join(folder) ? folder : "";
+    };
+    if (const std::string joined = join_either(); !joined.empty()) return JobFile(joined, command_);
+    make_directories(directory_of(folder));
+    const FolderLock lock(folder);
+    if (const std::string joined = join_either(); !joined.empty()) return JobFile(joined, command_);
+    std::error_code error;
+    if (!is_run_folder(folder) && fs::exists(folder, error) &&
+        (!is_directory(folder) || !fs::is_empty(folder, error)))
+      return std::nullopt;
+    if (!make_room(folder)) {
+      folder = identity_.has_peers && make_room(other)
+                   ? other
+                   : fmt::format("{}-{}", dated(folder), getpid());
       print_note(fmt::format("another job is using {}; this one uses {}", path, folder));
-    } else {
-      move_aside(folder, outcome);
     }
-  } else if (fs::exists(folder, error) && (!is_directory(folder) || !fs::is_empty(folder, error))) {
-    return {};
+    return create(folder);
   }
-  create(folder);
-  return folder;
-}
 
-std::string take_temporary(const std::string& why) {
-  std::error_code error;
-  std::string folder = fs::temp_directory_path(error) / "sonde.data.XXXXXX";
-  try {
-    if (error || mkdtemp(folder.data()) == nullptr) fail_errno(folder, "create");
-    create(folder);
-    print_warning(fmt::format("{}; the run folder is {} instead", why, folder));
-    return folder;
-  } catch (const Error&) {
-    print_warning(why + "; TMPDIR has no room either, so the job runs without sonde");
-    return {};
+  std::optional<JobFile> take_temporary(const std::string& why) const {
+    std::error_code error;
+    std::string folder = fs::temp_directory_path(error) / "sonde.data.XXXXXX";
+    try {
+      if (error || mkdtemp(folder.data()) == nullptr) fail_errno(folder, "create");
+      JobFile file = create(folder);
+      print_warning(fmt::format("{}; the run folder is {} instead", why, folder));
+      return file;
+    } catch (const Error&) {
+      rmdir(folder.c_str());
+      print_warning(why + "; TMPDIR has no room either, so the job runs without sonde");
+      return std::nullopt;
+    }
   }
-}
+
+ private:
+  // A seat is taken once. If it has been before, the folder is from another start.
+  bool take_seat(const std::string& folder) const {
+    const std::string path =
+        join_path(folder, std::string(record::kPresencePrefix) + identity_.seat);
+    return static_cast<bool>(
+        Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
+  }
+
+  // An order to end the job may be left from a start in which this rank never came.
+  bool try_join(const std::string& folder) const {
+    return identity_.has_peers &&
+           try_read_file(join_path(folder, record::kMarkerName)) == identity_.marker &&
+           !is_regular_file(join_path(folder, std::string(record::kClaimPrefix) + "timeout")) &&
+           take_seat(folder);
+  }
+
+  // False if a job may still be running there.
+  static bool make_room(const std::string& folder) {
+    if (!is_run_folder(folder)) return true;
+    const Outcome outcome = outcome_of(folder);
+    if (outcome != Outcome::running) move_aside(folder, outcome);
+    return outcome != Outcome::running;
+  }
+
+  JobFile create(const std::string& folder) const {
+    if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST)
+      fail_errno(folder, "create the run folder");
+    try {
+      FolderLink::prepare(folder);
+      take_seat(folder);
+      write_atomically(join_path(folder, record::kMarkerName), identity_.marker, 0600);
+    } catch (const Error&) {
+      // Without its marker, the next run would take it for the user's.
+      std::error_code ignored;
+      for (const auto& file : fs::directory_iterator(folder, ignored)) fs::remove(file, ignored);
+      throw;
+    }
+    return {folder, command_};
+  }
+
+  const JobIdentity& identity_;
+  const std::vector<std::string>& command_;
+};
 
 std::string visible_devices() {
   for (const char* name : job::kVisibleDevicesVariables) {
@@ -179,23 +187,24 @@ bool is_run_folder(const std::string& path) {
   return is_regular_file(join_path(path, record::kMarkerName));
 }
 
-std::string presence_file(const std::string& folder) {
-  return join_path(folder, record::presence_name(own_rank().number));
-}
-
-std::string prepare_run_folder(const std::string& path) {
+std::optional<JobFile> prepare_run_folder(const std::string& path, const JobIdentity& identity,
+                                          const std::vector<std::string>& command) {
+  const FolderSearch search(identity, command);
   try {
-    if (std::string folder = take(path); !folder.empty()) return folder;
+    if (std::optional<JobFile> file = search.take(path)) return file;
   } catch (const Error& error) {
-    return take_temporary(error.what());
+    return search.take_temporary(error.what());
   }
   fail("{}: it exists and is no run folder; name a new or empty folder with -o", path);
 }
 
 JobFile::JobFile(const std::string& folder, const std::vector<std::string>& command)
-    : path_(join_path(folder, record::process_file_name(host_name(), getpid()))),
+    : folder_(folder),
+      path_(join_path(folder, record::process_file_name(host_name(), getpid()))),
       identity_{wall_clock_ns(), getpid(), getppid(), own_rank().number, 0, own_rank().launcher},
-      command_(command) {}
+      command_(command) {
+  write({}, {}, {});
+}
 
 void JobFile::write(const record::Job& job, record::Watch watch,
                     const std::vector<record::Idle>& idle) {

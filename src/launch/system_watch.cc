@@ -45,13 +45,15 @@ SystemWatch::SystemWatch(const std::string& folder) : journal_(system_path(folde
 
 // A short job is looked at more often. However many processes a long one has, this takes no more
 // than a few thousandths of a core.
-void SystemWatch::look(int root, int64_t progress) {
+void SystemWatch::look(int root, int64_t progress, int32_t neighbours) {
   constexpr int64_t kKeptAfterExitNs = 120'000'000'000;
   const Clock::time_point now = Clock::now();
   if (now < next_) return;
   const auto cpu_before = own_cpu_time();
-  const bool is_due = now >= next_flush_;
-  if (is_due) node_ = system::probe_node();
+  if (now - probed_ >= 900ms * std::clamp(neighbours / 8, 1, 30)) {
+    node_ = system::probe_node();
+    probed_ = now;
+  }
   system::Look look{node_};
   look.node.time_ns = wall_clock_ns();
   look.node.progress = progress;
@@ -67,12 +69,9 @@ void SystemWatch::look(int root, int64_t progress) {
            (entry.second.idle.pid == 0 ? 0 : kKeptAfterExitNs);
   });
   journal_.add(std::move(look));
-  if (is_due) {
-    journal_.flush();
-    // A large job spares its file server.
-    next_flush_ =
-        now + std::clamp<Clock::duration>(record::own_placement().job_size * 10ms, 900ms, 60s);
-  }
+  // A large job spares its file server.
+  const auto for_size = std::min<Clock::duration>(record::own_placement().job_size * 10ms, 60s);
+  if (now - flushed_ >= std::max<Clock::duration>(3s * neighbours, for_size)) flush();
   const Clock::duration age = now - start_;
   const Clock::duration affordable = (own_cpu_time() - cpu_before) * (age < 10s ? 100 : 400);
   next_ = now + std::max(std::clamp<Clock::duration>(age / 32, 40ms, 1s),
@@ -83,7 +82,8 @@ std::chrono::duration<double> SystemWatch::time_to_next() const {
   return std::max<Clock::duration>(next_ - Clock::now(), 0s);
 }
 
-void SystemWatch::finish() {
+void SystemWatch::flush() {
+  flushed_ = Clock::now();
   if (node_.cores != 0) journal_.flush();
 }
 

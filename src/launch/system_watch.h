@@ -13,10 +13,11 @@ class SystemWatch {
  public:
   explicit SystemWatch(const std::string& folder);
 
-  // Looks at `root` and those below it, if that is due.
-  void look(int root, int64_t progress);
+  // Looks at `root` and those below it, if that is due. The more `sonde run`s a node has, the more
+  // seldom each writes.
+  void look(int root, int64_t progress, int32_t neighbours);
   std::chrono::duration<double> time_to_next() const;
-  void finish();
+  void flush();
 
   // The latest stretch in which each process stood still. That tells a rank that has been stuck for
   // minutes from one that was caught in a short sleep.
@@ -41,7 +42,8 @@ class SystemWatch {
   record::NodeSample node_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point next_ = start_ + std::chrono::milliseconds(100);
-  Clock::time_point next_flush_;
+  Clock::time_point probed_;
+  Clock::time_point flushed_ = start_;
 };
 
 }  // namespace sonde::launch

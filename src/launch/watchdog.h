@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/file.h"
+
 namespace sonde::launch {
 
 class Watchdog {
@@ -17,6 +19,8 @@ class Watchdog {
   // too.
   bool has_advanced(const std::vector<int>& pids, bool has_printed);
 
+  bool has_communicated() const { return has_communicated_; }
+
  private:
   using Clock = std::chrono::steady_clock;
   struct Usage {
@@ -24,7 +28,9 @@ class Watchdog {
     int64_t cpu_ns = 0;
   };
 
-  bool has_records_advanced();
+  void map_records(const std::vector<int>& pids);
+  bool has_mapped_advanced();
+  bool has_folder_advanced(Clock::time_point now);
   Usage usage_since_last(const std::vector<int>& pids);
 
   std::string folder_;
@@ -32,9 +38,16 @@ class Watchdog {
   Clock::time_point grace_end_;
   Clock::time_point idle_grace_end_;  // A start may also wait, as for a slow file system.
   std::map<int, Usage> usages_;
-  size_t records_state_ = 0;
+  std::map<std::string, Blob> mapped_;  // The records of the processes here.
+  size_t mapped_state_ = 0;
+  size_t folder_state_ = 0;
+  Clock::duration listing_period_;
+  Clock::time_point listed_;
   bool has_communicated_ = false;
 };
+
+// Whether a thread of these blocks a fault's signal, as it does only inside a handler.
+bool is_in_fault_handler(const std::vector<int>& pids);
 
 // What the records alone show of a job that stands still.
 bool is_deadlocked(const std::string& folder);

@@ -243,7 +243,8 @@ void Builder::resolve(int32_t number, const std::vector<Site*>& sites,
                       const symbols::SearchPaths& paths, bool inlines, Warnings& warnings) {
   const Binary& binary = profile_.binaries[number];
   const elf::ImagePtr image = symbols::find_binary(binary, paths, warnings);
-  symbols::Symbolizer symbolizer(image, binary.build_id, paths, warnings);
+  symbols::Symbolizer symbolizer(image, binary.build_id, paths, warnings,
+                                 symbols::Symbolizer::Cache::use, binary.fingerprint);
   std::vector<uint64_t> addresses;
   addresses.reserve(sites.size());
   for (const Site* site : sites) addresses.push_back(site->address);

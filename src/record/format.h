@@ -285,7 +285,7 @@ struct Job {
 // Beside Job. Tail: its pid namespace and the list of visible devices, NUL-terminated.
 struct Watch {
   static constexpr Type kType = Type::watch;
-  int64_t written_ns = 0;      // The file is written again every kHeartbeatNs while the job runs.
+  int64_t written_ns = 0;      // One file of each host is written again every kHeartbeatNs.
   int64_t ended_ns = 0;        // When the job's first process ended; 0 if it has not.
   int64_t interrupted_ns = 0;  // When Ctrl-C or SIGHUP came; 0 if neither has.
   int64_t silence_ns = 0;      // The limit of --stall, while the job has been silent for longer.

@@ -23,6 +23,7 @@ constexpr std::string_view kRasSuffix = ".ras";        // Answers of NCCL's RAS.
 constexpr std::string_view kUnfinishedSuffix = ".unfinished";
 constexpr std::string_view kTextsSuffix = ".texts";
 constexpr std::string_view kDevicesSuffix = ".devices";
+constexpr std::string_view kNamesSuffix = ".names";
 constexpr std::string_view kTimesSuffix = ".times";  // Added to the name of the log that it dates.
 
 constexpr std::string_view kSnapshotPrefix = "snapshot-";  // Of process files written from outside.
@@ -30,11 +31,21 @@ constexpr std::string_view kEarlierPrefix = "earlier-";
 
 // How the `sonde run`s of a job, and their agents, talk to each other.
 constexpr std::string_view kRequestName = "request";
-constexpr std::string_view kProgressName = "progress";
+constexpr std::string_view kProgressName = "progress";  // Only in folders of 0.1.0.
+constexpr std::string_view kNodeSuffix = ".node";
 constexpr std::string_view kPresencePrefix = "rank-";
 constexpr std::string_view kClaimPrefix = "claim-";
 // The agent writes a live snapshot into answer-<ticket>, if that file exists and is empty.
 constexpr std::string_view kAnswerPrefix = "answer-";
+
+// Room for a full disk, after the host's prefix. A writer frees what it needs and some slack.
+constexpr std::string_view kReserveName = "node.reserve";
+constexpr int64_t kReserveSlack = 8192;
+
+// Evidence that has come from other nodes is in a folder for each below this one.
+constexpr std::string_view kNodesFolder = "nodes";
+constexpr std::string_view kLeftOutName = "left-out";  // Its files that were too large to send.
+constexpr std::string_view kMissingName = "missing-nodes";  // Lines of a host and its ranks.
 
 // What a file is, by its name. `foreign` files are the job's output, or were put there by the user.
 enum class Part : uint8_t {
@@ -47,8 +58,21 @@ enum class Part : uint8_t {
   ras,
   system,
   devices,
+  names,
+  missing,
   auxiliary
 };
+
+// Files that mean something only in the folder of a running job.
+inline bool is_coordination(std::string_view name) {
+  const bool is_presence = name.starts_with(kPresencePrefix) && name.find('.') == name.npos;
+  const bool is_earlier = name.starts_with(kEarlierPrefix) && name.ends_with(".old");
+  return name == kMarkerName || name == kRequestName || name == kProgressName ||
+         name == kMissingName || is_presence || is_earlier || name.starts_with(kClaimPrefix) ||
+         name.starts_with(kAnswerPrefix) || name.starts_with(".sonde-") ||
+         name.ends_with(kNodeSuffix) || name.ends_with(kReserveName) ||
+         name.ends_with(kUnfinishedSuffix);
+}
 
 inline Part part_of(std::string_view name) {
   if (name.ends_with(kProcessSuffix)) return Part::process;
@@ -59,12 +83,10 @@ inline Part part_of(std::string_view name) {
   if (name.ends_with(kFlightSuffix)) return Part::flight;
   if (name.ends_with(kRasSuffix)) return Part::ras;
   if (name.ends_with(kDevicesSuffix)) return Part::devices;
-  const bool is_presence = name.starts_with(kPresencePrefix) && name.find('.') == name.npos;
-  const bool is_earlier = name.starts_with(kEarlierPrefix) && name.ends_with(".old");
-  const bool is_auxiliary = name == kMarkerName || name == kRequestName || name == kProgressName ||
-                            is_presence || is_earlier || name.starts_with(kClaimPrefix) ||
-                            name.starts_with(kAnswerPrefix) || name.ends_with(kTextsSuffix) ||
-                            name.ends_with(kTimesSuffix) || name.ends_with(kUnfinishedSuffix) ||
+  if (name.ends_with(kNamesSuffix)) return Part::names;
+  if (name == kMissingName) return Part::missing;
+  const bool is_auxiliary = is_coordination(name) || name == kLeftOutName ||
+                            name.ends_with(kTextsSuffix) || name.ends_with(kTimesSuffix) ||
                             name.ends_with(kSlicesSuffix);
   return is_auxiliary ? Part::auxiliary : Part::foreign;
 }
@@ -80,13 +102,9 @@ inline std::string devices_name(std::string_view host) {
   return host_prefix(host).append("node").append(kDevicesSuffix);
 }
 
-// These two are of one `sonde run`, whose rank is -1 if it has none.
+// Of one `sonde run`, whose rank is -1 if it has none.
 inline std::string output_name(int32_t rank) {
   return rank < 0 ? "output.log" : "output-rank" + std::to_string(rank) + ".log";
-}
-
-inline std::string presence_name(int32_t rank) {
-  return std::string(kPresencePrefix) + (rank < 0 ? "none" : std::to_string(rank));
 }
 
 // The name of a snapshot that a newer one has replaced.

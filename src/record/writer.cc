@@ -4,6 +4,8 @@
 
 #include <random>
 
+#include "record/secrets.h"
+
 namespace sonde::record {
 
 void Writer::append(Type type, Bytes record, std::initializer_list<Bytes> tail) {
@@ -18,6 +20,7 @@ void Writer::introduce(const Process& process, const std::string& host, const st
                        const std::vector<std::string>& command) {
   std::string words;
   for (const std::string& word : command) words += word + '\0';
+  hide_passwords(words);
   add(process, {terminated(host), terminated(program), as_bytes(words)});
 }
 

@@ -3,6 +3,7 @@
 #include "profile/load.h"
 #include "trace/analyze/summary_cache.h"
 #include "trace/write/summary_json.h"
+#include "verdict/saved_names.h"
 
 namespace sonde::serve {
 
@@ -65,8 +66,8 @@ const profile::Profile& OpenRun::profile() {
   const std::lock_guard lock(parts_mutex_);
   if (!is_directory(path_)) fail("{}: only a run folder has a profile", path_);
   if (!profile_)
-    profile_ =
-        profile::load_profile(profile::find_profiles({path_}, warnings), {search_}, warnings);
+    profile_ = profile::load_profile(profile::find_profiles({path_}, warnings),
+                                     {verdict::with_saved_names(search_, {path_})}, warnings);
   return *profile_;
 }
 

@@ -85,6 +85,11 @@ elf::ImagePtr open_if_present(const std::string& path, Warnings& warnings) {
   }
 }
 
+std::string name_key(const std::string& build_id, uint64_t fingerprint) {
+  return !build_id.empty() || fingerprint == 0 ? build_id.substr(0, 128)
+                                               : fmt::format("layout{:016x}", fingerprint);
+}
+
 elf::ImagePtr find_binary(const Identity& identity, const SearchPaths& paths, Warnings& warnings) {
   try {
     if (!identity.image.bytes.empty())
@@ -103,6 +108,8 @@ elf::ImagePtr find_binary(const Identity& identity, const SearchPaths& paths, Wa
       return image;
     has_other = true;
   }
+  if (paths.names && paths.names->find(name_key(identity.build_id, identity.fingerprint)))
+    return nullptr;
   warnings.add(fmt::format("{}: {}; give the folder with the very file that ran in --symbol_path",
                            identity.path,
                            has_other ? "not used, because it is another build" : "not found"));

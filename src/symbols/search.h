@@ -7,12 +7,14 @@
 #include "base/error.h"
 #include "dwarf/companions.h"
 #include "elf/image.h"
+#include "symbols/name_store.h"
 
 namespace sonde::symbols {
 
 struct SearchPaths {
   std::vector<std::string> directories;  // --symbol_path
   std::string sysroot;                   // --sysroot
+  std::shared_ptr<NameStore> names;      // May be null.
 
   // Paths that may hold the file which a dump calls `path`, best first: in each directory, the
   // whole path and then ever shorter tails of it; last, the path itself under the sysroot.
@@ -33,7 +35,10 @@ struct Identity {
   Blob image;  // If it was in no file.
 };
 
-// That very binary; or null, with a warning.
+// Its key in a NameStore; empty if nothing identifies it.
+std::string name_key(const std::string& build_id, uint64_t fingerprint);
+
+// That very binary; or null, with a warning unless its names are saved.
 elf::ImagePtr find_binary(const Identity& identity, const SearchPaths& paths, Warnings& warnings);
 
 // The debug file for a binary, a build-id or both, checked to belong to it; or null.

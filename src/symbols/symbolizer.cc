@@ -1,5 +1,7 @@
 #include "symbols/symbolizer.h"
 
+#include <sys/stat.h>
+
 #include "base/parallel.h"
 #include "dwarf/reader.h"
 #include "elf/contents.h"
@@ -28,13 +30,16 @@ bool add_table(std::vector<SymbolTable::Source>& sources, const elf::ImagePtr& i
 }  // namespace
 
 Symbolizer::Symbolizer(elf::ImagePtr binary, std::string build_id, SearchPaths paths,
-                       Warnings& warnings, Cache cache)
+                       Warnings& warnings, Cache cache, uint64_t fingerprint)
     : binary_(std::move(binary)),
       build_id_(binary_ ? binary_->build_id() : std::move(build_id)),
       paths_(std::move(paths)),
       warnings_(warnings) {
+  if (paths_.names)
+    key_ = name_key(build_id_, binary_ && build_id_.empty() ? binary_->fingerprint() : fingerprint);
+  if (!key_.empty()) saved_ = paths_.names->find(key_).value_or(saved_);
   if (cache == Cache::use) index_ = Index::from_cache(build_id_);
-  if (index_ && index_->detail() == Detail::lines) return;
+  if (detail() == Detail::lines) return;
   // An index made from less must not hide debug information that has turned up since.
   find_files();
   if (index_ && index_->detail() <= detail_) index_.reset();
@@ -91,7 +96,32 @@ dwarf::Reader* Symbolizer::reader() {
   return reader_.get();
 }
 
+int64_t Symbolizer::modified_s() const {
+  struct stat status = {};
+  return binary_ && stat(binary_->path().c_str(), &status) == 0 ? status.st_mtime
+                                                                : saved_.modified_s;
+}
+
 std::vector<Answer> Symbolizer::lookup(std::span<const uint64_t> addresses) {
+  if (key_.empty()) return lookup_in_files(addresses);
+  std::vector<std::optional<Answer>> saved(addresses.size());
+  std::vector<uint64_t> others;
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    if (saved_.detail >= detail_of_files()) saved[i] = paths_.names->lookup(key_, addresses[i]);
+    if (!saved[i]) others.push_back(addresses[i]);
+  }
+  std::vector<Answer> found = others.empty() ? std::vector<Answer>() : lookup_in_files(others);
+  if (!others.empty() && detail_of_files() > Detail::none)
+    paths_.names->note(key_, {detail_of_files(), modified_s()}, others, found);
+  std::vector<Answer> answers;
+  answers.reserve(saved.size());
+  for (auto next = found.begin(); std::optional<Answer> & known : saved)
+    answers.push_back(std::move(known ? *known : *next++));
+  return answers;
+}
+
+std::vector<Answer> Symbolizer::lookup_in_files(std::span<const uint64_t> addresses) {
+  if (!index_) find_files();
   std::vector<Answer> answers(addresses.size());
   if (index_) {
     parallel_slices(addresses.size(), 1024, [&](size_t first, size_t last) {

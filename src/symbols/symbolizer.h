@@ -14,17 +14,21 @@ class Reader;
 
 namespace sonde::symbols {
 
-// Uses the best of the cached index, the binary and its debug file. Calls must not overlap.
+// Uses the best of the saved names, the cached index, the binary and its debug file. Calls must not
+// overlap.
 class Symbolizer {
  public:
   enum class Cache : uint8_t { use, ignore };
 
   // `binary` may be null if the build-id is known: its debug file or index then serves alone.
+  // Without either, its `fingerprint` may still find saved names.
   Symbolizer(elf::ImagePtr binary, std::string build_id, SearchPaths paths, Warnings& warnings,
-             Cache cache = Cache::use);
+             Cache cache = Cache::use, uint64_t fingerprint = 0);
   ~Symbolizer();
 
-  Detail detail() const { return index_ ? index_->detail() : detail_; }
+  Detail detail() const { return std::max(detail_of_files(), saved_.detail); }
+  // Of the binary; 0 if that is not known.
+  int64_t modified_s() const;
   const elf::ImagePtr& binary() const { return binary_; }
 
   // Spreads the work over all cores, so pass many addresses at once.
@@ -37,6 +41,8 @@ class Symbolizer {
   std::string make_index();
 
  private:
+  Detail detail_of_files() const { return index_ ? index_->detail() : detail_; }
+  std::vector<Answer> lookup_in_files(std::span<const uint64_t> addresses);
   void find_files();
   std::vector<SymbolTable::Source> symbol_sources() const;
   dwarf::Reader* reader();
@@ -46,6 +52,8 @@ class Symbolizer {
   SearchPaths paths_;
   Warnings& warnings_;
   std::optional<Index> index_;
+  std::string key_;
+  NameStore::Module saved_;
 
   bool files_found_ = false;
   Detail detail_ = Detail::none;

@@ -15,6 +15,7 @@
 #include "record/layout.h"
 #include "stacks/analyze/findings.h"
 #include "trace/analyze/findings.h"
+#include "verdict/missing.h"
 
 namespace sonde::verdict {
 
@@ -29,6 +30,8 @@ struct Run::Files {
   std::vector<File> traces;
   std::vector<File> samples;
   std::vector<File> systems;
+  std::vector<File> names;
+  std::vector<File> missing;
   std::vector<File> profiles;    // With their slices.
   std::vector<File> companions;  // What belongs beside a log or a trace.
   bool dumps_only = false;
@@ -103,6 +106,8 @@ struct Run::Files {
 
   bool add_record(const File& file, record::Part part) {
     if (part == record::Part::comm) return take(records, file);
+    if (part == record::Part::names) return take(names, file);
+    if (part == record::Part::missing) return take(missing, file);
     if (part == record::Part::system) return take(systems, file);
     if (part == record::Part::profile || file.name().ends_with(record::kSlicesSuffix))
       return take(profiles, file);
@@ -146,15 +151,22 @@ Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warni
     rules_ = std::make_unique<logs::Rules>(options.rule_files, warnings);
   Files files{.dumps_only = options.dumps_only, .errors = errors_};
   for (const std::string& path : paths) {
-    if (!(is_directory(path) ? files.add_folder(path, warnings) : files.add_packed(path, true))) {
+    if (options.are_records) {
+      files.add_found(path);
+    } else if (!(is_directory(path) ? files.add_folder(path, warnings)
+                                    : files.add_packed(path, true))) {
       errors_.push_back(path + (options.dumps_only ? ": no run folder and no dump is in this folder"
                                                    : ": no records, dumps or logs are there"));
     }
   }
-  stacks::Resolver resolver(options.paths, warnings);
+  const auto names = options.names ? options.names : std::make_shared<SavedNames>();
+  for (const File& file : files.names) names->offer(file);
+  paths_.names = names;
+  stacks::Resolver resolver(paths_, warnings);
   add_stacks(stacks::read_dumps(files.dumps, resolver, warnings, options.executable), resolver,
              options, warnings);
-  add_records(files, options, warnings);
+  add(find_missing(files.missing, stacks_));
+  add_records(files, warnings);
   add_flights(files);
   if (options.dumps_only) return;
   if (!options.reads_logs) files.logs = files.traces = {};
@@ -182,9 +194,9 @@ void Run::add_stacks(stacks::Inputs inputs, stacks::Resolver& resolver, const Ru
   findings_ = stacks::findings_of(stacks_);
 }
 
-void Run::add_records(const Files& files, const RunOptions& options, Warnings& warnings) {
+void Run::add_records(const Files& files, Warnings& warnings) {
   const comm::Records& records = records_ = comm::read_records(files.records, errors_, warnings);
-  comm::SiteResolver sites(options.paths, warnings);
+  comm::SiteResolver sites(paths_, warnings);
   comm::add_findings(comm::PendingCalls(comm::last_job(records.mpi, roster(), warnings)), sites,
                      findings_);
   // The dumps that the job has written show the same, and more.

@@ -7,17 +7,20 @@
 #include "stacks/analyze/analysis.h"
 #include "stacks/read/inputs.h"
 #include "system/model.h"
+#include "verdict/saved_names.h"
 
 namespace sonde::verdict {
 
 struct RunOptions {
   symbols::SearchPaths paths;
+  std::shared_ptr<SavedNames> names;  // Takes the run's, if it is given.
   std::vector<std::string> rule_files;
   std::vector<std::string> baseline;  // The logs of a good run.
   stacks::AnalysisOptions analysis;
-  std::string executable;   // The program of core dumps, if it has moved.
-  bool dumps_only = false;  // Leave logs, traces and device samples alone.
-  bool reads_logs = true;   // And traces.
+  std::string executable;    // The program of core dumps, if it has moved.
+  bool dumps_only = false;   // Leave logs, traces and device samples alone.
+  bool are_records = false;  // The paths are files of a run folder, known by their names.
+  bool reads_logs = true;    // And traces.
 };
 
 // Its parts point into each other, so it can be neither copied nor moved.
@@ -55,7 +58,7 @@ class Run {
 
   void add_stacks(stacks::Inputs inputs, stacks::Resolver& resolver, const RunOptions& options,
                   Warnings& warnings);
-  void add_records(const Files& files, const RunOptions& options, Warnings& warnings);
+  void add_records(const Files& files, Warnings& warnings);
   void add_flights(const Files& files);
   void add_logs(const Files& files, const RunOptions& options, Warnings& warnings);
   void add_samples(const Files& files, Warnings& warnings);

@@ -46,7 +46,7 @@ bool is_worth_showing(const Finding& finding, const Verdict& verdict) {
 }
 
 bool is_worth_showing_on_success(const Finding& finding) {
-  return finding.kind_class() == KindClass::hardware ||
+  return is_missing_part(finding.kind) || finding.kind_class() == KindClass::hardware ||
          finding.kind_class() == KindClass::printed || finding.kind_class() == KindClass::order ||
          is_crash(finding) || is(finding, Kind::oom_kill);
 }
@@ -72,6 +72,8 @@ class Assembly {
   Verdict finish() {
     verdict_.outcome = find_outcome(ending_, explanation_);
     verdict_.confidence = find_confidence(ending_, explanation_);
+    if (std::ranges::any_of(findings_, job::is_missing_part, &Finding::kind))
+      doubt_for_missing_parts();
     const bool has_ended = verdict_.outcome != Outcome::ok && verdict_.outcome != Outcome::hang &&
                            ending_.how == Ending::unrecorded;
     verdict_.state = has_ended ? State::ended : ending_.state;
@@ -86,6 +88,17 @@ class Assembly {
   }
 
  private:
+  // The cause may be there, unless what is recorded here needs no other.
+  void doubt_for_missing_parts() {
+    const bool stands_alone =
+        !explanation_.causes.empty() &&
+        (is(explanation_.causes[0].finding, Kind::crashed, Kind::deadlocked) ||
+         !explanation_.cycle.empty());
+    if (verdict_.outcome == Outcome::ok) verdict_.confidence = Confidence::unknown;
+    if (verdict_.confidence == Confidence::certain && !stands_alone)
+      verdict_.confidence = Confidence::likely;
+  }
+
   void add_causes() {
     const bool are_suspects =
         !explanation_.is_hang || explanation_.has_waiters ||
@@ -203,7 +216,8 @@ class Assembly {
     if (!explanation_.headline.key.empty() || !verdict_.causes.empty())
       return explanation_.headline;
     if (verdict_.outcome == Outcome::hang) return {"headline.no-stacks"};
-    if (ending_.how == Ending::succeeded) return {"headline.succeeded"};
+    if (ending_.how == Ending::succeeded && verdict_.confidence == Confidence::certain)
+      return {"headline.succeeded"};
     return {verdict_.state == State::running ? "headline.running" : "headline.no-failure"};
   }
 
@@ -257,7 +271,8 @@ class Assembly {
     if (verdict_.advice.empty() && lacks_reason()) add({"unexplained"});
     if (verdict_.outcome == Outcome::ok && verdict_.state == State::running) add({"take-a-look"});
     for (const Finding& finding : verdict_.context) {
-      const bool is_notable = finding.subject.device || is(finding, Kind::unheard);
+      const bool is_notable =
+          finding.subject.device || is(finding, Kind::unheard) || is_missing_part(finding.kind);
       if (is_notable && verdict_.advice.size() < 3) add(advice_message(finding));
     }
   }

@@ -13,7 +13,7 @@ TEST(Samples, StayBoundedAndKeepTheFirstAndTheNewest) {
   constexpr size_t kLimit = 4000;
   const std::string path = fmt::format("{}{}.devices", testing::TempDir(), getpid());
   for (int i = 0; i < 1000; ++i)
-    append_samples(path, {{.index = 0, .ecc_uncorrected = i}, {.index = 1}}, kLimit);
+    append_samples(path, sample_rows({{.index = 0, .ecc_uncorrected = i}, {.index = 1}}), kLimit);
   Input input(path);
   job::Roster roster;
   std::map<std::string, int64_t> use;

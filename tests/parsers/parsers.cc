@@ -1,5 +1,7 @@
 #include "parsers/parsers.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -8,6 +10,7 @@
 #include "base/compression.h"
 #include "base/json.h"
 #include "base/split_inflate.h"
+#include "base/tar.h"
 #include "base/text.h"
 #include "comm/analyze/findings.h"
 #include "comm/analyze/own_findings.h"
@@ -23,6 +26,7 @@
 #include "dwarf/reader.h"
 #include "fatbin/analyses.h"
 #include "fatbin/finder.h"
+#include "launch/collect.h"
 #include "logs/analyze/findings.h"
 #include "logs/read/line_times.h"
 #include "logs/read/scanner.h"
@@ -49,6 +53,7 @@
 #include "trace/write/summary_text.h"
 #include "unwind/fake_space.h"
 #include "unwind/python.h"
+#include "verdict/missing.h"
 #include "verdict/suspects.h"
 #include "verdict/write/json.h"
 #include "verdict/write/text.h"
@@ -157,6 +162,53 @@ void feed_system(Bytes input) {
   }
   const std::optional<verdict::Slow> slow = verdict::find_slowness(run);
   require(!slow || slow->lost_share <= 1);
+}
+
+void feed_node_state(Bytes input) {
+  const std::string_view text = as_text(input);
+  if (const std::optional<launch::NodeState> state = launch::parse_node_state(text))
+    require(launch::parse_node_state(to_text(*state)) == state &&
+            state->name.find('/') == std::string::npos);
+  const launch::Request request = launch::parse_request(text, launch::Request::look);
+  require(launch::parse_request(to_text(request), request.occasion).ticket == request.ticket);
+  verdict::find_missing({File("missing-nodes", Blob::of(std::string(text)))}, {});
+}
+
+void feed_addresses(Bytes input) {
+  const std::vector<std::string_view> lines = split_lines(as_text(input));
+  for (const std::string_view line : std::span(lines).first(std::min<size_t>(lines.size(), 8))) {
+    try {
+      require(line.find("://") != line.npos ? launch::StoreAddress::parse(line).port > 0
+                                            : !launch::expand_hosts(line)[0].starts_with('-'));
+    } catch (const UsageError&) {
+      continue;
+    }
+  }
+}
+
+void feed_names(Bytes input) {
+  verdict::SavedNames names;
+  names.offer(File("ab-1.names", Blob::of(std::string(as_text(input)))));
+  if (!names.find("ab")) return;
+  for (uint64_t address = 0x1000; address < 0x2000; ++address) {
+    if (const std::optional<symbols::Answer> answer = names.lookup("ab", address))
+      answer->display_name(answer->depth() - 1);
+  }
+}
+
+void feed_bundle(Bytes input) {
+  namespace fs = std::filesystem;
+  const fs::path outer = fs::temp_directory_path() / fmt::format("sonde-bundle-{}", getpid());
+  Warnings warnings;
+  try {
+    extract_tar(
+        "input", input, outer / "inner", 1 << 20, [](const std::string&) { return true; },
+        warnings);
+  } catch (const Error& error) {
+    warnings.add(error.what());
+  }
+  require(!fs::exists(outer) || std::distance(fs::directory_iterator(outer), {}) == 1);
+  fs::remove_all(outer);
 }
 
 // A profile, and then its slices.
@@ -400,6 +452,10 @@ void feed_stc_output(Bytes input) {
 constexpr Parser kParsers[] = {
     {"comm_record", feed_record},
     {"ras", feed_ras},
+    {"node_state", feed_node_state},
+    {"addresses", feed_addresses},
+    {"names", feed_names},
+    {"bundle", feed_bundle},
     {"system", feed_system},
     {"slices", feed_slices},
     {"elf", feed_elf},

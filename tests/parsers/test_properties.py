@@ -75,6 +75,24 @@ def system():
     return list(Path().glob("*/*.system"))
 
 
+def node_state():
+    sonde("run", "true", env={"PMI_RANK": 3, "PMI_SIZE": 8})
+    return [*Path().glob("*/*.node"), b"7 9 3 200 1\n", b"node07 8-15\n- 16-31\n"]
+
+
+def addresses():
+    return [b"redis://user:p%40ss@[::1]:6380/2\nnode[01-03,07]-ib,login1\n"]
+
+
+def names():
+    sonde("run", build("crashes.c", "-rdynamic"), "segv", status=139)
+    return list(Path().glob("*/*.names"))
+
+
+def node_bundle():
+    return [tar({"a.process": b"one", "ascend/plog/b.log": b"two", "../c": b"three"})]
+
+
 def core():
     with running(build("waiting.cc", "-std=c++20", "-static", compiler="g++"), "sleep") as process:
         content = gcore(process.pid).read_bytes()
@@ -192,6 +210,8 @@ def name():
 SEEDS = {
     "zlib": (zlib_stream, 30),
     "rules": (rules, 60),
+    "addresses": (addresses, 300),
+    "bundle": (node_bundle, 300),
     "comm_record": (comm_record, 200),
     "core_tables": (core_tables, 200),
 } | {
@@ -203,6 +223,8 @@ SEEDS = {
         process_file,
         profile,
         slices,
+        node_state,
+        names,
         system,
         core,
         fatbin,

@@ -3,12 +3,11 @@ import getpass
 import http.client
 import json
 import os
-import socket
 import subprocess
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
-from support import SONDE, call, need, running, sonde, wait_until
+from support import SONDE, call, running, sonde, ssh_server, wait_until
 from timeline.traces import event, step, write
 
 
@@ -93,26 +92,10 @@ def test_a_viewport_has_every_event_in_few_spans():
 
 
 def test_through_ssh():
-    need("ssh", "/usr/sbin/sshd")
     here = Path.cwd()
-    for key in "host", "user":
-        call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    if os.geteuid() == 0:
-        Path("/run/sshd").mkdir(exist_ok=True)
-    Path("sshd").write_text(
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {here}/host\nAuthorizedKeysFile {here}/user.pub\n"
-        f"StrictModes no\nPidFile none\nSetEnv XDG_CACHE_HOME={here}/cache\n"
-    )
-    Path("known").write_text(f"[127.0.0.1]:{port} {Path('host.pub').read_text()}")
-    Path("ssh").write_text(
-        f"HostName 127.0.0.1\nPort {port}\nIdentityFile {here}/user\nIdentitiesOnly yes\n"
-        f"IdentityAgent none\nUserKnownHostsFile {here}/known\nBatchMode yes\n"
-    )
     trace = write(here / "it's $(touch x) 训练.json", step())
     flags = "--ssh-config=ssh", f"--remote-sonde={SONDE}"
-    with running("sh", "-c", f"exec /usr/sbin/sshd -De -f {here}/sshd 2>&1"):
+    with ssh_server():
         with serving(*flags, f"{getpass.getuser()}@node:{trace}") as client:
             assert client.ask("tracks")["events"] == 7
         wait_until(lambda: call("pgrep", "-f", f"until-eof.*{here}", status=None).returncode == 1)

@@ -238,5 +238,20 @@ TEST_F(Relevance, ARankThatWentOnToWaitHasHandledItsError) {
   EXPECT_EQ(answer(), "error likely 2 exited");
 }
 
+TEST_F(Job, SuccessOfAPartIsNotThatOfTheJob) {
+  succeeded();
+  add(Kind::nodes_missing).with("hosts", std::string("node2"));
+  EXPECT_EQ(answer(), "ok unknown -");
+}
+
+TEST_F(Job, AMissingNodeMayHaveCausedAnExitButNoCrash) {
+  failed();
+  add(Kind::ranks_missing).with("ranks", RankSet{2, 3});
+  FindingBuilder& end = add(Kind::exited, {1}).at(59);
+  EXPECT_EQ(answer(), "error likely 1 exited");
+  end.finding.kind = Kind::crashed;
+  EXPECT_EQ(answer(), "crash certain 1 crashed");
+}
+
 }  // namespace
 }  // namespace sonde::verdict

@@ -13,6 +13,9 @@ std::vector<Finding> findings_of(const Analysis& analysis);
 // The thread that a finding is about, and its process; both null if there is none.
 std::pair<const Process*, const Thread*> stack_of(const Analysis& analysis, const Finding& finding);
 
+// Whether any of these is a `sonde run` whose job may still run.
+bool may_be_running(std::span<const Process> processes);
+
 // The parts of findings_of: what each `sonde run` saw, how processes ended, where members are, and
 // which mutexes can never be taken.
 void add_job_states(const Analysis& analysis, std::vector<Finding>& findings);

@@ -1,4 +1,6 @@
 // What each `sonde run` saw of its part of the job.
+#include <unistd.h>
+
 #include "base/system.h"
 #include "base/task_state.h"
 #include "stacks/analyze/findings.h"
@@ -29,14 +31,24 @@ bool is_here(const Process& supervisor) {
 }
 
 // Another host's clock may be minutes off, so its heartbeat decides only clear cases.
-Kind unended_state(const Process& supervisor) {
+Kind unended_state(const Process& supervisor, int64_t heard_ns) {
   const Supervision& seen = *supervisor.supervision;
   const Kind running = seen.watch.silence_ns > 0 ? Kind::job_silent : Kind::job_running;
   if (is_here(supervisor)) return runs_here(supervisor) ? running : Kind::job_lost;
   if (seen.watch.written_ns <= 0) return Kind::job_unheard;
-  const int64_t age = wall_clock_ns() - seen.watch.written_ns;
+  const int64_t age = wall_clock_ns() - heard_ns;
   if (age > 10 * record::kHeartbeatNs) return Kind::job_lost;
   return age < 2 * record::kHeartbeatNs ? running : Kind::job_unheard;
+}
+
+// One `sonde run` on each host writes its file again and again.
+std::map<std::string_view, int64_t> heartbeats(std::span<const Process> processes) {
+  std::map<std::string_view, int64_t> heard;
+  for (const Process& own : processes) {
+    if (own.supervision)
+      heard[own.host] = std::max(heard[own.host], own.supervision->watch.written_ns);
+  }
+  return heard;
 }
 
 class JobStates {
@@ -47,9 +59,9 @@ class JobStates {
         watch_(supervisor.supervision->watch),
         findings_(findings) {}
 
-  void add_state() {
+  void add_state(int64_t heard_ns) {
     if (job_.wait_status < 0) {
-      add(unended_state(supervisor_), 0,
+      add(unended_state(supervisor_, heard_ns), 0,
           {{"silence", silence()}, {"is_here", int64_t{is_here(supervisor_)}}})
           .basis = job::Basis::inferred;
     } else if (job_.wait_status == 0) {
@@ -98,10 +110,20 @@ class JobStates {
 
 }  // namespace
 
+bool may_be_running(std::span<const Process> processes) {
+  const auto heard = heartbeats(processes);
+  return std::ranges::any_of(processes, [&](const Process& own) {
+    return own.supervision && own.supervision->job.wait_status < 0 && own.pid &&
+           (is_here(own) ? *own.pid != getpid() : own.supervision->watch.written_ns > 0) &&
+           unended_state(own, heard.at(own.host)) != Kind::job_lost;
+  });
+}
+
 void add_job_states(const Analysis& analysis, std::vector<Finding>& findings) {
+  const auto heard = heartbeats(analysis.supervisors);
   for (const Process& supervisor : analysis.supervisors) {
     JobStates states(supervisor, findings);
-    states.add_state();
+    states.add_state(heard.at(supervisor.host));
     states.add_orders();
     states.add_oom_count();
   }

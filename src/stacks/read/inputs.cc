@@ -90,7 +90,7 @@ Inputs read_dumps(const std::vector<File>& files, Resolver& resolver, Warnings& 
 
 Inputs read_run_folder(const std::string& folder, Warnings& warnings, std::string_view prefix) {
   std::vector<File> files;
-  for (const std::string& name : list_files(folder, warnings)) {
+  for (const std::string& name : list_files(folder, warnings, record::kNodesFolder)) {
     if (name.starts_with(prefix) && record::part_of(name) == record::Part::process)
       files.emplace_back(join_path(folder, name));
   }

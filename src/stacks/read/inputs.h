@@ -23,7 +23,8 @@ bool has_dump_content(const File& file);
 Inputs read_dumps(const std::vector<File>& files, Resolver& resolver, Warnings& warnings,
                   const std::string& executable = {});
 
-// Only the process files of a run folder whose names start with `prefix`.
+// Only the process files of a run folder whose names start with `prefix`; none that came from
+// elsewhere.
 Inputs read_run_folder(const std::string& folder, Warnings& warnings, std::string_view prefix = {});
 
 }  // namespace sonde::stacks

@@ -1,7 +1,5 @@
 #include "stacks/resolve/module_file.h"
 
-#include <sys/stat.h>
-
 #include "base/parallel.h"
 
 namespace sonde::stacks {
@@ -26,17 +24,22 @@ Levels to_levels(const symbols::Answer& answer) {
 }  // namespace
 
 ModuleFile::ModuleFile(elf::ImagePtr image, std::string build_id, symbols::SearchPaths paths,
-                       Warnings& warnings)
+                       Warnings& warnings, uint64_t fingerprint)
     : image_(std::move(image)),
       build_id_(std::move(build_id)),
       paths_(std::move(paths)),
-      warnings_(warnings) {
-  struct stat status = {};
-  if (image_ && stat(image_->path().c_str(), &status) == 0) modified_s_ = status.st_mtime;
+      warnings_(warnings),
+      fingerprint_(fingerprint) {}
+
+int64_t ModuleFile::modified_s() {
+  if (!modified_s_) modified_s_ = symbolizer().modified_s();
+  return *modified_s_;
 }
 
 symbols::Symbolizer& ModuleFile::symbolizer() {
-  if (!symbolizer_) symbolizer_.emplace(image_, build_id_, paths_, warnings_);
+  if (!symbolizer_)
+    symbolizer_.emplace(image_, build_id_, paths_, warnings_, symbols::Symbolizer::Cache::use,
+                        fingerprint_);
   return *symbolizer_;
 }
 

@@ -12,10 +12,10 @@ class ModuleFile {
  public:
   // `image` is null if only the build-id is known.
   ModuleFile(elf::ImagePtr image, std::string build_id, symbols::SearchPaths paths,
-             Warnings& warnings);
+             Warnings& warnings, uint64_t fingerprint);
 
   const elf::Image* image() const { return image_.get(); }
-  int64_t modified_s() const { return modified_s_; }
+  int64_t modified_s();
   symbols::Symbolizer& symbolizer();
 
   // Whether the file has symbols of this name, of which none is at `address` or ends there.
@@ -30,7 +30,8 @@ class ModuleFile {
   std::string build_id_;
   symbols::SearchPaths paths_;
   Warnings& warnings_;
-  int64_t modified_s_ = 0;
+  uint64_t fingerprint_;
+  std::optional<int64_t> modified_s_;
   std::optional<symbols::Symbolizer> symbolizer_;
   std::optional<std::unordered_multimap<std::string_view, Range>> by_name_;
   std::vector<std::pair<Frame*, uint64_t>> questions_;

@@ -105,10 +105,12 @@ void hide_recorder(Process& process) {
 }  // namespace
 
 ModuleFile& Resolver::file_for(const std::string& key, const elf::ImagePtr& image,
-                               const std::string& build_id, const std::string& root) {
+                               const std::string& build_id, const std::string& root,
+                               uint64_t fingerprint) {
   symbols::SearchPaths paths = paths_;
   if (paths.sysroot.empty()) paths.sysroot = root;
-  return files_.try_emplace(key, image, build_id, std::move(paths), warnings_).first->second;
+  return files_.try_emplace(key, image, build_id, std::move(paths), warnings_, fingerprint)
+      .first->second;
 }
 
 const std::vector<Resolver::Candidate>& Resolver::candidates(const Module& module) {
@@ -151,8 +153,9 @@ ModuleFile* Resolver::find_without_binary(const Module& module) {
   } catch (const Error& error) {
     warnings_.add(error.what());
   }
-  if (module.build_id.empty() || !module.bias) return nullptr;
-  ModuleFile& file = file_for(module.build_id, nullptr, module.build_id, module.root);
+  const std::string key = symbols::name_key(module.build_id, module.fingerprint);
+  if (key.empty() || !module.bias) return nullptr;
+  ModuleFile& file = file_for(key, nullptr, module.build_id, module.root, module.fingerprint);
   return file.symbolizer().detail() > Detail::none ? &file : nullptr;
 }
 

@@ -29,7 +29,8 @@ class Resolver {
 
   const std::vector<Candidate>& candidates(const Module& module);
   ModuleFile& file_for(const std::string& key, const elf::ImagePtr& image,
-                       const std::string& build_id, const std::string& root);
+                       const std::string& build_id, const std::string& root,
+                       uint64_t fingerprint = 0);
   ModuleFile* find_without_binary(const Module& module);
   job::Owner owner_of(const std::string& path);
   bool ask(Process& process);

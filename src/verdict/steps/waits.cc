@@ -59,7 +59,8 @@ class WaitSearch {
   WaitSearch(const Ending& ending, const Findings& relevant)
       : ending_(ending), relevant_(relevant), graph_(relevant) {
     waiters_ = std::ranges::count_if(graph_.nodes(), waits_for_ranks);
-    is_complete_ = first_of(relevant, Kind::unheard, Kind::undumped, Kind::unrecorded) == nullptr;
+    is_complete_ = first_of(relevant, Kind::unheard, Kind::undumped, Kind::unrecorded,
+                            Kind::nodes_missing, Kind::tasks_missing) == nullptr;
     // A rank that has ended without saying why may have been waiting too.
     if (ending.how == Ending::failed || ending.how == Ending::cancelled) {
       waiters_ += std::ranges::count_if(relevant, [](const Finding* f) {

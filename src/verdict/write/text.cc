@@ -41,7 +41,8 @@ bool belongs_in_verdict(const Finding& finding, const Verdict& verdict) {
                                          : !has_stack_cause && verdict.rank == std::nullopt;
   if (finding.kind == Kind::crashed || finding.kind == Kind::aborted)
     return verdict.outcome == Outcome::ok;
-  return finding.kind_class() == KindClass::hardware || finding.kind == Kind::timeout_order ||
+  return is_missing_part(finding.kind) || finding.kind_class() == KindClass::hardware ||
+         finding.kind == Kind::timeout_order ||
          (finding.kind == Kind::termination_order && verdict.outcome == Outcome::hang) ||
          finding.kind == Kind::kernel_unfinished || finding.kind == Kind::oom_kill ||
          (finding.kind == Kind::no_oom_kill && verdict.causes[0].kind_class() == KindClass::end);

@@ -154,10 +154,13 @@ std::vector<Observed> observe(const std::vector<int>& pids, const Sampling& samp
   return all;
 }
 
+std::string file_name_for(const Observed& observed) {
+  return std::string(record::kSnapshotPrefix) +
+         record::process_file_name(host_name(), observed.pid);
+}
+
 void save(const Observed& observed, const std::string& folder) {
-  write_atomically(fmt::format("{}/{}{}", folder, record::kSnapshotPrefix,
-                               record::process_file_name(host_name(), observed.pid)),
-                   observed.file, 0600);
+  write_atomically(join_path(folder, file_name_for(observed)), observed.file, 0600);
 }
 
 Process to_process(const Observed& observed, Warnings& warnings) {

@@ -23,6 +23,9 @@ struct Observed {
 std::vector<Observed> observe(const std::vector<int>& pids, const Sampling& sampling,
                               const std::string& run_folder = {});
 
+// A new one each time.
+std::string file_name_for(const Observed& observed);
+
 // Throws Error.
 void save(const Observed& observed, const std::string& folder);
 

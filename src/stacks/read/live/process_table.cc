@@ -33,14 +33,15 @@ std::vector<int> numbers_in(const std::string& folder) {
   return numbers;
 }
 
-// Fields are numbered as in proc(5). The name before them may hold anything.
-int64_t stat_field(std::string_view stat, int number) {
-  stat.remove_prefix(stat.rfind(')') + 1);
-  for (int field = 3; field < number; ++field) take_word(stat);
-  return parse_integer(take_word(stat)).value_or(0);
+std::vector<int> children_of(int pid) {
+  std::vector<int> children;
+  for (const int tid : numbers_in(fmt::format("/proc/{}/task", pid))) {
+    const std::string list = proc_file(pid, fmt::format("task/{}/children", tid));
+    for (std::string_view rest = trim(list); !rest.empty();)
+      children.push_back(static_cast<int>(parse_integer(take_word(rest)).value_or(0)));
+  }
+  return children;
 }
-
-int parent_of(int pid) { return static_cast<int>(stat_field(proc_file(pid, "stat"), 4)); }
 
 bool is_named(int pid, const std::vector<std::string>& command, const std::string& name) {
   const std::string program = program_of(pid);
@@ -84,6 +85,14 @@ std::string proc_file(int pid, std::string_view name) {
   return try_read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
 }
 
+int64_t stat_field(std::string_view stat, int number) {
+  stat.remove_prefix(stat.rfind(')') + 1);
+  for (int field = 3; field < number; ++field) take_word(stat);
+  return parse_integer(take_word(stat)).value_or(0);
+}
+
+int parent_of(int pid) { return static_cast<int>(stat_field(proc_file(pid, "stat"), 4)); }
+
 std::vector<std::string> command_of(int pid) {
   std::string text = proc_file(pid, "cmdline");
   text.erase(text.find_last_not_of('\0') + 1);
@@ -107,11 +116,15 @@ std::string pid_space() {
   return host_name() + std::filesystem::read_symlink("/proc/self/ns/pid", error).native();
 }
 
+// Only a kernel that does not list children makes it read every process.
 std::vector<int> descendants_of(int pid) {
+  static const bool has_lists = access("/proc/thread-self/children", R_OK) == 0;
   std::multimap<int, int> children;
-  for (const int other : numbers_in("/proc")) children.emplace(parent_of(other), other);
+  for (const int other : has_lists ? std::vector<int>() : numbers_in("/proc"))
+    children.emplace(parent_of(other), other);
   std::vector<int> found = {pid};
   for (size_t i = 0; i < found.size(); ++i) {
+    if (has_lists) std::ranges::copy(children_of(found[i]), std::back_inserter(found));
     while (const auto child = children.extract(found[i])) found.push_back(child.mapped());
   }
   std::erase_if(found, [&](int other) { return other == pid || is_sonde(other); });

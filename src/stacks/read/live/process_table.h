@@ -12,6 +12,10 @@ namespace sonde::stacks {
 // Empty if the process has gone or keeps it private.
 std::string proc_file(int pid, std::string_view name);
 
+// Fields are numbered as in proc(5). The name before them may hold anything.
+int64_t stat_field(std::string_view stat, int number);
+
+int parent_of(int pid);
 std::vector<std::string> command_of(int pid);
 std::string program_of(int pid);
 
