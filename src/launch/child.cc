@@ -60,12 +60,12 @@ Child::Child(const std::vector<std::string>& command, const Environment& variabl
   if (pid_ < 0) fail_errno(command[0], "start");
   if (pid_ > 0) {
     signals_ = Descriptor(signalfd(-1, &watched_, SFD_CLOEXEC));
-    witness_.forget();
     // A writer to the job must see when the job has closed its input.
     if (const Descriptor null{open("/dev/null", O_RDONLY | O_CLOEXEC)})
       dup2(null.get(), STDIN_FILENO);
     return;
   }
+  witness_.forget();
   std::signal(SIGCHLD, inherited);
   sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
   prepare();

@@ -145,7 +145,12 @@ void receive_folder(Transfer& transfer, const std::string& folder, std::set<std:
     return !is_unique || name.starts_with("output.log") ||
            (!records.contains(name) && own.insert(name).second);
   };
-  unpack_evidence(transfer.finish().bytes, folder, node, kLargestHostFolder, is_wanted, warnings);
+  const Blob packed = transfer.finish();
+  try {
+    unpack_evidence(packed.bytes, folder, node, kLargestHostFolder, is_wanted, warnings);
+  } catch (const Error&) {
+    if (has_any) throw;
+  }
   if (!has_any) fail("{}", transfer.complaint());
   records.merge(own);
 }

@@ -14,7 +14,7 @@ class Witness {
   Witness(const Witness&) = delete;
   ~Witness();
 
-  // What has come so far was too early for the job.
+  // In the job's process, before it starts: what has come so far was too early for it.
   void forget() const;
 
   // Whether it got this signal too, from the same sender.

@@ -44,9 +44,8 @@ class Store:
         ).stdout.splitlines()
 
     def nodes(self):
-        return [
-            state for key in self.ask("keys", "*:nodes") if key for state in self.ask("hvals", key)
-        ]
+        keys = filter(None, self.ask("keys", "*:nodes"))
+        return [name for key in keys for name in self.ask("hkeys", key) if name]
 
 
 @contextlib.contextmanager

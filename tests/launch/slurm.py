@@ -15,7 +15,7 @@ AuthType=auth/none
 CredType=cred/none
 SlurmUser=root
 StateSaveLocation={here}/state
-SlurmdSpoolDir={here}/spool-%n
+SlurmdSpoolDir=/run/spool-%n
 SlurmctldPidFile={here}/head.pid
 SlurmdPidFile={here}/%n.pid
 SlurmctldLogFile={here}/head.log
@@ -37,6 +37,7 @@ PartitionName=all Nodes=ALL Default=YES State=UP
 START = """
 ip link set lo up; ip link add hub type bridge; ip addr add 10.0.0.1/24 dev hub; ip link set hub up
 echo '127.0.0.1 localhost\n10.0.0.1 head node1 node2 node3' >hosts; mount --bind hosts /etc/hosts
+mount -t tmpfs none /run; mkdir /run/spool-node1 /run/spool-node2 /run/spool-node3
 hostname head; slurmctld -D 2>/dev/null &
 for n in 1 2 3; do unshare -u sh -c "hostname node$n; exec slurmd -D -N node$n" >/dev/null 2>&1 & done
 echo started; wait
@@ -59,6 +60,6 @@ def cluster():
     setting = f"SLURM_CONF={here}/slurm.conf"
     with running("env", setting, *apart, "sh", "-ec", START, cwd=here) as holder:
         first = Path(f"/proc/{holder.pid}/task/{holder.pid}/children").read_text().strip()
-        login = "nsenter", "-t", first, "-npum", f"--wd={Path.cwd()}", "env", setting
+        login = "nsenter", "-t", first, "-n", "-p", "-u", "-m", "env", "-C", Path.cwd(), setting
         wait_until(lambda: call(*login, "sinfo", "-ho", "%D %T", status=None).stdout == "3 idle\n")
         yield login

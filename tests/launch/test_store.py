@@ -163,7 +163,7 @@ def test_eight_nodes_with_a_partition_and_a_killed_node():
     need("ip", "redis-server")
     apart = "unshare", "-Urnpf", "--mount-proc", "--kill-child"
     if call(
-        *apart, "sh", "-c", "ip link add a type bridge && ip link add b type veth", status=None
+        *apart, "sh", "-c", "ip link add type bridge && ip link add type veth", status=None
     ).returncode:
         pytest.skip("this kernel makes no bridges")
     listed = call(*apart, "bash", "-c", CLUSTER, env={"SONDE": SONDE}, status=1).stdout

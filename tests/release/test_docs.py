@@ -18,7 +18,7 @@ from timeline.traces import opencl_program, step, write
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These build or install sonde, or need another machine. Other tests cover them.
-ELSEWHERE = r"scripts/|cmake |sudo |tar |@login1|--remote"
+ELSEWHERE = r"scripts/|cmake |sudo |tar |@login1|--remote|--hosts"
 ENDLESS = r"sonde view|--watch\b|smi -m\s*(#|$)"
 
 
