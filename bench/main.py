@@ -7,6 +7,7 @@ import agreement
 import comm
 import faults
 import logs
+import nodes
 import objdump
 import profiler
 import slow
@@ -26,6 +27,7 @@ BENCHMARKS = {
         stacks,
         profiler,
         comm,
+        nodes,
         objdump,
         logs,
         traces,

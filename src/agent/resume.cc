@@ -216,7 +216,8 @@ std::optional<Remainder> find_remainder(const ucontext_t& context) {
   std::optional<Remainder> remainder;
   if (const std::optional<BlockedCall> call = interrupted_call(context, {})) {
     if (how_to_resume(*call) == Resume::repeat) remainder = {*call};
-    if (how_to_resume(*call) == Resume::restart) remainder = {{SYS_restart_syscall}};
+    if (how_to_resume(*call) == Resume::restart)
+      remainder = {{SYS_restart_syscall, call->arguments}};
   } else if (const int64_t number = rewound_number(context); number >= 0) {
     remainder = {arguments_of(context), 0, true};
     remainder->call.number = number;

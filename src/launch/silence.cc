@@ -39,21 +39,19 @@ bool Silence::is_too_long(const Child& child, const std::function<void()>& take_
   const Seconds quiet = Clock::now() - quiet_since_;
   if (!due_ || (quiet < *due_ && !(watchdog_ && looks_ == 0 && is_hopeless(child, take_snapshots))))
     return false;
-  length_ = quiet < *due_ ? std::chrono::floor<std::chrono::seconds>(quiet) : *due_;
+  length_ = quiet < *due_ || looks_ > 0 ? std::chrono::floor<std::chrono::seconds>(quiet) : limit_;
   due_.reset();
   ++looks_;
   return true;
 }
 
-void Silence::look_again() { due_ = limit_ * (looks_ + 1); }
+void Silence::look_again() { due_ = Clock::now() - quiet_since_ + limit_; }
 
 int64_t Silence::began_ns() const {
   return wall_clock_ns() - std::chrono::nanoseconds(Clock::now() - quiet_since_).count();
 }
 
-std::string Silence::event() const {
-  return fmt::format("stall-{}-{}", peers_.view().board.progress, looks_);
-}
+std::string Silence::event() const { return fmt::format("stall-{}", peers_.view().board.progress); }
 
 // Looks at the records after 3 s of standstill, and then ever more seldom. A process that has
 // jumped out of its fault's handler is told from one that hangs in it by a snapshot.

@@ -226,7 +226,8 @@ void Supervisor::check_silence() {
   if (silence_->has_ended() && std::exchange(watch_.silence_ns, 0) != 0) save_state();
   silence_->follow(*child_, output_->progress());
   if (!silence_->is_too_long(*child_, [this] { take_snapshots(kHasty); })) return;
-  if (peers_.claim(silence_->event())) act_on_silence();
+  if (silence_->is_first_look() && !peers_.claim(silence_->event())) return;
+  act_on_silence();
   // It is ended once all its parts can be seen again.
   if (options_.kill_at_stall) silence_->look_again();
 }

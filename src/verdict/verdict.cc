@@ -72,8 +72,9 @@ class Assembly {
   Verdict finish() {
     verdict_.outcome = find_outcome(ending_, explanation_);
     verdict_.confidence = find_confidence(ending_, explanation_);
-    if (std::ranges::any_of(findings_, job::is_missing_part, &Finding::kind))
-      doubt_for_missing_parts();
+    for (const Finding& finding : findings_) {
+      if (is_missing_part(finding.kind)) doubt_for(finding);
+    }
     const bool has_ended = verdict_.outcome != Outcome::ok && verdict_.outcome != Outcome::hang &&
                            ending_.how == Ending::unrecorded;
     verdict_.state = has_ended ? State::ended : ending_.state;
@@ -89,7 +90,10 @@ class Assembly {
 
  private:
   // The cause may be there, unless what is recorded here needs no other.
-  void doubt_for_missing_parts() {
+  void doubt_for(const Finding& missing) {
+    if (const auto* ranks = missing.argument<RankSet>("ranks");
+        ranks != nullptr && !is(missing, Kind::tasks_missing))
+      missing_.add(*ranks);
     const bool stands_alone =
         !explanation_.causes.empty() &&
         (is(explanation_.causes[0].finding, Kind::crashed, Kind::deadlocked) ||
@@ -135,6 +139,10 @@ class Assembly {
            wait.site.line == verdict_.causes[0].site.line;
   }
 
+  bool is_told_as_missing(const Finding& finding) const {
+    return is(finding, Kind::unheard) && finding.subject.ranks.without(missing_).empty();
+  }
+
   void add_others() {
     const std::unordered_set<const Finding*> relevant(relevant_.begin(), relevant_.end());
     Joiner victims;
@@ -146,6 +154,7 @@ class Assembly {
         rest.subject.ranks = finding.subject.ranks.without(culprits_);
         if (!rest.subject.ranks.empty()) victims.add(rest);
       } else if (origins_.contains(&finding) || is_told_by_cause(finding) ||
+                 is_told_as_missing(finding) ||
                  finding.when.attempt.value_or(INT64_MAX) < roster_.last_attempt()) {
         continue;
       } else if (relevant.contains(&finding) && is_victim(finding)) {
@@ -285,6 +294,7 @@ class Assembly {
   RankSet printed_victims_;
   std::unordered_set<const Finding*> origins_;
   RankSet culprits_;
+  RankSet missing_;
   Verdict verdict_;
 };
 

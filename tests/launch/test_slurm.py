@@ -24,7 +24,7 @@ def verdict(folder):
 
 def submit(login, name, line, *flags):
     Path(f"{name}.sh").write_text(f"#!/bin/sh\n{line}\n")
-    words = "--parsable", "-N3", "-n6", "-o", f"{name}.out", "--open-mode=append"
+    words = "--parsable", "-N3", "--ntasks-per-node=2", "-o", f"{name}.out", "--open-mode=append"
     return call(*login, "sbatch", *words, *flags, f"{name}.sh").stdout.strip()
 
 

@@ -37,7 +37,7 @@ def names(found):
 
 def test_phases_of_a_python_job():
     Path("job.py").write_text(PHASES)
-    sonde("run", "--profile", PYTHON, "job.py")
+    sonde("run", "--profile", "--wall", PYTHON, "job.py")
     whole = profile("--python")
     assert {"Encoder.run", "Decoder.run"} <= names(whole)
     assert all(whole["wall_time"][f"{kind}_ns"] > 0 for kind in ("compute", "waiting", "gc", "gil"))

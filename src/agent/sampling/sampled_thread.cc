@@ -27,8 +27,9 @@ int64_t tick_period(const record::ProfileSettings& settings) {
   return settings.clock == Clock::task_clock ? tick_ns() : 20 * kMillisecond;
 }
 
+// A timed wait that was interrupted goes on with the same arguments in its registers.
 uint64_t futex_of(const BlockedCall& call) {
-  return call.number == SYS_futex ? call.arguments[0] : 0;
+  return call.number == SYS_futex || call.number == SYS_restart_syscall ? call.arguments[0] : 0;
 }
 
 }  // namespace
