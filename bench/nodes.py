@@ -170,7 +170,7 @@ def bundle(files: dict[str, bytes], rank: int) -> bytes:
 
 
 def many_nodes(port: int) -> Row:
-    """Each node answers with a copy of a real rank's files: of one that waits, or of the culprit."""
+    """Each node answers with a copy of the files of a real rank that waits, or of the culprit."""
     output("mpicc", "-O2", "-g", harness.ROOT / "tests/programs/mpi_job.c", "-o", "job")
     job = f"exec {SONDE} run --no-comm --timeout=2 -o real$OMPI_COMM_WORLD_RANK ./job sleep 1"
     subprocess.run(

@@ -66,6 +66,12 @@ def analyze(*arguments, **options):
     return json.loads(sonde("analyze", "--json", *arguments, **options).stdout)
 
 
+def forget_names():
+    """Makes the run folder as one whose `sonde run` was killed before it saved any."""
+    for path in Path("sonde.data").glob("*.names"):
+        path.unlink()
+
+
 def crashed(report):
     """The process that crashed first, and its crashing thread."""
     process = report["processes"][0]

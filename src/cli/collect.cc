@@ -102,7 +102,7 @@ class Collect : public Command {
               '\n';
     }
     print_warnings(warnings_.list());
-    print_result(found.hosts.empty()
+    print_result(!is_directory(join_path(output_, record::kNodesFolder))
                      ? text
                      : text + "Next: sonde report " + printable(shell_word(output_)) + '\n');
   }

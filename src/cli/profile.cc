@@ -119,7 +119,7 @@ class ShowProfile : public Command {
     if (loaded.members.empty()) fail("{}: none of the ranks {} has a profile", source, ranks_);
     const bool is_filtered = from_ || to_ || !filter_.thread.empty() || filter_.python_only;
     if (is_filtered && loaded.totals.samples == 0) {
-      warnings_.add(source + ": no sample is left by --from, --to, --thread or --python");
+      fail("{}: no sample is left by --from, --to, --thread or --python", source);
     } else if (const std::string few = too_few_samples(loaded); !few.empty()) {
       warnings_.add(source + ": " + few);
     }

@@ -57,6 +57,9 @@ class Report : public Command {
  private:
   // A run folder is compared for speed, and need have no logs.
   std::unique_ptr<verdict::Run> open_baseline(Warnings& warnings) {
+    for (const std::string& path : options_.baseline) {
+      if (path != "-" && access(path.c_str(), R_OK) != 0) fail_errno(path, "open the baseline");
+    }
     std::vector<std::string> folders;
     std::ranges::copy_if(options_.baseline, std::back_inserter(folders), launch::is_run_folder);
     if (folders.empty()) return nullptr;

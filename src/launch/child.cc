@@ -45,7 +45,7 @@ Child::Child(const std::vector<std::string>& command, const Environment& variabl
     : witness_(witness) {
   sigemptyset(&watched_);
   for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
-                           SIGXCPU, SIGPWR, SIGSYS, SIGABRT}) {
+                           SIGXCPU, SIGPWR, SIGSYS, SIGABRT, SIGCONT, SIGWINCH}) {
     sigaddset(&watched_, signal);
   }
   for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&watched_, signal);

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <thread>
 
 #include "base/program.h"
@@ -106,6 +107,8 @@ class Transfer {
     return {packed.bytes.subspan(start), packed.owner};
   }
 
+  bool has_complained() const { return lseek(errors_.get(), 0, SEEK_END) > 0; }
+
   std::string complaint() const {
     const std::string text = read_head(fmt::format("/proc/self/fd/{}", errors_.get()), 4096);
     return trim(text).empty() ? "it has no run folder there"
@@ -131,15 +134,45 @@ class Transfer {
   Clock::time_point grown_ = Clock::now();
 };
 
+std::string node_of(const std::string& host) {
+  const std::string prefix = record::host_prefix(host);
+  return prefix.substr(0, prefix.size() - 1);
+}
+
+// A node's own disk may still hold the folder of an earlier job. The job of most hosts is meant.
+void drop_other_jobs(const std::string& folder, Collected& collected) {
+  const auto path_of = [&](const std::string& host) {
+    return fmt::format("{}/{}/{}", folder, record::kNodesFolder, node_of(host));
+  };
+  std::map<std::string, std::string> markers;
+  std::map<std::string, size_t> counts;
+  for (const std::string& host : collected.hosts) {
+    const std::string text = read_head(join_path(path_of(host), record::kMarkerName), 4096);
+    for (const std::string_view line : split_lines(text)) {
+      if (!line.starts_with("TORCHELASTIC_RESTART_COUNT")) markers[host] += line;
+    }
+    ++counts[markers[host]];
+  }
+  if (counts.size() < 2) return;
+  const std::string usual = std::ranges::max(
+      collected.hosts, {}, [&](const std::string& host) { return counts[markers[host]]; });
+  std::erase_if(collected.hosts, [&](const std::string& host) {
+    if (markers[host] == markers[usual] || markers[host].empty()) return false;
+    std::filesystem::remove_all(path_of(host));
+    collected.missing.push_back({host, {}, "its folder is of another job than that of " + usual});
+    return true;
+  });
+}
+
 // Hosts that share their folder all send the same records, which must not count twice.
 void receive_folder(Transfer& transfer, const std::string& folder, std::set<std::string>& records,
                     Warnings& warnings) {
-  std::string node = record::host_prefix(transfer.host);
-  node.pop_back();
+  const std::string node = node_of(transfer.host);
   std::set<std::string> own;
   bool has_any = false;
   const auto is_wanted = [&](const std::string& name) {
     has_any = true;
+    if (name == record::kMarkerName) return true;
     const bool is_unique =
         record::part_of(name) != record::Part::foreign || name.starts_with("output-rank");
     return !is_unique || name.starts_with("output.log") ||
@@ -149,7 +182,7 @@ void receive_folder(Transfer& transfer, const std::string& folder, std::set<std:
   try {
     unpack_evidence(packed.bytes, folder, node, kLargestHostFolder, is_wanted, warnings);
   } catch (const Error&) {
-    if (has_any) throw;
+    if (has_any || !transfer.has_complained()) throw;
   }
   if (!has_any) fail("{}", transfer.complaint());
   records.merge(own);
@@ -207,13 +240,17 @@ Collected collect_from_store(const StoreAddress& store, const std::string& job_i
   note_missing(folder, survey.silent, survey.absent_ranks());
   Collected collected;
   for (const NodeState& node : survey.heard) collected.hosts.push_back(node.host);
-  for (const NodeState& node : survey.silent)
+  for (const NodeState& node : survey.silent) {
+    const bool has_some =
+        is_directory(fmt::format("{}/{}/{}", folder, record::kNodesFolder, node.name));
     collected.missing.push_back({node.host, node.ranks,
                                  node.phase == NodeState::ended
                                      ? "the store has no usable evidence of it"
-                                     : "it does not answer"});
+                                 : has_some ? "it does not answer; what it sent earlier is here"
+                                            : "it does not answer"});
+  }
   if (const job::RankSet absent = survey.absent_ranks(); !absent.empty())
-    collected.missing.push_back({"", absent, "the store has never heard of them"});
+    collected.missing.push_back({"", absent, "not heard of in this attempt"});
   return collected;
 }
 
@@ -234,9 +271,10 @@ Collected collect_from_hosts(const Hosts& hosts, const std::string& folder, Warn
       collected.hosts.push_back(first.host);
     } catch (const Error& error) {
       collected.missing.push_back({first.host, {}, error.what()});
-      missing.push_back({.host = first.host});
     }
   }
+  drop_other_jobs(folder, collected);
+  for (const Collected::Missing& one : collected.missing) missing.push_back({.host = one.host});
   note_missing(folder, missing, {});
   return collected;
 }

@@ -1,5 +1,6 @@
 #include "launch/job.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/program.h"
@@ -30,6 +31,21 @@ Environment recording_environment(const JobOptions& options, const std::string& 
   return variables;
 }
 
+// A stream that is closed stays so for the job, and none of sonde's files may take its number.
+void hold_closed_streams() {
+  int fd = 0;
+  while (fd >= 0 && fd <= STDERR_FILENO) fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+  close(fd);
+}
+
+// It may be rebuilt before the job ends, and its names are saved only then.
+Descriptor hold_program(const std::string& command, symbols::SearchPaths& paths) {
+  const std::string path = real_path(find_program(command));
+  Descriptor file(is_regular_file(path) ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1);
+  if (file) paths.held = {path, fmt::format("/proc/self/fd/{}", file.get())};
+  return file;
+}
+
 // Ranks cannot agree on an id that one of them makes up.
 LinkOptions link_options(const JobOptions& options, const JobIdentity& identity,
                          const std::string& folder) {
@@ -54,7 +70,9 @@ LinkOptions link_options(const JobOptions& options, const JobIdentity& identity,
 
 }  // namespace
 
-int run_job(const JobOptions& options) {
+int run_job(JobOptions options) {
+  hold_closed_streams();
+  const Descriptor program = hold_program(options.command[0], options.paths);
   const JobIdentity identity(options.job_id);
   auto output = options.stall_s || options.log || !options.progress.empty()
                     ? std::make_unique<OutputWatch>(options.progress)

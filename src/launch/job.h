@@ -36,6 +36,6 @@ struct JobOptions {
 };
 
 // Returns the job's exit status, or 124 if it was ended for taking too long.
-int run_job(const JobOptions& options);
+int run_job(JobOptions options);
 
 }  // namespace sonde::launch

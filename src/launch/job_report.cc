@@ -157,12 +157,14 @@ void report_on_trace(const std::string& folder) {
             "build has no CUDA");
 }
 
-void Reporter::report_on_job(bool only_if_slow) {
+void Reporter::report_on_job(When when) {
+  const bool only_if_slow = when == if_slow;
   try {
     Warnings warnings;
     const verdict::Run run(std::vector{folder_}, run_options(!only_if_slow), warnings);
     const verdict::Verdict verdict = judge(run, warnings);
-    if (is_worth_printing(run, verdict, only_if_slow)) {
+    const bool is_known = when == unless_crash && verdict.outcome == verdict::Outcome::crash;
+    if (!is_known && is_worth_printing(run, verdict, only_if_slow)) {
       for (const std::string& error : run.errors()) warnings.add(error);
       print_warnings(warnings.list());
       const verdict::TextOptions text{.style = Style::for_stream(STDERR_FILENO),

@@ -21,10 +21,12 @@ void keep_runtime_logs(const std::string& folder, std::filesystem::file_time_typ
 // nothing.
 class Reporter {
  public:
+  enum When : uint8_t { always, if_slow, unless_crash };
+
   Reporter(std::string folder, const JobOptions& options);
 
   // Prints the verdict on stderr, unless it only repeats the exit status. Then it saves the names.
-  void report_on_job(bool only_if_slow = false);
+  void report_on_job(When when = always);
 
   // The top functions; or, while other ranks may still run, only where to find them.
   void report_on_profile() const;

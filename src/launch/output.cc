@@ -16,10 +16,8 @@
 
 #include "base/error.h"
 #include "base/program.h"
-#include "base/system.h"
 #include "base/terminal.h"
 #include "launch/link/folder_link.h"
-#include "record/layout.h"
 
 namespace sonde::launch {
 namespace {
@@ -65,17 +63,16 @@ OutputWatch::OutputWatch(const std::string& pattern) : stop_(eventfd(0, EFD_CLOE
 }
 
 void OutputWatch::open(const std::string& copy) {
-  channels_.emplace_back(STDOUT_FILENO);
-  // One channel keeps the order of what goes to one place.
-  if (is_same_file(STDOUT_FILENO, STDERR_FILENO)) {
-    channels_[0].streams.push_back(STDERR_FILENO);
-  } else {
-    channels_.emplace_back(STDERR_FILENO);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) != 0) continue;  // It is closed for the job.
+    // One channel keeps the order of what goes to one place.
+    if (!channels_.empty() && is_same_file(STDOUT_FILENO, STDERR_FILENO)) {
+      channels_[0].streams.push_back(stream);
+    } else {
+      channels_.emplace_back(stream);
+    }
   }
-  constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC;
-  copy_ = Descriptor(::open(copy.c_str(), kFlags, 0600));
-  if (copy_)
-    times_ = Descriptor(::open((copy + std::string(record::kTimesSuffix)).c_str(), kFlags, 0600));
+  if (!copy.empty()) copy_.emplace(copy);
   appoint_heir();
 }
 
@@ -95,7 +92,7 @@ void OutputWatch::inherit(int lifeline) {
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, nullptr);
   stop_ = Descriptor();
-  times_ = Descriptor();
+  if (copy_) copy_->forget_times();
   for (Channel& channel : channels_) channel.theirs = Descriptor();
   // What sonde was given for the job must not be held open.
   for (const std::string& name : names_in("/proc/self/fd", "", "")) {
@@ -105,6 +102,7 @@ void OutputWatch::inherit(int lifeline) {
   }
   for (uint8_t number = 0; read(lifeline, &number, 1) == 1;) close_channel(number);
   relay();
+  if (copy_) copy_->finish();
   _exit(0);
 }
 
@@ -117,6 +115,7 @@ void OutputWatch::close_channel(size_t number) {
 void OutputWatch::finish() {
   eventfd_write(stop_.get(), 1);
   if (thread_.joinable()) thread_.join();
+  if (const std::string loss = copy_ ? copy_->finish() : ""; !loss.empty()) print_warning(loss);
   if (!to_heir_) return;
   const bool has_writers = std::ranges::any_of(
       channels_, [](const Channel& own) { return static_cast<bool>(own.ours); });
@@ -165,24 +164,13 @@ bool OutputWatch::pass_on(Channel& channel) {
   if (count <= 0) return count < 0 && errno == EINTR;
   const std::string_view text(buffer.data(), count);
   look_at(channel, text);
-  if (copy_) keep(text);
+  if (copy_) copy_->keep(text);
   copy_window_size(channel.streams[0], channel.ours.get());
   if (write_all(channel.streams[0], text)) return true;
   // Without sonde, only a reader that has gone would end the job by SIGPIPE.
   if (errno == EPIPE || errno == ECONNRESET) return false;
   write_error_ = errno;
   return true;
-}
-
-// A full disk costs the copy, and not the job.
-void OutputWatch::keep(std::string_view text) {
-  constexpr int64_t kResolutionNs = 100'000'000;
-  if (const int64_t now = wall_clock_ns(); now - marked_ns_ >= kResolutionNs) {
-    write_all(times_.get(), fmt::format("{} {}\n", line_, now));
-    marked_ns_ = now;
-  }
-  line_ += std::ranges::count(text, '\n');
-  if (!write_all(copy_.get(), text)) copy_ = Descriptor();
 }
 
 // Progress bars end their lines with CR, and often not before the next one.

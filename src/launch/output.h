@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "base/file.h"
+#include "launch/log_copy.h"
 
 namespace re2 {
 class RE2;
@@ -56,7 +56,6 @@ class OutputWatch {
   void close_channel(size_t number);
   void relay();
   bool pass_on(Channel& channel);
-  void keep(std::string_view text);
   void look_at(Channel& channel, std::string_view text);
 
   std::unique_ptr<re2::RE2> pattern_;
@@ -64,10 +63,7 @@ class OutputWatch {
   std::atomic<uint64_t> progress_ = 0;
   std::atomic<int64_t> matches_ = 0;
   int write_error_ = 0;
-  Descriptor copy_;
-  Descriptor times_;  // When its lines came, so that errors can be ordered against records.
-  int64_t line_ = 1;
-  int64_t marked_ns_ = 0;
+  std::optional<LogCopy> copy_;
   Descriptor stop_;
   pid_t heir_ = -1;
   Descriptor to_heir_;  // Takes the number of each channel that is closed.

@@ -33,7 +33,7 @@ void make_reserve(const std::string& folder) {
       open(reserve_path(folder).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   struct statvfs disk = {};
   if (!file || fstatvfs(file.get(), &disk) != 0) return;
-  const uint64_t size = std::min<uint64_t>(kLargest, disk.f_bavail * disk.f_frsize / 8);
+  const uint64_t size = std::min<uint64_t>(kLargest, disk.f_bavail * disk.f_frsize / 16);
   if (fallocate(file.get(), 0, 0, static_cast<off_t>(size)) != 0)
     write_all(file.get(), std::string(size / 4, '.'));
 }

@@ -69,7 +69,7 @@ bool Silence::is_hopeless(const Child& child, const std::function<void()>& take_
   return has_recorded_crash(folder_);
 }
 
-Blindness find_blindness(const Survey& roll_call, const std::string& outage) {
+Blindness find_blindness(const Survey& roll_call, const std::string& outage, bool has_store) {
   job::RankSet unseen;
   bool has_unseen = false;
   for (const NodeState& node : roll_call.heard) {
@@ -84,6 +84,8 @@ Blindness find_blindness(const Survey& roll_call, const std::string& outage) {
   if (!outage.empty() &&
       (!absent.empty() || !roll_call.silent.empty() || roll_call.heard.size() < 2))
     return {outage};
+  if (!absent.empty() && has_store)
+    return {fmt::format("the store has not heard of {} in this attempt", ranks(absent))};
   if (!absent.empty())
     return {
         fmt::format("it cannot see {}; give all ranks one shared folder with -o, or one --store",

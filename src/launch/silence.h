@@ -50,6 +50,7 @@ struct Blindness {
   bool has_lost_nodes = false;  // They have been seen before.
 };
 
-Blindness find_blindness(const Survey& roll_call, const std::string& outage);
+Blindness find_blindness(const Survey& roll_call, const std::string& outage,
+                         bool has_store = false);
 
 }  // namespace sonde::launch

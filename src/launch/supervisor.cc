@@ -152,6 +152,10 @@ void Supervisor::serve_request() {
   if (!request) return;
   answer(*request);
   if (!request->is_last()) return;
+  if (request->occasion == Request::failure && request->stage == Request::reported &&
+      Clock::now() - start_ < Seconds(10) && !is_concluded_)
+    peers_.change([](MemberState& own) { own.is_latecomer = true; });
+  has_seen_failure_ |= request->occasion == Request::failure;
   is_concluded_ = true;
   if (!unreported_) awaited_ = request->occasion;
   if (request->occasion == Request::timeout) end_job();
@@ -180,7 +184,7 @@ void Supervisor::collect(const Request& request) {
 
 void Supervisor::report() {
   if (options_.log) keep_runtime_logs(folder_, started_);
-  reporter_.report_on_job();
+  reporter_.report_on_job(has_seen_failure_ ? Reporter::unless_crash : Reporter::always);
   peers_.advance(*std::exchange(unreported_, std::nullopt), Request::reported);
 }
 
@@ -237,7 +241,9 @@ void Supervisor::act_on_silence() {
   const Request roll_call = peers_.ask(Request::roll_call, {});
   answer(roll_call);
   const Survey present = peers_.await_answers(roll_call);
-  const auto [blindness, has_lost_nodes] = find_blindness(present, peers_.outage());
+  const auto [blindness, has_lost_nodes] =
+      peers_.own().is_latecomer ? Blindness{"it began after a failure that may be an earlier attempt's; give each attempt its own --job"}
+                                : find_blindness(present, peers_.outage(), has_store_);
   if (silence_->has_ended() || child_->status() ||
       (!blindness.empty() && !silence_->is_first_look()))
     return;
@@ -264,7 +270,7 @@ void Supervisor::act_on_silence() {
   if (options_.records_comm) ask_ras(folder_);
   if (blindness.empty()) print_note(fmt::format("the job has {}, and goes on", silence));
   if (options_.log) keep_runtime_logs(folder_, started_);
-  reporter_.report_on_job();
+  reporter_.report_on_job(has_seen_failure_ ? Reporter::unless_crash : Reporter::always);
 }
 
 void Supervisor::wind_up() {
@@ -303,7 +309,7 @@ void Supervisor::conclude() {
       return reporter_.report_on_job();
     if (status == 0 && Clock::now() - start_ > Seconds(0.25) && own_rank().number <= 0 &&
         is_quick_to_read())
-      reporter_.report_on_job(true);
+      reporter_.report_on_job(Reporter::if_slow);
   } else if (const auto request = raise(Request::failure, kHasty)) {
     collect(*request);
   }

@@ -61,6 +61,7 @@ class Supervisor {
   std::optional<Silence> silence_;
   std::vector<std::string> snapshots_;  // The names of its latest.
 
+  bool has_seen_failure_ = false;             // Another one has reported it.
   bool is_concluded_ = false;                 // The last snapshots of the job are taken.
   std::optional<Request::Occasion> awaited_;  // Another one is to report on it.
   std::optional<Request> unreported_;         // Its snapshots are in, and this one is to report.

@@ -55,6 +55,8 @@ std::vector<std::string> linked_paths(const elf::Image& binary, const std::strin
 
 std::vector<std::string> SearchPaths::candidates(std::string_view path) const {
   std::vector<std::string> paths;
+  if (!path.empty() && path == held.first && real_path(held.second) != path)
+    paths.push_back(held.second);
   for (const std::string& directory : directories) {
     for (std::string_view tail = path; !tail.empty();) {
       if (!tail.starts_with('/') && !tail.starts_with("../"))

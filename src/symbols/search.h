@@ -15,6 +15,8 @@ struct SearchPaths {
   std::vector<std::string> directories;  // --symbol_path
   std::string sysroot;                   // --sysroot
   std::shared_ptr<NameStore> names;      // May be null.
+  std::pair<std::string, std::string>
+      held;  // A file's path, and where it still is if it has been replaced.
 
   // Paths that may hold the file which a dump calls `path`, best first: in each directory, the
   // whole path and then ever shorter tails of it; last, the path itself under the sysroot.

@@ -41,6 +41,14 @@ job::Steps printed_steps(const system::History& history) {
   return steps;
 }
 
+// Null if the two can be compared.
+const char* flaw_of(const Run& baseline, const Performance& good, const Performance& own) {
+  if (judge(baseline.roster(), baseline.findings()).outcome != Outcome::ok)
+    return "which did not end well";
+  if (good.workers.empty()) return "which is too short, or has no samples";
+  return good.has_waits != own.has_waits ? "since only one of the two has communicated" : nullptr;
+}
+
 }  // namespace
 
 std::vector<Worker> workers_of(const Run& run) {
@@ -125,8 +133,11 @@ Verdict judge(const Run& run, Warnings& warnings, const Run* baseline) {
   if (verdict.outcome != Outcome::ok && verdict.outcome != Outcome::killed) return verdict;
   try {
     const Performance own = performance_of(run, warnings);
-    const Performance good =
-        baseline != nullptr ? performance_of(*baseline, warnings) : Performance();
+    Performance good = baseline != nullptr ? performance_of(*baseline, warnings) : Performance();
+    if (const char* flaw = baseline != nullptr ? flaw_of(*baseline, good, own) : nullptr) {
+      warnings.add(fmt::format("the speed is not compared with the baseline, {}", flaw));
+      good = {};
+    }
     verdict.slow = find_slowness(own, good.workers.empty() ? nullptr : &good);
     if (verdict.slow && verdict.headline.key == "headline.succeeded") verdict.headline = {};
     if (!verdict.slow && !good.workers.empty() && !own.workers.empty())

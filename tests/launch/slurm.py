@@ -30,7 +30,7 @@ SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 ReturnToService=2
 KillWait=20
-NodeName=node[1-3] NodeHostname=node[1-3] NodeAddr=10.0.0.1,10.0.0.1,10.0.0.1 Port=[7001-7003] CPUs=16
+NodeName=node[1-3] NodeHostname=node[1-3] Port=[7001-7003] CPUs=16
 PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
@@ -39,7 +39,9 @@ ip link set lo up; ip link add hub type bridge; ip addr add 10.0.0.1/24 dev hub;
 echo '127.0.0.1 localhost\n10.0.0.1 head node1 node2 node3' >hosts; mount --bind hosts /etc/hosts
 mount -t tmpfs none /run; mkdir /run/spool-node1 /run/spool-node2 /run/spool-node3
 hostname head; slurmctld -D 2>/dev/null &
-for n in 1 2 3; do unshare -u sh -c "hostname node$n; exec slurmd -D -N node$n" >/dev/null 2>&1 & done
+for n in 1 2 3; do
+  unshare -u sh -c "hostname node$n; exec slurmd -D -N node$n" >/dev/null 2>&1 &
+done
 echo started; wait
 """
 

@@ -42,3 +42,17 @@ def test_through_kubectl_missing_pods_are_listed():
     assert found["hosts"] == ["pod-0", "pod-1"]
     assert [node["host"] for node in found["missing"]] == ["pod-2", "pod-3"]
     assert report("all")["rank"] == 1 and "pod-2, pod-3" in " ".join(report("all")["evidence"])
+
+
+def test_a_stale_folder_is_not_mixed_in():
+    for rank, job in enumerate("aab"):
+        sonde(
+            "run", "-o", f"n{rank}/out", "--job", job, "true", env={"RANK": rank, "WORLD_SIZE": 3}
+        )
+    Path("kubectl").write_text('#!/bin/sh\ncd "$2" && shift 3 && exec "$@"\n')
+    Path("kubectl").chmod(0o755)
+    path = {"PATH": f"{os.getcwd()}:{os.environ['PATH']}"}
+    text = sonde(
+        "collect", "--via=kubectl", "--hosts=n[0-2]", "-o", "all", "out", env=path, status=1
+    ).stdout
+    assert "n2: its folder is of another job" in text and report("all")["confidence"] == "unknown"

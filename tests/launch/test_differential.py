@@ -41,6 +41,7 @@ CORPUS = [
     "ulimit -v 400000; $RUN $HABITS threads",
     "ulimit -n 24; $RUN seq 3",
     "$RUN sh -c 'echo a' <&- 2>&-",
+    "$RUN sh -c 'echo a' <&- >&-",
 ]
 
 

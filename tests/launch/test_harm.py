@@ -143,3 +143,21 @@ def test_a_killed_witness_loses_no_signal():
         job.send_signal(signal.SIGQUIT)
         wait_until(lambda: job.poll() is not None)
     assert job.returncode == 128 + signal.SIGQUIT
+
+
+def test_the_log_leaves_the_disk_to_the_job():
+    need_namespaces()
+    script = f"""mkdir disk && mount -t tmpfs -o size=4m none disk && cd disk
+        {SONDE} run --log sh -c 'seq 2000000; head -c 2000000 /dev/zero >result' >/dev/null &&
+        tail -n 1 sonde.data/output.log"""
+    result = call("unshare", "-Urm", "sh", "-c", script)
+    assert result.stdout == "2000000\n" and "lacks the middle" in result.stderr
+
+
+def test_a_program_that_is_rebuilt_while_it_runs_keeps_its_names():
+    shutil.copy(build("habits.c"), "app")
+    with running(SONDE, "run", "./app", "member") as job:
+        os.replace(shutil.copy("/bin/true", "new"), "app")
+        job.send_signal(signal.SIGABRT)
+        job.wait(60)
+    assert "habits.c" in verdict()["summary"]

@@ -57,7 +57,8 @@ def check_crash(login):
     Path("job.sh").write_text(f"exec {SONDE} run -o local/$(hostname) sh -c '{job}'")
     Path("tar").write_text('#!/bin/sh\nshift 2; exec /bin/tar -C local/$(hostname) "$@"')
     Path("tar").chmod(0o755)
-    line = f"srun sh job.sh; PATH=$PWD:$PATH {SONDE} collect --via srun --hosts $SLURM_JOB_NODELIST -o crash"
+    collect = f"{SONDE} collect --via srun --hosts $SLURM_JOB_NODELIST -o crash"
+    line = f"srun sh job.sh; PATH=$PWD:$PATH {collect}"
     await_end(login, submit(login, "crash", line))
     assert "Collected 3 nodes" in output("crash")
     found = verdict("crash")
@@ -95,7 +96,8 @@ def check_signal(login):
 
 
 def check_requeue(login):
-    line = f"srun {SONDE} run -o again sh -c 'echo started; [ -n \"$SLURM_RESTART_COUNT\" ] || exec sleep 600'"
+    script = 'echo started; [ -n "$SLURM_RESTART_COUNT" ] || exec sleep 600'
+    line = f"srun {SONDE} run -o again sh -c '{script}'"
     job = submit(login, "again", line, "--requeue")
     wait_until(lambda: output("again").count("started") == 6)
     call(*login, "scontrol", "requeue", job)

@@ -137,7 +137,8 @@ def test_no_path_of_a_bundle_leaves_the_folder(store):
 
 # Eight nodes on a bridge. Node 5 is cut off and node 6 is killed while rank 0 still prints.
 CLUSTER = """
-ip link set lo up; ip link add hub type bridge; ip addr add 10.0.0.100/24 dev hub; ip link set hub up
+ip link set lo up; ip link add hub address 02:00:00:00:00:01 type bridge
+ip addr add 10.0.0.100/24 dev hub; ip link set hub up
 redis-server --bind 10.0.0.100 --protected-mode no --save '' >/dev/null &
 store="--store redis://10.0.0.100 --job ring"
 for n in 0 1 2 3 4 5 6 7; do
@@ -150,7 +151,8 @@ for n in 0 1 2 3 4 5 6 7; do
   until [ -e node$n/ready ]; do sleep 0.02; done
   ip link add to$n type veth peer name eth netns ${pids[n]}; ip link set to$n master hub up
 done
-until [ "$(redis-cli -h 10.0.0.100 hlen "$(redis-cli -h 10.0.0.100 keys '*:nodes')")" = 8 ]; do sleep 0.1; done
+ask() { redis-cli -h 10.0.0.100 "$@"; }
+until [ "$(ask hlen "$(ask keys '*:nodes')")" = 8 ]; do sleep 0.1; done
 ip link set to5 down; kill -KILL -- -${pids[6]}; touch quiet
 until grep -q '^Verdict' node[0-47].err && grep -q 'does not end' node5.err; do sleep 0.2; done
 for n in 0 1 2 3 4 5 7; do kill -0 ${pids[n]} || echo node$n has been killed; done
@@ -173,3 +175,35 @@ def test_eight_nodes_with_a_partition_and_a_killed_node():
     assert text.count("Verdict") == 1 and "No answer came from node5, node6" in text
     report = json.loads(sonde("report", "--json", "all").stdout)
     assert report["confidence"] != "certain" and report["rank"] not in (5, 6)
+
+
+@pytest.mark.parametrize("has_store", [False, True])
+def test_a_rank_that_missed_the_failed_attempt_is_not_killed_for_it(store, has_store):
+    flags = "run", *(linked(store) if has_store else ["--job=train"]), "--stall=1", "--kill"
+    sonde(*flags, "sh", "-c", "kill -SEGV $$", env={"RANK": 0, "WORLD_SIZE": 2}, status=139)
+    text = sonde(*flags, "sleep", 2.5, env={"RANK": 1, "WORLD_SIZE": 2}).stderr
+    assert "earlier attempt" in text and "Verdict" not in text
+
+
+def test_new_pods_without_ranks_are_a_new_attempt(store):
+    sonde("run", "-o", "old", *linked(store), "sh", "-c", "kill -SEGV $$", status=139)
+    for pod in "a", "b":
+        sonde("run", "-o", pod, *linked(store), "true")
+    found, report = collect(store)
+    assert len(found["hosts"]) == 2 and report["outcome"] == "ok"
+
+
+def test_the_last_stacks_of_dead_nodes_are_kept(store):
+    with ranks(2, [*linked(store), "--stall=1"], "exec sleep 60") as started:
+        wait_until(lambda: len(store.ask("keys", "*evidence*")) == 2)
+    assert all(rank.poll() for rank in started)
+    report = collect(store, status=1)[1]
+    assert report["outcome"] == "hang" and "nanosleep" in report["summary"]
+
+
+def test_a_crash_that_leaves_the_others_waiting_has_one_verdict(store):
+    script = "read line; [ $RANK != 1 ] || kill -SEGV $$; exec sleep 60"
+    with ranks(2, [*linked(store), "--stall=3", "--kill"], script) as started:
+        wait_until(lambda: len(store.nodes()) == 2)
+        statuses, text = finish(started[::-1])
+    assert statuses == [139, 124] and text.count("Verdict") == 1

@@ -18,6 +18,7 @@ from support import (
     build,
     call,
     extra,
+    forget_names,
     need,
     no_ptrace,
     running,
@@ -227,6 +228,8 @@ def test_a_rebuilt_program_is_not_used():
     shutil.copy(split(), "job")
     record("./job", "split", 0.3)
     shutil.copy(build("split.c", "-O1"), "job")
+    assert "seventy" in load()["by_name"]
+    forget_names()
     report = load()
     assert "seventy" not in report["by_name"]
     assert any("another build" in warning for warning in report["warnings"])

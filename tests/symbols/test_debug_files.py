@@ -10,7 +10,17 @@ from pathlib import Path
 
 import pytest
 
-from support import SONDE, analyze, build, call, crashed, functions, sonde, symbol_address
+from support import (
+    SONDE,
+    analyze,
+    build,
+    call,
+    crashed,
+    forget_names,
+    functions,
+    sonde,
+    symbol_address,
+)
 from symbols.lookups import code_addresses, ours
 
 
@@ -140,6 +150,7 @@ def test_a_rebuilt_library_is_not_used(flags):
     path = Path(shutil.copy(library(*flags), "libjob.so")).resolve()
     sonde("run", "--", build("crashes.c", "-rdynamic"), "reloaded", path, status=139)
     shutil.copy(library(*flags, '-DPADDING="40"'), path)
+    forget_names()
     assert "hidden" not in functions(crashed(analyze("sonde.data"))[1])
     assert ("layout differs" if flags else "its build-id is") in sonde(
         "analyze", "sonde.data"

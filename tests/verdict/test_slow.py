@@ -27,6 +27,9 @@ def test_a_plain_run_names_rank_and_reason_also_against_a_good_run():
     for slow in verdict()["slow"], verdict("--baseline", "good")["slow"]:
         assert (slow["ranks"], slow["reason"]) == ("1", "blocked")
     assert verdict("--baseline", "sonde.data")["slow"] is None
+    sonde("run", "-o", "other", "sleep", 0.5)
+    assert "not compared" in verdict("--baseline", "other")["warnings"][0]
+    sonde("report", "--baseline", "typo", status=1)
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,10 @@ void unpack_evidence(Bytes bundle, const std::string& folder, const std::string&
   try {
     extract_tar(
         node, bundle, draft, limit,
-        [&](const std::string& name) { return is_evidence(name) && is_wanted(name); }, warnings);
+        [&](const std::string& name) {
+          return (is_evidence(name) || name == record::kMarkerName) && is_wanted(name);
+        },
+        warnings);
     fs::remove_all(target, error);
     if (rename(draft.c_str(), target.c_str()) != 0) fail_errno(target, "write");
   } catch (const Error&) {
@@ -110,7 +113,7 @@ void unpack_evidence(Bytes bundle, const std::string& folder, const std::string&
 
 void fetch_evidence(Link& link, Survey& survey, const std::string& folder, uint32_t own_folder,
                     Warnings& warnings) {
-  // The snapshots of a silent node are from an earlier request.
+  // The snapshots of a silent node are from an earlier request, and fit only those of the same.
   const auto fetch = [&](std::span<const NodeState> nodes, bool is_current) {
     std::vector<std::string> names;
     for (const NodeState& node : nodes) names.push_back(node.name);
@@ -140,7 +143,8 @@ void fetch_evidence(Link& link, Survey& survey, const std::string& folder, uint3
     for (std::span<NodeState> rest(others); !rest.empty();
          rest = rest.subspan(std::min(batch, rest.size()))) {
       const std::vector<std::string> bundles =
-          fetch(rest.first(std::min(batch, rest.size())), nodes == &survey.heard);
+          fetch(rest.first(std::min(batch, rest.size())),
+                nodes == &survey.heard || !survey.is_any_running);
       for (size_t i = 0; i < bundles.size() && nodes == &survey.heard; ++i) {
         if (bundles[i].empty()) lacking.push_back(std::exchange(rest[i], {}));
       }

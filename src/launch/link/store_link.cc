@@ -1,5 +1,7 @@
 #include "launch/link/store_link.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace sonde::launch {
@@ -27,8 +29,25 @@ std::string StoreLink::key(std::string_view name) {
   return job_key(fmt::format("{}:{}", attempt(), name));
 }
 
-// A seat that another folder has taken shows that the job has started again, and so does an order
-// to end it.
+// Whether one who comes now belongs to a later attempt. A rank that is only late is taken in for
+// longer than a pod without a rank, whose seat says nothing.
+bool StoreLink::is_over(const std::string& attempt) {
+  const std::string nodes = job_key(attempt + ":nodes");
+  const auto replies = redis_.run(
+      {{"TTL", nodes}, {"HMGET", job_key(attempt + ":board"), "failure", "timeout", "epoch"}});
+  if (replies[1].size() < 3 || !replies[1][1].empty()) return true;
+  const int64_t left_s = parse_integer(replies[0][0]).value_or(-1);
+  const int64_t quiet_s = left_s < 0 ? 0 : *parse_integer(kWeek) - left_s;
+  const bool has_failed = !replies[1][0].empty() && !parse_integer(seat_->name);
+  if (has_failed && quiet_s > 30) return true;
+  if (left_s < 0 || (!has_failed && quiet_s <= 120)) return false;
+  const std::vector<Redis::Reply> states = redis_.run({{"HVALS", nodes}});
+  return std::ranges::all_of(states[0], [](const std::string& text) {
+    return parse_node_state(text).value_or(NodeState()).phase == NodeState::ended;
+  });
+}
+
+// A seat that another folder has taken shows that the job has started again.
 std::string StoreLink::find_attempt() {
   if (!seat_) {
     std::string latest = redis_.run({{"GET", job_key("latest")}})[0][0];
@@ -45,12 +64,12 @@ std::string StoreLink::find_attempt() {
   const int64_t last = std::clamp<int64_t>(parse_integer(known[1]).value_or(1), 1, INT32_MAX);
   for (int64_t number = last; number < last + 100; ++number) {
     std::string attempt = fmt::format("{:08x}:{}", seat_->job, number);
+    if (is_over(attempt)) continue;
     const std::string seats = job_key(attempt + ":seats");
     const auto replies = redis_.run({{"HSETNX", seats, seat_->name, folder},
                                      {"HGET", seats, seat_->name},
-                                     {"HEXISTS", job_key(attempt + ":board"), "timeout"},
                                      {"EXPIRE", seats, kWeek}});
-    if (replies[1][0] != folder || replies[2][0] != "0") continue;
+    if (replies[1][0] != folder) continue;
     if (number > last)
       redis_.run({{"HSET", starts, "last", std::to_string(number)}, {"EXPIRE", starts, kWeek}});
     return attempt;

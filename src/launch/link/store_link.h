@@ -35,6 +35,7 @@ class StoreLink final : public Link {
   std::string job_key(std::string_view name) const;
   std::string key(std::string_view name);
   std::string find_attempt();
+  bool is_over(const std::string& attempt);
   void enrol();
   void set_on_board(const std::string& field, const std::string& value);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <map>
+#include <set>
 #include <thread>
 
 #include "launch/link/folder_link.h"
@@ -18,7 +19,8 @@ using namespace std::chrono_literals;
 
 class Poll {
  public:
-  Poll(const Request& request, std::vector<NodeState> all) : request_(request) {
+  Poll(const Request& request, std::vector<NodeState> all)
+      : request_(request), tickets_{request.ticket} {
     for (const NodeState& state : all)
       interval_ = std::max(interval_, poll_interval(state.job_size));
     for (NodeState& state : all) pending_[state.name] = state;
@@ -32,13 +34,20 @@ class Poll {
       if (known == pending_.end()) continue;
       if (known->second != state) changed_ = Clock::now();
       known->second = state;
-      const bool has_answered = state.answered[request_.occasion] == request_.ticket;
+      const bool has_answered = tickets_.contains(state.answered[request_.occasion]);
       if (!has_answered && state.phase < NodeState::finished && !is_dead(state)) continue;
       survey_.is_any_running |= has_answered;
       (has_answered || state.phase >= NodeState::finished ? survey_.heard : survey_.silent)
           .push_back(std::move(state));
       pending_.erase(known);
     }
+  }
+
+  // Another's later request may replace this one before all have seen it, and serves as well.
+  void follow(const Board& board) {
+    const uint32_t ticket = board.requests[request_.occasion].ticket;
+    has_shown_ |= ticket == request_.ticket;
+    if (has_shown_ && ticket != 0) tickets_.insert(ticket);
   }
 
   bool is_over() const {
@@ -69,6 +78,8 @@ class Poll {
   }
 
   Request request_;
+  std::set<uint32_t> tickets_;
+  bool has_shown_ = false;
   uint32_t own_space_ = record::checksum(as_bytes(stacks::pid_space()));
   Seconds interval_ = 1s;
   Clock::time_point changed_ = Clock::now();
@@ -103,6 +114,7 @@ Survey await_answers(Link& link, const Request& request,
                      const std::function<void(Seconds)>& pause) {
   Poll poll(request, link.nodes({}));
   for (Seconds wait = 10ms; !poll.is_over(); wait = std::min<Seconds>(1.5 * wait, 250ms)) {
+    poll.follow(link.read_board());
     pause(wait);
     poll.take(link.nodes(poll.pending()));
   }

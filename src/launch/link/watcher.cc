@@ -197,7 +197,7 @@ class Watcher {
       state_.seen = state_.done;
       state_.unseen = 0;
       for (const Member& member : members_) {
-        const bool is_seen = has_answered(member, request) &&
+        const bool is_seen = has_answered(member, request) && !member.state.is_latecomer &&
                              (member.state.silence_s > 0 || member.state.is_finished);
         if (is_seen) state_.seen.add(ranks_of(member.state));
         state_.unseen += is_seen ? 0 : 1;

@@ -19,7 +19,8 @@ struct MemberState {
   uint32_t progress = 0;
   float silence_s = 0;  // The limit; 0 if it does not watch for silence.
   float progress_period_s = 0;
-  bool is_finished = false;  // It has taken its last snapshots.
+  bool is_latecomer = false;  // It came after a failure, which may be an earlier attempt's.
+  bool is_finished = false;   // It has taken its last snapshots.
   bool has_ended = false;
 };
 

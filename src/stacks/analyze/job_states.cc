@@ -38,7 +38,8 @@ Kind unended_state(const Process& supervisor, int64_t heard_ns) {
   if (seen.watch.written_ns <= 0) return Kind::job_unheard;
   const int64_t age = wall_clock_ns() - heard_ns;
   if (age > 10 * record::kHeartbeatNs) return Kind::job_lost;
-  return age < 2 * record::kHeartbeatNs ? running : Kind::job_unheard;
+  return age < 2 * record::kHeartbeatNs || running == Kind::job_silent ? running
+                                                                       : Kind::job_unheard;
 }
 
 // One `sonde run` on each host writes its file again and again.
