@@ -44,7 +44,7 @@ def call_cost(folder: Path) -> Row:
     flags = output("pkg-config", "--cflags", "--libs", "ompi-c").split()
     job = [*MPIRUN, "1", str(compile_program("mpi_calls.cc", folder, *flags))]
     times = [(float(output(SONDE, "run", *job)), float(output(*job))) for _ in range(5)]
-    ours, plain = map(min, zip(*times, strict=True))
+    ours, plain = min(pair[0] for pair in times), min(pair[1] for pair in times)
     what = "An MPI call: the time added, over 60 ns"
     return Row(what, f"{ours:.0f} ns", f"{plain:.0f} ns", (ours - plain) / 60, 1, True)
 
@@ -80,10 +80,10 @@ def attach_cost() -> Row:
             samples = int(re.findall(r'amples"?: ?(\d+)', text)[0])
             return float(job.communicate()[0]) / samples * 1e6
 
-    spy = SPY, "record", "--native", "-o", "spy.svg"
+    spy = str(SPY), "record", "--native", "-o", "spy.svg"
     ours, peer = (
         statistics.median(pause(*tool) for _ in range(3))
-        for tool in ((SONDE, "profile", "--json"), spy)
+        for tool in ((str(SONDE), "profile", "--json"), spy)
     )
     return Row(
         "Attached: the pause for a sample, against py-spy",

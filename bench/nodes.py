@@ -50,17 +50,8 @@ def idle_operations(size: int, *flags: str) -> Row:
         "-e",
         "trace=%file,read,write,pread64,pwrite64,close,lseek,getdents64",
     )
-    job = (
-        SONDE,
-        "run",
-        "-o",
-        f"{calls}.data",
-        "--stall=600",
-        *flags,
-        "sh",
-        "-c",
-        "echo; read line; true",
-    )
+    job = [str(SONDE), "run", "-o", f"{calls}.data", "--stall=600", *flags]
+    job += ["sh", "-c", "echo; read line; true"]
     ranks = start_ranks(size, [*trace, "-o", calls, *job])
     await_start(ranks)
     time.sleep(5)

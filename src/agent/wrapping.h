@@ -14,7 +14,7 @@ namespace sonde::agent {
 template <typename Function>
 class Next {
  public:
-  explicit constexpr Next(const char* name) : name_(name) {}
+  explicit constexpr Next(const char* name) noexcept : name_(name) {}
 
   Function* get() {
     if (function_ == nullptr) function_ = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name_));

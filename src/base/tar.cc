@@ -80,7 +80,7 @@ void extract_tar(const std::string& source, Bytes packed, const std::string& fol
       warnings.add(fmt::format("{}: {} is left out, being no plain file inside the folder", source,
                                shortened(name, 200)));
     } else if (is_wanted(name)) {
-      const std::string path = folder + '/' + name;
+      const std::string path = join_path(folder, name);
       if (name.find('/') != name.npos) make_directories(directory_of(path));
       const Descriptor file(
           open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));

@@ -54,7 +54,7 @@ static void in_thread(void) {
 }
 
 static void never_return(int number) {
-  while (number) pause();
+  while (number && pause()) continue;
 }
 
 int main(int argc, char** argv) {

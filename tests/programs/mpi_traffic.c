@@ -60,7 +60,7 @@ int main(int argc, char** argv) {
     pthread_join(threads[i], &result);
     sum += (int)(long)result;
   }
-  for (int step = 0; argc > 1 && step < 10 * atoi(argv[1]); ++step)
+  for (int step = 0; argc > 1 && step < 10 * strtol(argv[1], 0, 10); ++step)
     usleep(100000), MPI_Barrier(WORLD);
   MPI_Allreduce(&sum, &total, 1, MPI_INT, MPI_SUM, WORLD);  // @total
   if (rank == 0) printf("%d\n", total);

@@ -5,7 +5,7 @@
 namespace sonde::comm {
 namespace {
 
-using Kind = std::pair<uint16_t, uint16_t>;  // A call and a size class.
+using CallKind = std::pair<uint16_t, uint16_t>;  // A call and a size class.
 
 // Even a damaged record's numbers must add up without overflow.
 void add_to(int64_t& sum, uint64_t more) {
@@ -14,8 +14,8 @@ void add_to(int64_t& sum, uint64_t more) {
 }
 
 // The fastest call had its peers ready, so its time is the transfer's. No clocks are compared.
-std::map<Kind, int64_t> least_times(const std::vector<Record>& records) {
-  std::map<Kind, int64_t> least;
+std::map<CallKind, int64_t> least_times(const std::vector<Record>& records) {
+  std::map<CallKind, int64_t> least;
   for (const Record& record : records) {
     record.for_each<format::Site>([&](const format::Site& site) {
       int64_t& known = least.try_emplace({site.call, site.size_class}, INT64_MAX).first->second;
@@ -51,7 +51,7 @@ std::vector<Totals::Row> by_time(Map rows) {
 }  // namespace
 
 Totals sum_up(const std::vector<Record>& records, SiteResolver& sites) {
-  const std::map<Kind, int64_t> least = least_times(records);
+  const std::map<CallKind, int64_t> least = least_times(records);
   std::map<uint16_t, Totals::Row> calls;
   std::map<std::tuple<uint16_t, std::string_view, std::string_view, int64_t>, Totals::Row> places;
   std::map<int64_t, Totals::Row> ranks;
