@@ -25,6 +25,7 @@ Command = Sequence[str | Path]
 class Cost:
     seconds: float
     megabytes: float
+    cpu_seconds: float = 0
 
 
 @dataclass
@@ -75,7 +76,7 @@ def run_once(command: Command, stdin: Path | None = None) -> Cost:
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode != 0:
         sys.exit(f"failed with status {child.returncode}: {' '.join(map(str, command))}")
-    return Cost(seconds, usage.ru_maxrss / 1000)
+    return Cost(seconds, usage.ru_maxrss / 1000, usage.ru_utime + usage.ru_stime)
 
 
 def compare(*contenders: Callable[[], Cost], rounds: int = 5) -> list[Cost]:

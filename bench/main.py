@@ -10,6 +10,7 @@ import logs
 import nodes
 import objdump
 import profiler
+import profiles
 import slow
 import stackcores
 import stacks
@@ -31,6 +32,7 @@ BENCHMARKS = {
         objdump,
         logs,
         traces,
+        profiles,
         viewer,
         faults,
         slow,

@@ -232,6 +232,15 @@ constexpr const Runtime* runtime_of_library(std::string_view name) {
 
 constexpr bool is_communication_kernel(std::string_view name) {
   if (name.starts_with("void ")) name.remove_prefix(5);
+  // Frameworks have collectives of their own. One that is fused with a product also computes.
+  constexpr Words kCollectives =
+      "all_reduce allreduce AllReduce all_gather allgather AllGather reduce_scatter ReduceScatter "
+      "all_to_all alltoall AllToAll all-reduce all-gather reduce-scatter all-to-all "
+      "cross_device_reduce deep_ep::";
+  const std::string_view function = name.substr(0, name.find('<'));
+  if (kCollectives.occur_in(function) &&
+      !Words("gemm Gemm matmul Matmul MatMul").occur_in(function))
+    return true;
   return std::ranges::any_of(kRuntimes, [&](const Runtime& runtime) {
     return !prefix_ignoring_case(runtime.kernels, name).empty();
   });

@@ -73,7 +73,7 @@ void SystemWatch::look(int root, int64_t progress, int32_t neighbours) {
   const auto for_size = std::min<Clock::duration>(record::own_placement().job_size * 10ms, 60s);
   if (now - flushed_ >= std::max<Clock::duration>(3s * neighbours, for_size)) flush();
   const Clock::duration age = now - start_;
-  const Clock::duration affordable = (own_cpu_time() - cpu_before) * (age < 10s ? 100 : 400);
+  const Clock::duration affordable = (own_cpu_time() - cpu_before) * (age < 10s ? 200 : 400);
   next_ = now + std::max(std::clamp<Clock::duration>(age / 32, 40ms, 1s),
                          std::min<Clock::duration>(affordable, 30s));
 }

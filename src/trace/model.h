@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "trace/reported.h"
+
 namespace sonde::trace {
 
 enum class Kind : uint8_t { other, api, kernel, copy, range, instant, counter, core };
@@ -41,6 +43,9 @@ struct Label {
   Kind kind = Kind::other;
 };
 
+// What makes a device busy. Ascend's tools leave copies out, and rounded times cannot tell.
+enum class Usage : uint8_t { all_work, kernels, unknown };
+
 // A process of the host, or a device as one process used it.
 struct Process {
   std::string group;  // The same for a process and its devices.
@@ -48,6 +53,7 @@ struct Process {
   std::string name;
   std::optional<int64_t> rank;
   bool is_device = false;
+  Usage usage = Usage::all_work;
 
   // "rank 3: python (4711)"
   std::string title() const;
@@ -75,6 +81,7 @@ struct Catalog {
   std::vector<std::string> warnings;
   int64_t start = 0;
   int64_t end = 0;
+  Reported reported;
 };
 
 // A range of time, in nanoseconds from the trace's start.

@@ -1,15 +1,14 @@
 #include "trace/timeline.h"
 
-#include <re2/re2.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
 
-#include "base/launcher_label.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "record/devices.h"
+#include "trace/read/formats.h"
 #include "trace/read/msprof/core_tables.h"
 #include "trace/read/recording.h"
 
@@ -20,22 +19,6 @@ namespace fs = std::filesystem;
 
 // The oldest stores are deleted when the cache grows past this.
 constexpr uint64_t kCacheBytes = uint64_t{32} << 30;
-
-constexpr const char* kTableFiles =
-    "(?i)(op_summary|kernel_details|OpBasicInfo|PipeUtilization|Memory(_\\d+)?\\.|"
-    R"(ResourceConflictRatio).*csv)";
-
-bool matches(std::string_view path, const char* pattern) {
-  return RE2::FullMatch(std::string(base_name(without_compression(path))),
-                        RE2(pattern, RE2::Latin1));
-}
-
-bool is_json(std::string_view path) { return matches(path, R"((?i).*\.json)"); }
-
-bool has_trace_name(std::string_view name) {
-  return name.ends_with(record::kTraceSuffix) || name.ends_with(record::kDevicesSuffix) ||
-         is_json(name) || matches(name, kTableFiles);
-}
 
 // A pipe is read as it comes.
 std::vector<File> unpack_traces(const std::vector<std::string>& paths,
@@ -54,26 +37,37 @@ std::vector<File> unpack_traces(const std::vector<std::string>& paths,
   return files;
 }
 
-bool looks_like_json(Input& input) {
-  input.extend(4096);
-  const std::string_view head = trim(input.window());
-  return head.starts_with('{') || head.starts_with('[');
-}
-
-// Chooses the reader. False if the file is JSON but no trace.
-bool read_any(Input& input, const Source& source, Builder& builder, CoreTables& cores, Kind tasks) {
+bool read_text(Choice choice, Input& input, Builder& builder, CoreTables& cores) {
   const std::string& file = input.path();
-  if (looks_like_json(input)) return read_chrome_trace(input, source, builder);
+  input.extend(4096);
   if (input.window().empty()) fail("{}: the file is empty", file);
-  if (is_json(file)) fail("{}:1: JSON begins with {{ or [, and this does not", file);
-  if (file.ends_with(record::kDevicesSuffix)) {
-    read_device_samples(input, source, builder);
-  } else if (CoreTables::fits(input)) {
-    cores.read(input, source, builder.warnings);
+  switch (format_of(file, input.window().substr(0, 4096))) {
+    case Format::chrome: return read_chrome_trace(input, choice.source, builder);
+    case Format::rocprof_json: return read_rocprof_json(input, choice.source, builder), true;
+    case Format::communication: return read_communication(input, choice.source, builder), true;
+    case Format::rocprof_table: return read_rocprof_table(input, choice.source, builder), true;
+    case Format::samples: return read_device_samples(input, choice.source, builder), true;
+    case Format::table: break;
+    default: fail("{}: this format cannot be read from a pipe", file);
+  }
+  if (lower_case(without_compression(file)).ends_with(".json"))
+    fail("{}:1: JSON begins with {{ or [, and this does not", file);
+  if (CoreTables::fits(input)) {
+    cores.read(input, choice.source, builder.warnings);
   } else {
-    read_task_table(input, source, builder, tasks);
+    read_task_table(input, choice.source, builder,
+                    choice.has_only_counters ? Kind::core : Kind::kernel);
   }
   return true;
+}
+
+const char* why_no_trace(Format format) {
+  if (format == Format::chrome || format == Format::table) return "this JSON has no traceEvents";
+  if (format == Format::snapshot) return "this pickle is no memory snapshot of PyTorch's";
+  return format == Format::database
+             ? "this database is not of Nsight Systems, msprof, rocprofv3 or rocmProfileData. "
+               "Export one of stc-prof's with: stc-prof dump"
+             : "this is no trace of a format that sonde knows; docs/tracing.md lists them";
 }
 
 std::string writable_cache() {
@@ -89,8 +83,17 @@ std::string writable_cache() {
 std::vector<std::string> find_traces(const std::string& path, Warnings& warnings) {
   if (!is_directory(path)) return {path};
   std::vector<std::string> files;
-  for (const std::string& name : list_files(path, warnings, ".")) {
-    if (has_trace_name(name)) files.push_back(join_path(path, name));
+  constexpr size_t kMostOpened = 1000;
+  const std::vector<std::string> names = list_files(path, warnings, ".");
+  for (const std::string& name : names) {
+    const std::string file = join_path(path, name);
+    try {
+      if (has_trace_name(name) || (names.size() <= kMostOpened &&
+                                   is_surely_trace(File(file, without_compression(file) != file))))
+        files.push_back(file);
+    } catch (const Error&) {
+      continue;
+    }
   }
   return files;
 }
@@ -156,25 +159,29 @@ void Timeline::build(const std::string& path, const std::function<void(double)>&
   std::vector<std::string> errors;
   const std::vector<File> files = unpack_traces(files_, errors);
   for (const std::string& error : errors) builder.warnings.add(error);
-  std::set<std::string> with_json;
-  for (const File& file : files) {
-    if (matches(file.name(), R"((?i)(trace_view|msprof[_\d]*)\.json.*)"))
-      with_json.insert(directory_of(file.name()));
-  }
-  for (const File& file : files) {
-    const std::string& name = file.name();
-    const Source source{static_cast<uint64_t>(&file - files.data()), rank_in_path(name)};
-    if (name.ends_with(record::kTextsSuffix)) continue;
+  // False if the file is no trace.
+  const auto read = [&](const Choice& choice) {
+    const File& file = *choice.file;
+    switch (choice.format) {
+      case Format::unknown: return false;
+      case Format::closed: fail("{}: {}", file.name(), closed_format_advice(file.name()));
+      case Format::recording: return Recording(file, files).add_to(builder, choice.source), true;
+      case Format::database: return read_database(file, choice.source, builder);
+      case Format::xplane: return read_xplane(file, choice.source, builder), true;
+      case Format::perfetto: return read_perfetto(file, choice.source, builder), true;
+      case Format::snapshot: return read_memory_snapshot(file, choice.source, builder);
+      default: break;
+    }
+    Input input(file);
+    input.on_progress = advance;
+    return read_text(choice, input, builder, cores);
+  };
+  for (const Choice& choice : choose_files(files, builder.warnings)) {
     try {
-      Input input(file);
-      input.on_progress = advance;
-      const Kind tasks = with_json.contains(directory_of(name)) ? Kind::core : Kind::kernel;
-      const bool is_own = name.ends_with(record::kTraceSuffix) && !looks_like_json(input);
-      if (is_own) Recording(file, files).add_to(builder, source);
-      if (is_own || read_any(input, source, builder, cores, tasks))
-        ++traces;
-      else if (std::ranges::count(paths_, name) > 0)
-        fail("{}: this JSON has no traceEvents", name);
+      const bool is_trace = read(choice);
+      traces += is_trace ? 1 : 0;
+      if (!is_trace && std::ranges::count(paths_, choice.file->name()) > 0)
+        fail("{}: {}", choice.file->name(), why_no_trace(choice.format));
     } catch (const Error& error) {
       if (files.size() == 1) throw;
       builder.warnings.add(error.what());

@@ -4,6 +4,7 @@
 
 #include "comm/analyze/timing.h"
 #include "profile/load.h"
+#include "verdict/slow/traces.h"
 
 namespace sonde::verdict {
 namespace {
@@ -139,7 +140,11 @@ Verdict judge(const Run& run, Warnings& warnings, const Run* baseline) {
       good = {};
     }
     verdict.slow = find_slowness(own, good.workers.empty() ? nullptr : &good);
-    if (verdict.slow && verdict.headline.key == "headline.succeeded") verdict.headline = {};
+    if (!verdict.slow && baseline == nullptr && !run.traces().empty())
+      verdict.slow = slowness_in_traces(run.traces(), warnings);
+    if (verdict.slow && (verdict.headline.key == "headline.succeeded" ||
+                         verdict.headline.key == "headline.no-failure"))
+      verdict.headline = {};
     if (!verdict.slow && !good.workers.empty() && !own.workers.empty())
       verdict.remarks.push_back({"slow.as-baseline"});
   } catch (const Error& error) {

@@ -15,6 +15,7 @@
 #include "record/layout.h"
 #include "stacks/analyze/findings.h"
 #include "trace/analyze/findings.h"
+#include "trace/read/formats.h"
 #include "verdict/missing.h"
 
 namespace sonde::verdict {
@@ -28,6 +29,7 @@ struct Run::Files {
   std::vector<File> answers;  // Of NCCL's RAS.
   std::vector<File> logs;
   std::vector<File> traces;
+  std::vector<File> foreign_traces;
   std::vector<File> samples;
   std::vector<File> systems;
   std::vector<File> names;
@@ -54,6 +56,8 @@ struct Run::Files {
       companions.push_back(file);
     if (part == record::Part::trace) return take(traces, file);
     if (part == record::Part::devices) return take(samples, file);
+    if (trace::has_trace_name(name) && trace::is_surely_trace(file))
+      return take(foreign_traces, file);
     return logs::has_log_name(name) && take(logs, file);
   }
 
@@ -67,6 +71,8 @@ struct Run::Files {
       take(dumps, file);
     } else if (part == record::Part::trace || part == record::Part::devices) {
       take(part == record::Part::trace ? traces : samples, file);
+    } else if (trace::is_surely_trace(file)) {
+      take(foreign_traces, file);
     } else if (logs::is_binary(head) && !head.starts_with("\xff\xfe")) {
       errors.push_back(file.name() +
                        ": it is neither UTF-8 text, nor a dump or an archive of a known kind");
@@ -169,7 +175,12 @@ Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warni
   add_records(files, warnings);
   add_flights(files);
   if (options.dumps_only) return;
-  if (!options.reads_logs) files.logs = files.traces = {};
+  if (!options.reads_logs) files.logs = files.traces = files.foreign_traces = {};
+  for (const auto* list : {&files.traces, &files.foreign_traces}) {
+    for (const File& file : *list) {
+      if (is_regular_file(file.name())) traces_.push_back(file.name());
+    }
+  }
   add_logs(files, options, warnings);
   add_samples(files, warnings);
   profiles_ = std::move(files.profiles);

@@ -42,6 +42,9 @@ class Run {
   const std::map<std::string, int64_t>& device_use() const {
     return device_use_;
   }  // Lately, by host.
+  const std::vector<std::string>& traces() const {
+    return traces_;
+  }  // Read only if they are needed.
   const symbols::SearchPaths& paths() const { return paths_; }
   const logs::Diagnosis& logs() const { return logs_; }
   const std::vector<File>& log_files() const { return log_files_; }
@@ -51,7 +54,9 @@ class Run {
   // One for each path that gave nothing.
   const std::vector<std::string>& errors() const { return errors_; }
   bool has_dumps() const;
-  bool is_empty() const { return !has_dumps() && logs_.scan.files.empty() && !has_samples_; }
+  bool is_empty() const {
+    return !has_dumps() && logs_.scan.files.empty() && !has_samples_ && traces_.empty();
+  }
 
  private:
   struct Files;
@@ -70,6 +75,7 @@ class Run {
   comm::Records records_;
   system::History system_;
   std::vector<File> profiles_;
+  std::vector<std::string> traces_;
   std::map<std::string, int64_t> device_use_;
   symbols::SearchPaths paths_;
   std::unique_ptr<logs::Rules> rules_;

@@ -415,6 +415,18 @@ void feed_task_table(Bytes input) {
       input, [](Input& source, trace::Builder& builder) { read_task_table(source, {}, builder); });
 }
 
+template <auto Read>
+void feed_stream(Bytes input) {
+  feed_timeline(input, [](Input& source, trace::Builder& builder) { Read(source, {}, builder); });
+}
+
+template <auto Read>
+void feed_file(Bytes input) {
+  feed_timeline(input, [](Input& source, trace::Builder& builder) {
+    Read(File(source.path()), {}, builder);
+  });
+}
+
 void feed_core_tables(Bytes input) {
   feed_timeline(input, [](Input& source, trace::Builder& builder) {
     Warnings warnings;
@@ -473,6 +485,13 @@ constexpr Parser kParsers[] = {
     {"rules", feed_rules},
     {"chrome_trace", feed_chrome_trace},
     {"task_table", feed_task_table},
+    {"rocprof_table", feed_stream<trace::read_rocprof_table>},
+    {"rocprof_json", feed_stream<trace::read_rocprof_json>},
+    {"communication", feed_stream<trace::read_communication>},
+    {"database", feed_file<trace::read_database>},
+    {"xplane", feed_file<trace::read_xplane>},
+    {"perfetto", feed_file<trace::read_perfetto>},
+    {"snapshot", feed_file<trace::read_memory_snapshot>},
     {"core_tables", feed_core_tables},
     {"recording", feed_recording},
     {"device_samples", feed_device_samples},

@@ -22,6 +22,7 @@ from fatbin.binaries import bundle, cuda_container, foreign_elf, hip, host, ptx
 from logs.samples import MIXED, PACK, REPORT, core_fault, tar, watchdog, zipped
 from stacks.dumps import library, observe
 from support import BUILD, ROOT, build, call, gcore, running, sonde
+from timeline import profiles
 from timeline.traces import CORE_TABLES, MSPROF, OP_SUMMARY, opencl_program, step, write
 
 
@@ -214,6 +215,13 @@ SEEDS = {
     "bundle": (node_bundle, 300),
     "comm_record": (comm_record, 200),
     "core_tables": (core_tables, 200),
+    "rocprof_table": (lambda: [profiles.ROCPROF_KERNELS.encode()], 200),
+    "rocprof_json": (lambda: [profiles.rocprof_json()], 200),
+    "communication": (lambda: list(profiles.communication()), 200),
+    "database": (lambda: [profiles.nsys("n.sqlite"), profiles.rocpd("r.db")], 200),
+    "xplane": (lambda: [profiles.xplane()], 200),
+    "perfetto": (lambda: [profiles.perfetto()], 200),
+    "snapshot": (lambda: [profiles.snapshot()], 200),
 } | {
     make.__name__: (make, 1000)
     for make in (
@@ -243,6 +251,8 @@ SEEDS = {
         name,
     )
 }
+# In these formats, most damage is fatal.
+STRICT = {"pack": 50, "rocprof_json": 10, "xplane": 10, "snapshot": 10}
 
 
 @pytest.mark.parametrize("parser", SEEDS)
@@ -255,4 +265,4 @@ def test_damage_does_no_harm(parser):
         shutil.copytree("seeds", Path(os.environ["SONDE_CORPUS"], parser), dirs_exist_ok=True)
     accepted = call(BUILD / "tests/mutate", parser, rounds, *sorted(Path("seeds").iterdir())).stdout
     # If nearly all were refused, the damage would not reach past the first check.
-    assert int(accepted) > rounds / (50 if parser == "pack" else 4)  # TOML is strict.
+    assert int(accepted) > rounds / STRICT.get(parser, 4)

@@ -4,12 +4,17 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/plain_data.h"
 #include "base/text.h"
-#include "comm/read/data.h"
 #include "job/runtimes.h"
 
 namespace sonde::comm {
 namespace {
+
+using plain::Document;
+using plain::parse_json;
+using plain::parse_pickle;
+using plain::Value;
 
 // Values can be shared, so a small pickle can name a large one many times.
 std::span<Value* const> first_items(const Value& value, size_t most) {
@@ -210,7 +215,9 @@ bool looks_like_flight(std::string_view head) {
   constexpr std::string_view kKeys[] = {"entries", "pg_config", "comm_lib_version",
                                         "nccl_comm_state"};
   const auto is_there = [&](std::string_view key) { return head.find(key) != head.npos; };
-  return may_be_flight(head) && std::ranges::any_of(kKeys, is_there);
+  // PyTorch's traces have a pg_config too.
+  return may_be_flight(head) && !is_there("\"schemaVersion\"") && !is_there("\"traceEvents\"") &&
+         std::ranges::any_of(kKeys, is_there);
 }
 
 std::optional<int64_t> rank_in_name(std::string_view path) {

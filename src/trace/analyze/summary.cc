@@ -3,7 +3,10 @@
 #include <map>
 
 #include "base/parallel.h"
+#include "trace/analyze/critical_path.h"
 #include "trace/analyze/distribution.h"
+#include "trace/analyze/launched.h"
+#include "trace/analyze/steps.h"
 #include "trace/analyze/summary_findings.h"
 #include "trace/analyze/utilization.h"
 
@@ -92,10 +95,22 @@ std::optional<LaunchLatency> launch_latency(const Store& store, const Selection&
   return LaunchLatency{stats_of(waits), early};
 }
 
-DeviceUsage usage_of(const Catalog& catalog, const Utilization& used) {
+DeviceUsage usage_of(const Catalog& catalog, const Utilization& used,
+                     const Collectives& collectives) {
+  const auto member = collectives.members.find(used.process);
+  const bool is_known = member != collectives.members.end() &&
+                        (collectives.matched > 0 || member->second.waiting > 0);
   const Process& process = catalog.processes[used.process];
-  return {process.title(), process.rank,       used.span,    used.busy,
-          used.compute,    used.communication, used.overlap, used.copying};
+  return {process.title(),
+          process.rank,
+          used.span,
+          used.busy,
+          used.compute,
+          used.communication,
+          used.overlap,
+          used.copying,
+          is_known ? std::optional(member->second.waiting) : std::nullopt,
+          used.idle_by_cause};
 }
 
 std::vector<IdleGap> longest_gaps(const Store& store, const std::vector<Utilization>& devices) {
@@ -113,6 +128,23 @@ std::vector<IdleGap> longest_gaps(const Store& store, const std::vector<Utilizat
   return longest;
 }
 
+// A rank whose device idles more than the others' is late because of its host.
+void blame_hosts(const Survey& survey, const std::vector<Utilization>& devices,
+                 Collectives& collectives) {
+  std::vector<int64_t> idle;
+  for (const Utilization& used : devices)
+    idle.push_back(usage_of(survey.catalog, used, collectives).idle());
+  const int64_t least = idle.empty() ? 0 : std::ranges::min(idle);
+  for (size_t i = 0; i < devices.size(); ++i) {
+    if (devices[i].longest_gaps.empty()) continue;
+    const Gap gap = std::ranges::max(devices[i].longest_gaps, {}, &Gap::duration);
+    const auto member = collectives.members.find(gap.process);
+    if (member != collectives.members.end() && member->second.delay > 0 &&
+        idle[i] - least >= member->second.delay / 2)
+      member->second.activity = host_during(survey.store, gap).name;
+  }
+}
+
 }  // namespace
 
 Summary summarize(const Store& store, const Selection& selection) {
@@ -121,16 +153,45 @@ Summary summarize(const Store& store, const Selection& selection) {
                   .start = catalog.start,
                   .duration = catalog.end - catalog.start,
                   .warnings = catalog.warnings};
+  const Survey survey(store, selection);
   std::vector<Utilization> devices;
-  parallel_for(4, [&](size_t task) {
-    if (task == 0) summary.launch_latency = launch_latency(store, selection);
-    if (task == 1) add_event_totals(store, selection, summary);
-    if (task == 2) devices = measure_devices(store, selection);
-    if (task == 3) summary.engines = engine_totals(store, selection);
+  Collectives collectives;
+  Launched launched;
+  parallel_for(6, [&](size_t task) {
+    if (task == 0)
+      summary.critical_path = find_critical_path(survey, collectives = match_collectives(survey));
+    if (task == 1) devices = measure_devices(survey);
+    if (task == 2) launched = total_by_launcher(survey);
+    if (task == 3) summary.launch_latency = launch_latency(store, selection);
+    if (task == 4) add_event_totals(store, selection, summary);
+    if (task == 5) summary.engines = engine_totals(store, selection);
   });
-  for (const Utilization& used : devices) summary.devices.push_back(usage_of(catalog, used));
+  for (const Utilization& used : devices)
+    summary.devices.push_back(usage_of(catalog, used, collectives));
+  std::ranges::stable_sort(summary.devices, {}, [](const DeviceUsage& device) {
+    return std::tuple(device.rank, device.name.size(), std::string_view(device.name));
+  });
+  for (const auto& [group, host] : survey.hosts())
+    summary.span = std::max(summary.span, host.extent.end - host.extent.start);
+  if (!devices.empty())
+    summary.span = std::ranges::max(summary.devices, {}, &DeviceUsage::span).span;
   summary.gaps = longest_gaps(store, devices);
-  summary.straggler = find_straggler(summary.devices);
+  blame_hosts(survey, devices, collectives);
+  if (collectives.runs > 1 && collectives.matched > 0)
+    summary.warnings.push_back(
+        fmt::format("a rank is in {} files, so these are several runs; they are matched in the "
+                    "order of time, and the totals cover all",
+                    collectives.runs));
+  summary.steps = steps_of(survey, devices, collectives);
+  summary.collectives = std::move(collectives.totals);
+  for (auto& [process, member] : collectives.members) {
+    if (collectives.matched > 0 || member.waiting > 0) summary.members.push_back(std::move(member));
+  }
+  summary.operators = std::move(launched.operators);
+  summary.launching_ranges = std::move(launched.ranges);
+  summary.reported = catalog.reported;
+  summary.straggler = find_straggler(summary);
+  summary.opportunities = find_opportunities(summary, survey);
   summary.findings = findings_of(summary);
   return summary;
 }

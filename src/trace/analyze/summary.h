@@ -1,6 +1,7 @@
 // Where a trace's time went. Times are in nanoseconds.
 #pragma once
 
+#include "trace/analyze/breakdowns.h"
 #include "trace/analyze/engine_totals.h"
 
 namespace sonde::trace {
@@ -32,6 +33,8 @@ struct DeviceUsage {
   int64_t communication = 0;
   int64_t overlap = 0;  // Computing and communicating at once.
   int64_t copying = 0;
+  std::optional<int64_t> waiting;  // Of its communication, for other ranks.
+  IdleTimes idle_by_cause = {};
 
   int64_t idle() const { return span - busy; }
 };
@@ -61,12 +64,20 @@ struct Summary {
   uint64_t events = 0;
   int64_t start = 0;
   int64_t duration = 0;
+  int64_t span = 0;  // The longest of one device, or else of one process.
   std::vector<EventTotal> kernels, apis, copies, ranges;
   std::vector<EngineTotal> engines;
   std::vector<DeviceUsage> devices;
   std::vector<IdleGap> gaps;  // The longest first.
   std::optional<LaunchLatency> launch_latency;
   std::optional<Straggler> straggler;
+  std::vector<CollectiveTotal> collectives;
+  std::vector<Member> members;
+  std::vector<StepUsage> steps;
+  std::vector<LaunchedTotal> operators, launching_ranges;
+  std::optional<CriticalPath> critical_path;
+  Reported reported;
+  std::vector<Opportunity> opportunities;  // The largest saving first.
   std::vector<std::string> findings;
   std::vector<std::string> warnings;
 };

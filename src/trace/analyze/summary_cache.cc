@@ -2,10 +2,10 @@
 // depends on the program that wrote it.
 #include "trace/analyze/summary_cache.h"
 
-namespace sonde::trace {
-namespace {
+#include "trace/fields.h"
 
-// One list of fields serves both to encode and to decode.
+namespace sonde::trace {
+
 void visit_fields(auto& visit, DurationStats& s) {
   visit(s.count, s.total, s.mean, s.min, s.p50, s.p90, s.p99, s.max);
 }
@@ -18,71 +18,42 @@ void visit_fields(auto& visit, EngineTotal& t) {
         t.dma_out);
 }
 void visit_fields(auto& visit, DeviceUsage& d) {
-  visit(d.name, d.rank, d.span, d.busy, d.compute, d.communication, d.overlap, d.copying);
+  visit(d.name, d.rank, d.span, d.busy, d.compute, d.communication, d.overlap, d.copying, d.waiting,
+        d.idle_by_cause);
 }
 void visit_fields(auto& visit, IdleGap& g) {
   visit(g.device, g.at, g.duration, g.host, g.host_time, g.next);
 }
 void visit_fields(auto& visit, LaunchLatency& l) { visit(l.times, l.early); }
 void visit_fields(auto& visit, Straggler& s) { visit(s.rank, s.why); }
+void visit_fields(auto& visit, CollectiveTotal& c) {
+  visit(c.type, c.bytes, c.calls, c.ranks, c.total, c.waiting, c.gb_per_s);
+}
+void visit_fields(auto& visit, Member& m) {
+  visit(m.name, m.rank, m.waiting, m.waiting_for_absent, m.late, m.delay, m.activity,
+        m.clock_offset);
+}
+void visit_fields(auto& visit, StepUsage& s) {
+  visit(s.number, s.duration, s.compute, s.communication, s.idle, s.straggler, s.stands_out);
+}
+void visit_fields(auto& visit, LaunchedTotal& t) {
+  visit(t.name, t.shapes, t.calls, t.time, t.flop_per_s);
+}
+void visit_fields(auto& visit, CriticalPath::Part& p) { visit(p.name, p.time); }
+void visit_fields(auto& visit, CriticalPath& p) {
+  visit(p.compute, p.communication, p.copying, p.host, p.between, p.work, p.ranks);
+}
+void visit_fields(auto& visit, Opportunity& o) {
+  visit(o.kind, o.saving, o.text, o.advice, o.rank);
+}
 void visit_fields(auto& visit, Summary& s) {
-  visit(s.events, s.start, s.duration, s.kernels, s.apis, s.copies, s.ranges, s.engines, s.devices,
-        s.gaps, s.launch_latency, s.straggler, s.findings, s.warnings);
+  visit(s.events, s.start, s.duration, s.span, s.kernels, s.apis, s.copies, s.ranges, s.engines,
+        s.devices, s.gaps, s.launch_latency, s.straggler, s.collectives, s.members, s.steps,
+        s.operators, s.launching_ranges, s.critical_path, s.reported, s.opportunities, s.findings,
+        s.warnings);
 }
 
-struct FieldEncoder {
-  void operator()(auto&... fields) { (put(fields), ...); }
-
-  template <typename T>
-  void put(T& value) {
-    if constexpr (std::is_arithmetic_v<T>) {
-      out += as_text(bytes_of(value));
-    } else {
-      visit_fields(*this, value);
-    }
-  }
-  void put(std::string& text) {
-    put_size(text.size());
-    out += text;
-  }
-  template <typename T>
-  void put(std::optional<T>& value) {
-    out += value ? '\1' : '\0';
-    if (value) put(*value);
-  }
-  template <typename T>
-  void put(std::vector<T>& items) {
-    put_size(items.size());
-    for (T& item : items) put(item);
-  }
-  void put_size(uint64_t size) { put(size); }
-
-  std::string out;
-};
-
-struct FieldDecoder {
-  void operator()(auto&... fields) { (get(fields), ...); }
-
-  template <typename T>
-  void get(T& value) {
-    if constexpr (std::is_arithmetic_v<T>) {
-      value = in.read<T>();
-    } else {
-      visit_fields(*this, value);
-    }
-  }
-  void get(std::string& text) { text = as_text(in.bytes(in.u64())); }
-  template <typename T>
-  void get(std::optional<T>& value) {
-    if (in.u8() != 0) get(value.emplace());
-  }
-  template <typename T>
-  void get(std::vector<T>& items) {
-    for (uint64_t count = in.u64(); count > 0 && in.ok(); --count) get(items.emplace_back());
-  }
-
-  Cursor in;
-};
+namespace {
 
 // Absent if the file is missing or damaged.
 std::optional<Summary> decode_summary(std::string_view content) {

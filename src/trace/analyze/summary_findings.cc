@@ -1,77 +1,82 @@
 #include "trace/analyze/summary_findings.h"
 
 #include <map>
+#include <set>
 
 #include "base/text.h"
 
 namespace sonde::trace {
 namespace {
 
-DeviceUsage combined_usage(const std::vector<DeviceUsage>& devices) {
-  DeviceUsage all;
-  for (const DeviceUsage& device : devices) {
-    for (const auto field : {&DeviceUsage::span, &DeviceUsage::busy, &DeviceUsage::communication,
-                             &DeviceUsage::overlap, &DeviceUsage::copying})
-      accumulate(all.*field, device.*field);
-  }
-  return all;
-}
-
-std::string gap_finding(const IdleGap& gap) {
-  return fmt::format("The longest gap lasts {}, of which the host spends {} in {}.",
-                     duration_text(gap.duration), duration_text(gap.host_time), gap.host);
-}
-
 std::string kernel_finding(const EventTotal& kernel) {
   return fmt::format("The costliest kernel takes {} in {}: {}.", duration_text(kernel.times.total),
                      counted(kernel.calls, "call"), shortened(kernel.name, 100));
 }
 
+// A rank that the others wait for most, unless all wait longer still for one that is absent.
+std::optional<Straggler> latest_member(const Summary& summary, int64_t span) {
+  const Member& late = *std::ranges::max_element(summary.members, {}, &Member::delay);
+  int64_t delays = 0;
+  int64_t own = 0;  // In all runs.
+  for (const Member& member : summary.members) {
+    accumulate(delays, member.delay);
+    accumulate(own, member.rank == late.rank ? member.delay : 0);
+  }
+  if (!late.rank || late.delay < std::max<int64_t>(span / 20, 1) || own < delays - delays / 3 ||
+      late.delay < late.waiting_for_absent)
+    return std::nullopt;
+  const std::string before =
+      late.activity.empty() ? ""
+                            : "; before the longest wait it was in " + shortened(late.activity, 80);
+  return Straggler{
+      *late.rank, fmt::format("it joins {} last, so the others wait {} for it{}",
+                              counted(late.late, "collective"), duration_text(late.delay), before)};
+}
+
+std::optional<Straggler> busiest_rank(const Summary& summary, int64_t span) {
+  std::map<int64_t, int64_t> times;
+  for (const DeviceUsage& device : summary.devices) {
+    if (device.rank) accumulate(times[*device.rank], device.compute);
+  }
+  std::vector<std::pair<int64_t, int64_t>> order;
+  for (const auto& [rank, time] : times) order.emplace_back(-time, rank);
+  std::ranges::sort(order);
+  // Of some ranks of a job, the busiest need not be the one that it waits for.
+  if (std::ssize(order) < std::max<int64_t>(summary.reported.world_size, 2) ||
+      order[order.size() / 2].first - order[0].first < std::max<int64_t>(span / 20, 1))
+    return std::nullopt;
+  return Straggler{order[0].second, fmt::format("it computes for {}, and the median rank for {}",
+                                                duration_text(-order[0].first),
+                                                duration_text(-order[order.size() / 2].first))};
+}
+
 }  // namespace
 
-// Ranks wait inside collectives for the last to arrive, so the straggler spends least time in them.
-// Without collectives, it is the rank that computes longest.
-std::optional<Straggler> find_straggler(const std::vector<DeviceUsage>& devices) {
-  const bool by_waiting = std::ranges::all_of(
-      devices, [](const DeviceUsage& device) { return device.communication > 0; });
-  std::map<int64_t, int64_t> times;
-  int64_t span = 0;
-  for (const DeviceUsage& device : devices) {
-    if (device.rank)
-      accumulate(times[*device.rank], by_waiting ? device.communication : device.compute);
-    span = std::max(span, device.span);
-  }
-  if (times.size() < 2) return std::nullopt;
-  std::vector<std::pair<int64_t, int64_t>> order;
-  for (const auto& [rank, time] : times) order.emplace_back(by_waiting ? time : -time, rank);
-  std::ranges::sort(order);
-  const int64_t own = std::abs(order[0].first);
-  const int64_t median = std::abs(order[order.size() / 2].first);
-  if (std::abs(own - median) < span / 20) return std::nullopt;
-  const char* why =
-      by_waiting ? "it spends {} in collectives and the median rank {}, so the others wait for it"
-                 : "it computes for {}, and the median rank for {}";
-  return Straggler{order[0].second,
-                   fmt::format(fmt::runtime(why), duration_text(own), duration_text(median))};
+std::optional<Straggler> find_straggler(const Summary& summary) {
+  return summary.members.size() > 1 ? latest_member(summary, summary.span)
+                                    : busiest_rank(summary, summary.span);
 }
 
 std::vector<std::string> findings_of(const Summary& summary) {
-  const DeviceUsage all = combined_usage(summary.devices);
   std::vector<std::string> found;
-  const auto note = [&](int64_t time, double least_share, const char* what) {
-    const double share =
-        all.span > 0 ? static_cast<double>(time) / static_cast<double>(all.span) : 0;
-    if (share >= least_share)
-      found.push_back(fmt::format("For {:.0f}% of the time, {}.", 100 * share, what));
-  };
-  note(all.idle(), 0.2, "the devices have no work");
-  if (!found.empty() && !summary.gaps.empty() && !summary.gaps[0].host.empty())
-    found.push_back(gap_finding(summary.gaps[0]));
-  note(all.communication - all.overlap, 0.1, "communication runs with no computing beside it");
-  note(all.copying, 0.1, "data is being copied");
-  if (const std::optional<Straggler>& late = summary.straggler)
-    found.push_back(fmt::format("Rank {} straggles: {}.", late->rank, late->why));
-  if (!summary.kernels.empty() && all.busy > 0) found.push_back(kernel_finding(summary.kernels[0]));
+  for (const Opportunity& one : summary.opportunities) found.push_back(one.text + ' ' + one.advice);
+  std::set<std::optional<int64_t>> ranks;
+  for (const Member& member : summary.members) ranks.insert(member.rank);
+  if (!ranks.empty() && std::ssize(ranks) < summary.reported.world_size)
+    found.push_back(fmt::format(
+        "The trace has {} of the job's {} ranks, and the late one may be among the others.",
+        ranks.size(), summary.reported.world_size));
+  double span = 0;
+  double idle = 0;
+  for (const DeviceUsage& device : summary.devices) {
+    span += static_cast<double>(device.span);
+    idle += static_cast<double>(device.idle());
+  }
+  if (idle > 0 && idle >= 0.2 * span)
+    found.push_back(
+        fmt::format("For {:.0f}% of the time, the devices have no work.", 100 * idle / span));
+  if (!summary.kernels.empty() && summary.kernels[0].times.total > 0)
+    found.push_back(kernel_finding(summary.kernels[0]));
   return found;
 }
 

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "trace/analyze/summary.h"
+#include "trace/analyze/survey.h"
 
 namespace sonde::trace {
 
-// The rank that holds up the others, if one differs from the median by 5% of the time.
-std::optional<Straggler> find_straggler(const std::vector<DeviceUsage>& devices);
+// The rank that holds up the others by 5% of the time, if there is one.
+std::optional<Straggler> find_straggler(const Summary& summary);
 
-// One sentence for each large loss of time.
+std::vector<Opportunity> find_opportunities(const Summary& summary, const Survey& survey);
+
+// The opportunities with their advice, and what else stands out.
 std::vector<std::string> findings_of(const Summary& summary);
 
 }  // namespace sonde::trace

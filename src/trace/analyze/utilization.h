@@ -1,7 +1,8 @@
 // How each device's time was used.
 #pragma once
 
-#include "trace/selection.h"
+#include "trace/analyze/breakdowns.h"
+#include "trace/analyze/survey.h"
 
 namespace sonde::trace {
 
@@ -22,11 +23,13 @@ struct Utilization {
   int64_t overlap = 0;  // Computing and communicating at once.
   int64_t copying = 0;
   std::vector<Gap> longest_gaps;
+  IdleTimes idle_by_cause = {};
+  std::vector<StepUsage> steps;
 };
 
 constexpr size_t kMostGaps = 5;
 
-std::vector<Utilization> measure_devices(const Store& store, const Selection& selection);
+std::vector<Utilization> measure_devices(const Survey& survey);
 
 struct HostActivity {
   std::string name;  // Empty if nothing was traced.
@@ -35,5 +38,9 @@ struct HostActivity {
 
 // The innermost call or range that fills at least half of the gap, or else the one that fills most.
 HostActivity host_during(const Store& store, const Gap& gap);
+
+// The kernel that fills most of that time if the device was mostly busy, or else the host's
+// activity.
+std::string activity_during(const Survey& survey, uint32_t process, Span span);
 
 }  // namespace sonde::trace

@@ -22,6 +22,18 @@ bool read_chrome_trace(Input& input, const Source& source, Builder& builder,
 void read_task_table(Input& input, const Source& source, Builder& builder,
                      Kind kind = Kind::kernel);
 
+// Ascend's communication.json and communication_matrix.json.
+void read_communication(Input& input, const Source& source, Builder& builder);
+
+void read_rocprof_table(Input& input, const Source& source, Builder& builder);
+void read_rocprof_json(Input& input, const Source& source, Builder& builder);
+void read_xplane(const File& file, const Source& source, Builder& builder);
+void read_perfetto(const File& file, const Source& source, Builder& builder);
+
+// Both are false if the file is of some other program.
+bool read_database(const File& file, const Source& source, Builder& builder);
+bool read_memory_snapshot(const File& file, const Source& source, Builder& builder);
+
 // A node's device samples (record/devices.h), as counters.
 void read_device_samples(Input& input, const Source& source, Builder& builder);
 

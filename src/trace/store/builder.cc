@@ -1,6 +1,7 @@
 #include "trace/store/builder.h"
 
 #include "base/text.h"
+#include "trace/vocabulary.h"
 
 namespace sonde::trace {
 namespace {
@@ -67,6 +68,13 @@ void Builder::add(uint32_t track, Event event) {
   own.last = std::max(own.last, event.end());
 }
 
+void Builder::add_link(const LinkUse& use) {
+  const auto [known, is_new] = links_.try_emplace({use.from, use.to, use.transport}, use);
+  if (is_new) return;
+  accumulate(known->second.bytes, use.bytes);
+  accumulate(known->second.time, use.time);
+}
+
 uint32_t Builder::relabel(uint32_t number, Kind kind) {
   if (kind == Kind::other || catalog_.labels[number].kind != Kind::other) return number;
   const auto [entry, is_new] =
@@ -82,6 +90,7 @@ void Builder::write_track(uint32_t number, Period period, StoreWriter& writer,
   PendingTrack& track = tracks[number];
   ExternalSorter<Event, ByStart> inner(folder_, size_t{24} << 20);
   uint64_t first = writer.size();
+  std::unordered_map<uint32_t, uint64_t> others;
   LaneAssigner assigner([&](size_t lane, Event event) {
     if (event.end() - catalog_.start < period.from || event.start - catalog_.start > period.to)
       return;
@@ -89,6 +98,7 @@ void Builder::write_track(uint32_t number, Period period, StoreWriter& writer,
     event.label = relabel(event.label, track.default_kind);
     if (is_device_work(catalog_.labels[event.label].kind))
       processes[track.process].is_device = true;
+    if (catalog_.labels[event.label].kind == Kind::other) ++others[event.label];
     lane == 0 ? writer.append(event, track.is_counter) : inner.add(lane, event);
   });
   events_.drain(number, [&](Event event) {
@@ -103,9 +113,26 @@ void Builder::write_track(uint32_t number, Period period, StoreWriter& writer,
     if (writer.size() > first)
       track.lanes.push_back({std::exchange(first, writer.size()), writer.size()});
   }
+  for (const auto& [label, count] : others) others_[{track.process, label}] += count;
   if (assigner.unmatched() > 0)
     warnings.add(fmt::format("{} has {} with only one end", track.title(),
                              counted(assigner.unmatched(), "slice")));
+}
+
+void Builder::tell_of_strangers() {
+  uint64_t count = 0;
+  const Label* example = nullptr;
+  for (const auto& [key, events] : others_) {
+    const Label& label = catalog_.labels[key.second];
+    if (!processes[key.first].is_device || is_bookkeeping(label)) continue;
+    count += events;
+    example = &label;
+  }
+  if (example != nullptr)
+    warnings.add(fmt::format(
+        "a device's tracks have {} that sonde does not understand and does not count as work, such "
+        "as \"{}\" of the category \"{}\"",
+        counted(count, "event"), shortened(example->name, 80), shortened(example->category, 80)));
 }
 
 void Builder::list_used_tracks() {
@@ -137,6 +164,9 @@ void Builder::finish(const std::string& path, Period period,
   for (uint32_t number = 0; number < tracks.size(); ++number)
     write_track(number, period, writer, tick);
   list_used_tracks();
+  tell_of_strangers();
+  catalog_.reported = reported;
+  for (const auto& [key, link] : links_) catalog_.reported.links.push_back(link);
   const int64_t span = catalog_.end - catalog_.start;
   catalog_.end = catalog_.start + std::min(span, period.to);
   catalog_.start += std::min(span, period.from);

@@ -29,6 +29,9 @@ class Builder {
   uint64_t add_args(std::string_view json);
   void add(uint32_t track, Event event);
 
+  // Adds to what is known of that link.
+  void add_link(const LinkUse& use);
+
   bool is_empty() const { return count_ == 0; }
 
   // Writes the events within `period` to `path`. `on_progress` gets the fraction that is done.
@@ -37,6 +40,7 @@ class Builder {
 
   std::deque<Process> processes;
   std::deque<PendingTrack> tracks;
+  Reported reported;
   Warnings warnings;
 
  private:
@@ -44,6 +48,7 @@ class Builder {
   void write_track(uint32_t number, Period period, StoreWriter& writer,
                    const std::function<void()>& tick);
   void list_used_tracks();
+  void tell_of_strangers();
 
   std::string folder_;
   TempFile file_;
@@ -51,6 +56,9 @@ class Builder {
   ExternalSorter<Event, ByStart> events_;
   uint64_t count_ = 0;
   Catalog catalog_;
+  std::map<std::tuple<int64_t, int64_t, std::string>, LinkUse> links_;
+  std::map<std::pair<uint32_t, uint32_t>, uint64_t>
+      others_;  // Events of no kind, by process and label.
   std::unordered_map<std::string, uint32_t> label_numbers_;
   size_t label_bytes_ = 0;
   std::unordered_map<uint64_t, uint32_t> relabelled_;

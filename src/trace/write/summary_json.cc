@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/json_writer.h"
+#include "trace/write/breakdowns.h"
 #include "trace/write/detail_json.h"
 
 namespace sonde::trace {
@@ -64,6 +65,10 @@ void write_device(const DeviceUsage& device, JsonWriter& out) {
   out.key("idle_ns").number(device.idle()).key("compute_ns").number(device.compute);
   out.key("communication_ns").number(device.communication);
   out.key("overlap_ns").number(device.overlap).key("copy_ns").number(device.copying);
+  out.key("waiting_ns").number(device.waiting).key("idle_by_cause").begin_object();
+  for (size_t i = 0; i < device.idle_by_cause.size(); ++i)
+    out.key(kIdleCauseNames[i]).number(device.idle_by_cause[i]);
+  out.end_object();
 }
 
 void write_gap(const IdleGap& gap, JsonWriter& out) {
@@ -103,6 +108,7 @@ void write_summary(const Summary& summary, JsonWriter& out) {
   write_latency(summary.launch_latency, out.key("launch_latency"));
   const std::optional<Straggler>& late = summary.straggler;
   out.key("straggler").value(late ? Json{{"rank", late->rank}, {"why", late->why}} : Json());
+  write_breakdowns(summary, out);
   out.key("findings").value(summary.findings).key("warnings").value(summary.warnings);
 }
 

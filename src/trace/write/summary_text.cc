@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "trace/write/breakdowns.h"
 
 namespace sonde::trace {
 namespace {
@@ -136,6 +137,9 @@ class SummaryTables {
 };
 
 std::string headline(const Summary& summary) {
+  if (summary.events == 0 && !(summary.reported.memory.empty() && summary.reported.links.empty() &&
+                               summary.reported.collectives.empty()))
+    return "This has totals, and no timeline.\n";
   return fmt::format("{} over {}\n", counted(summary.events, "event"),
                      duration_text(summary.duration));
 }
@@ -150,7 +154,7 @@ std::string findings_text(const std::vector<std::string>& findings, const Style&
 
 std::string summary_text(const Summary& summary, const Style& style, size_t most_rows) {
   const SummaryTables tables(style, most_rows);
-  std::string text = headline(summary);
+  std::string text = headline(summary) + findings_text(summary.findings, style);
   text += tables.apis(summary.apis);
   text += tables.durations("Kernels", summary.kernels);
   text += tables.engines(summary.engines);
@@ -160,7 +164,7 @@ std::string summary_text(const Summary& summary, const Style& style, size_t most
   text += tables.devices("Devices", summary.devices);
   text += tables.gaps(summary.gaps);
   text += tables.latency(summary.launch_latency);
-  return text + findings_text(summary.findings, style);
+  return text + breakdowns_text(summary, style, most_rows);
 }
 
 std::string summary_text(const SummaryDiff& diff, const Style& style, size_t most_rows) {

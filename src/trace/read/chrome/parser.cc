@@ -3,33 +3,17 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/launcher_label.h"
 #include "base/text.h"
 #include "trace/json_cursor.h"
 #include "trace/read/chrome/tokenizer.h"
 #include "trace/read/readers.h"
+#include "trace/vocabulary.h"
 
 namespace sonde::trace {
 namespace {
 
 constexpr size_t kMostCachedLabels = 400'000;
-
-Kind kind_of(std::string_view category, std::string_view name) {
-  constexpr std::pair<std::string_view, Kind> kCategories[] = {
-      {"kernel", Kind::kernel},    {"gpu_memcpy", Kind::copy},
-      {"gpu_memset", Kind::copy},  {"memcpy", Kind::copy},
-      {"memset", Kind::copy},      {"cuda_runtime", Kind::api},
-      {"cuda_driver", Kind::api},  {"runtime", Kind::api},
-      {"xpu_runtime", Kind::api},  {"hip_api", Kind::api},
-      {"hsa_api", Kind::api},      {"kernel_dispatch", Kind::kernel},
-      {"memory_copy", Kind::copy}, {"user_annotation", Kind::range},
-      {"marker_api", Kind::range}};
-  for (const auto& [known, kind] : kCategories) {
-    if (equals_ignoring_case(known, category)) return kind;
-  }
-  const bool is_stc_call =
-      name.starts_with("stc") && name.size() > 3 && name[3] >= 'A' && name[3] <= 'Z';
-  return is_stc_call ? Kind::api : Kind::other;
-}
 
 // In traces of msprof, rocprof and stc-prof, only process and thread names give an event's kind.
 Kind kind_of_track(std::string_view process, std::string_view thread) {
@@ -63,13 +47,16 @@ class ChromeParser {
     if (const auto rank =
             key == "distributedInfo" ? parse_integer(fields_of(value)["rank"]) : std::nullopt)
       source_.rank = rank;
+    if (key == "distributedInfo")
+      builder_.reported.world_size = std::max(
+          builder_.reported.world_size, parse_integer(fields_of(value)["world_size"]).value_or(0));
   }
 
   void take(const ChromeEvent& event) {
     if (event.phase == 'M') return take_metadata(event);
     if (!event.time) return (void)++without_time_;
     switch (event.phase) {
-      case 'X': return builder_.add(track_of(event), slice(event, Phase::whole));
+      case 'X': return take_slice(event);
       case 'B': return builder_.add(track_of(event), endpoint(event, Phase::begin, 0));
       case 'E': return builder_.add(track_of(event), endpoint(event, Phase::end, 0));
       case 'b':
@@ -96,8 +83,15 @@ class ChromeParser {
     std::optional<uint32_t> hardware;
     for (const auto& [pid, number] : processes_) {
       Process& process = builder_.processes[number];
+      std::string_view name = process.name;
+      if (!process.rank && take_prefix(name, "rank ")) process.rank = take_integer(name);
+      if (!process.rank && !is_own_dump_) process.rank = rank_in_path(process.pid);
+      if (process.rank && !is_own_dump_) process.group += fmt::format("/{}", *process.rank);
       if (!process.rank) process.rank = source_.rank;
-      if (process.name == "Ascend Hardware") hardware = number;
+      process.is_device |= is_device_name(process.name);
+      if (process.name != "Ascend Hardware") continue;
+      hardware = number;
+      process.usage = Usage::kernels;
     }
     for (size_t i = first_track_; i < builder_.tracks.size(); ++i) {
       PendingTrack& track = builder_.tracks[i];
@@ -109,6 +103,10 @@ class ChromeParser {
       track.process = *hardware;
       track.default_kind = Kind::kernel;
     }
+    if (replayed_ > 0)
+      builder_.warnings.add(
+          fmt::format("{}: {} replayed for counters, whose times are only placeholders", path,
+                      counted(replayed_, "kernel")));
     if (without_time_ > 0)
       builder_.warnings.add(
           fmt::format("{}: left out {} without a time", path, counted(without_time_, "event")));
@@ -145,8 +143,11 @@ class ChromeParser {
   uint32_t label_of(const ChromeEvent& event, std::optional<Kind> kind) {
     const uint64_t key = event.label_hash + (kind ? static_cast<int>(*kind) + 1 : 0);
     if (const auto known = labels_.find(key); known != labels_.end()) return known->second;
-    const uint32_t label = builder_.label(unescaped(event.name), unescaped(event.category),
-                                          kind ? *kind : kind_of(event.category, event.name));
+    const uint32_t label =
+        builder_.label(unescaped(event.name), unescaped(event.category),
+                       kind                       ? *kind
+                       : !event.task_type.empty() ? kind_of_task(event.task_type, event.name)
+                                                  : kind_of(event.category, event.name));
     if (labels_.size() < kMostCachedLabels) labels_[key] = label;
     return label;
   }
@@ -167,6 +168,24 @@ class ChromeParser {
     part.duration = 0;
     part.value = static_cast<int64_t>(id);
     return part;
+  }
+
+  // CUPTI's range profiler puts its kernels among the host's threads.
+  void take_slice(const ChromeEvent& event) {
+    if (event.category == "cuda_profiler_range") {
+      ChromeEvent kernel = event;
+      kernel.pid = "GPU";
+      kernel.track_hash += 1;
+      kernel.kind = Kind::kernel;
+      kernel.state = State::untimed;
+      kernel.duration = 0;
+      ++replayed_;
+      return builder_.add(track_of(kernel), slice(kernel, Phase::whole));
+    }
+    const uint32_t track = track_of(event);
+    if (event.rank >= 0 && event.category == "kernel")
+      builder_.processes[builder_.tracks[track].process].rank = event.rank;
+    builder_.add(track, slice(event, Phase::whole));
   }
 
   void take_instant(ChromeEvent event) {
@@ -207,13 +226,14 @@ class ChromeParser {
       if (fields.contains("own tid")) track.tid = fields["own tid"];
     }
     Process& process = builder_.processes[process_of(event)];
-    if (event.name == "process_labels" && fields["labels"].starts_with("GPU")) {
+    if (event.name == "process_labels" && is_device_name(fields["labels"])) {
       process.name = fields["labels"];
       labelled_.insert(&process);
     }
     if (event.name != "process_name" || labelled_.contains(&process)) return;
     process.name = name;
     if (!fields.contains("own pid")) return;
+    is_own_dump_ = true;
     process.pid = fields["own pid"];
     process.rank = parse_integer(fields["own rank"]);
     process.group =
@@ -223,9 +243,11 @@ class ChromeParser {
   Source source_;
   Builder& builder_;
   size_t first_track_;
+  bool is_own_dump_ = false;
   int64_t offset_ = 0;
   uint64_t without_time_ = 0;
   uint64_t unknown_ = 0;
+  uint64_t replayed_ = 0;
   std::map<std::string, uint32_t, std::less<>> processes_;
   std::set<const Process*> labelled_;
   std::unordered_map<uint64_t, uint32_t> tracks_;

@@ -25,15 +25,6 @@ Enum named(const std::string_view (&names)[kCount], std::string_view name) {
   return static_cast<Enum>((std::ranges::find(names, name) - names) % kCount);
 }
 
-Kind kind_of_task(std::string_view type) {
-  const auto has = [&](std::string_view part) { return type.find(part) != std::string_view::npos; };
-  if (has("MEMCPY") || has("SDMA")) return Kind::copy;
-  return has("AI_") || has("_AI") || has("KERNEL") || has("DSA") || has("DVPP") || has("HCCL") ||
-                 has("COMMUNICATION")
-             ? Kind::kernel
-             : Kind::other;
-}
-
 void read_args(JsonCursor& cursor, ChromeEvent& event) {
   if (cursor.peek() != '{') return (void)cursor.value();
   const char* first = cursor.at();
@@ -41,9 +32,12 @@ void read_args(JsonCursor& cursor, ChromeEvent& event) {
     const std::string_view text = cursor.text();
     if ((key == "correlation" || key == "connection_id") && event.link == 0 && text != "-1")
       event.link = id_of(text);
-    if ((key == "bytes" || key == "size(B)") && event.value < 0)
+    if ((key == "bytes" || key == "size(B)" ||
+         (key == "size" && event.category.starts_with("mtia"))) &&
+        event.value < 0)
       event.value = parse_integer(text).value_or(-1);
-    if (key == "Task Type" && !event.kind) event.kind = kind_of_task(text);
+    if (key == "Task Type") event.task_type = text;
+    if (key == "rank") event.rank = parse_integer(text).value_or(-1);
   });
   event.args = {first, cursor.at()};
 }
@@ -97,6 +91,7 @@ Outcome read_event(std::string_view& text, bool is_end, ChromeEvent& event) {
     cursor.members([&](std::string_view key) { read_member(cursor, key, event); });
     if (cursor.ok()) {
       text.remove_prefix(cursor.at() - text.data());
+      if (event.category.empty()) event.category = event.task_type;
       event.label_hash = hash_of(event.name, event.category);
       event.track_hash = hash_of(event.pid, event.tid);
       return Outcome::read;
@@ -173,6 +168,9 @@ class Tokenizer {
         sink_.take_member(std::string_view(key).substr(1, key.size() - 2), take_value() + ' ');
       }
     }
+    if (has_events && take('}') && peek() == '{')
+      warnings_.add(input_.path() +
+                    ": another trace follows the first, and is left out; give each its own file");
     return has_events;
   }
 

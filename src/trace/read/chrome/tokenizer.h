@@ -16,6 +16,8 @@ struct ChromeEvent {
   std::string_view pid;
   std::string_view tid;
   std::string_view args;
+  std::string_view task_type;  // Ascend's.
+  int64_t rank = -1;           // Where several are merged into one file.
   uint64_t label_hash = 0;
   uint64_t track_hash = 0;
   std::optional<int64_t> time;

@@ -20,6 +20,13 @@ std::string args_of(const CsvReader& table, const std::vector<std::optional<size
   return args.end_object().take();
 }
 
+// As 1.73641E+15: too few digits for its microseconds.
+bool is_spreadsheets(std::string_view time) {
+  const size_t mark = time.find('+');
+  return mark != time.npos &&
+         parse_number(time.substr(mark + 1)).value_or(0) >= static_cast<double>(mark);
+}
+
 }  // namespace
 
 void read_task_table(Input& input, const Source& source, Builder& builder, Kind kind) {
@@ -35,6 +42,9 @@ void read_task_table(Input& input, const Source& source, Builder& builder, Kind 
     fail("{}: a column for the name or the duration is missing", table.place());
   std::map<std::string, uint32_t> processes;
   std::map<std::pair<uint32_t, std::string>, uint32_t> tracks;
+  bool is_rounded = false;
+  std::optional<int64_t> previous;
+  int64_t repeats = 0;  // The rows that start with the one before, less the others.
   while (table.next()) {
     const std::optional<int64_t> time = parse_microseconds(table.number(start));
     const std::optional<int64_t> length = parse_microseconds(table.number(duration));
@@ -43,6 +53,8 @@ void read_task_table(Input& input, const Source& source, Builder& builder, Kind 
                            ": left out, since its start or duration is no plain number");
       continue;
     }
+    is_rounded |= is_spreadsheets(table.cell(start));
+    repeats += std::exchange(previous, time) == time ? 1 : -1;
     const std::string id(table.cell(device).empty() ? "0" : table.number(device));
     if (!processes.contains(id))
       processes[id] =
@@ -57,6 +69,13 @@ void read_task_table(Input& input, const Source& source, Builder& builder, Kind 
                               .args = builder.add_args(args_of(table, {start, duration, name})),
                               .label = builder.label(table.cell(name), table.cell(type), kind)});
   }
+  is_rounded |= repeats > 8;
+  for (const auto& [id, process] : processes)
+    builder.processes[process].usage = is_rounded ? Usage::unknown : Usage::kernels;
+  if (is_rounded)
+    builder.warnings.add(input.path() +
+                         ": its start times were rounded, as by a spreadsheet, so only the "
+                         "kernels' durations are used; the original file has the rest");
   if (input.is_damaged())
     builder.warnings.add(table.place() + ": cut off; the rows before are used");
 }

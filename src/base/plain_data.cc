@@ -1,11 +1,11 @@
-#include "comm/read/data.h"
+#include "base/plain_data.h"
 
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "base/text.h"
 
-namespace sonde::comm {
+namespace sonde::plain {
 namespace {
 
 const Value& nothing() {
@@ -82,4 +82,4 @@ Document parse_json(const std::string& path, std::string_view content) {
   return document;
 }
 
-}  // namespace sonde::comm
+}  // namespace sonde::plain

@@ -1,9 +1,9 @@
 #include <unordered_map>
 
 #include "base/error.h"
-#include "comm/read/data.h"
+#include "base/plain_data.h"
 
-namespace sonde::comm {
+namespace sonde::plain {
 namespace {
 
 // Protocols 2 to 5. The opcodes are those of Python's pickletools.
@@ -145,4 +145,4 @@ Document parse_pickle(const std::string& path, Bytes content) {
   return Unpickler(path, content).run();
 }
 
-}  // namespace sonde::comm
+}  // namespace sonde::plain

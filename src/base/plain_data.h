@@ -8,7 +8,7 @@
 
 #include "base/cursor.h"
 
-namespace sonde::comm {
+namespace sonde::plain {
 
 // Values may be shared, and in a pickle may even contain themselves: never walk one to its leaves.
 struct Value {
@@ -42,4 +42,4 @@ Document parse_pickle(const std::string& path, Bytes content);
 // Throws Error.
 Document parse_json(const std::string& path, std::string_view content);
 
-}  // namespace sonde::comm
+}  // namespace sonde::plain

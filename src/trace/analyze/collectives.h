@@ -1,0 +1,31 @@
+// Matches each collective across ranks, and splits it into waiting and transfer.
+#pragma once
+
+#include <unordered_map>
+
+#include "trace/analyze/breakdowns.h"
+#include "trace/analyze/survey.h"
+
+namespace sonde::trace {
+
+struct Collectives {
+  struct Arrival {
+    uint32_t process = 0;
+    uint64_t event = 0;
+  };
+  struct Delay {
+    Arrival late;
+    int64_t time = 0;
+  };
+
+  std::vector<CollectiveTotal> totals;  // The longest first.
+  std::map<uint32_t, Member> members;   // By their process.
+  std::vector<Delay> delays;
+  std::unordered_map<uint64_t, Arrival> awaited;  // For an event that waited: for which.
+  int64_t matched = 0;
+  size_t runs = 1;  // The most files that have one rank.
+};
+
+Collectives match_collectives(const Survey& survey);
+
+}  // namespace sonde::trace
