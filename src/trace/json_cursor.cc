@@ -39,6 +39,24 @@ void append_utf8(std::string& out, uint64_t code) {
   for (int i = rest - 1; i >= 0; --i) out += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
 }
 
+// Nearly all are digits with at most three decimals, which take one pass. Negative for the others.
+int64_t plain_microseconds(std::string_view text) {
+  constexpr uint64_t kScales[] = {1000, 100, 10, 1};
+  uint64_t digits = 0;
+  size_t point = text.size();
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (is_digit(text[i])) {
+      digits = 10 * digits + (text[i] - '0');
+    } else if (text[i] != '.' || std::exchange(point, i) != text.size()) {
+      return -1;
+    }
+  }
+  const size_t decimals = text.size() - std::min(point + 1, text.size());
+  if (point == 0 || point > 16 || decimals > 3) return -1;
+  const uint64_t ns = digits * kScales[decimals];
+  return ns < kLatest / 10 * 10 ? static_cast<int64_t>(ns) : -1;
+}
+
 void repair(JsonCursor& cursor, JsonWriter& out) {
   const char first = cursor.peek();
   if (first == '{') {
@@ -70,8 +88,7 @@ std::string_view JsonCursor::value() {
   } else if (first == '[') {
     items([&] { value(); });
   } else {
-    while (at_ < end_ && *at_ > '"' && *at_ != ',' && (*at_ | 0x20) != '}') ++at_;  // Or ']'.
-    if (at_ == begin || at_ == end_) fail();
+    scalar();
   }
   return {begin, at_};
 }
@@ -128,6 +145,7 @@ bool is_json_number(std::string_view text) {
 }
 
 std::optional<int64_t> parse_microseconds(std::string_view text) {
+  if (const int64_t ns = plain_microseconds(text); ns >= 0) return ns;
   const bool is_negative = take_char(text, '-');
   const std::string_view whole = take_digits(text);
   const std::string_view fraction = take_char(text, '.') ? take_digits(text) : "";

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace sonde::trace {
 
@@ -25,14 +26,22 @@ class JsonCursor {
 
   // The next character that is not blank; 0 at the end.
   char peek() {
-    while (at_ < end_ && static_cast<unsigned char>(*at_) <= ' ') ++at_;
-    return at_ < end_ ? *at_ : '\0';
+    for (; at_ < end_; ++at_) {
+      if (const char next = *at_; static_cast<unsigned char>(next) > ' ') [[likely]]
+        return next;
+    }
+    return '\0';
   }
 
   bool take(char c) { return peek() == c && ++at_ != nullptr; }
 
   // A string's inside, still escaped; or the text of any other value.
-  std::string_view text() { return peek() == '"' ? string(is_lenient_) : value(); }
+  [[gnu::always_inline]] std::string_view text() {
+    const char first = peek();
+    return first == '"'            ? string(is_lenient_)
+           : (first | 0x20) == '{' ? value()
+                                   : scalar();  // Or '['.
+  }
 
   // The whole text of a value.
   std::string_view value();
@@ -74,7 +83,7 @@ class JsonCursor {
   }
 
   // Eight bytes at a time.
-  const char* find_quote_or_backslash(const char* at) const {
+  [[gnu::always_inline]] const char* find_quote_or_backslash(const char* at) const {
     constexpr uint64_t kOnes = 0x0101010101010101;
     for (uint64_t word = 0; end_ - at >= 8; at += 8) {
       std::memcpy(&word, at, 8);
@@ -88,10 +97,25 @@ class JsonCursor {
     return at;
   }
 
-  std::string_view string(bool is_lenient) {
+  [[gnu::always_inline]] std::string_view scalar() {
+    const char* last = at_;
+    while (last < end_ && *last > '"' && *last != ',' && (*last | 0x20) != '}') ++last;  // Or ']'.
+    const char* first = std::exchange(at_, last);
+    if (last == first || last == end_) fail();
+    return {first, last};
+  }
+
+  [[gnu::always_inline]] std::string_view string(bool is_lenient) {
     if (!take('"')) return fail(), std::string_view();
     const char* first = at_;
-    at_ = is_lenient ? find_likely_end() : find_quote_or_backslash(at_);
+    const char* last = is_lenient ? find_likely_end() : find_quote_or_backslash(first);
+    at_ = last;
+    if (last < end_ && *last == '"') [[likely]]
+      return {first, at_++};
+    return rest_of_string(first);
+  }
+
+  std::string_view rest_of_string(const char* first) {
     while (end_ - at_ >= 2 && *at_ == '\\') at_ = find_quote_or_backslash(at_ + 2);
     if (at_ < end_ && *at_ == '"') return {first, at_++};
     at_ = end_;

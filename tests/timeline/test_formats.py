@@ -1,6 +1,7 @@
 """Every vendor's profile opens by its content, and a damaged one is said to be so."""
 
 import gzip
+import json
 from pathlib import Path
 
 import pytest
@@ -127,3 +128,10 @@ def test_a_packed_database_in_wal_mode():
 def test_a_second_trace_in_a_file_is_mentioned():
     Path("two.json").write_text(Path(write("t.json", [event("gemm", 0, 5)])).read_text() * 2)
     assert "another trace follows" in summary("two.json")["warnings"][0]
+
+
+def test_rewritten_json_of_rocprof():
+    Path("r.json").write_text(json.dumps(json.loads(profiles.rocprof_json(), parse_int=float)))
+    assert table(summary("r.json"), "kernels", "total_ns") == {"gemm": (300,)}
+    Path("r.json").write_text(json.dumps(json.loads(profiles.rocprof_json()), sort_keys=True))
+    assert "reordered" in summary("r.json")["warnings"][0]

@@ -36,7 +36,7 @@ class LaunchTally {
   }
 
  private:
-  using Rows = std::map<std::pair<std::string_view, std::string>, LaunchedTotal>;
+  using Rows = std::map<std::pair<uint32_t, std::string>, LaunchedTotal>;
   struct Enclosing {
     uint64_t event = 0;
     int64_t end = 0;
@@ -74,18 +74,23 @@ class LaunchTally {
 
   LaunchedTotal& row_of(Enclosing& enclosing, Rows& rows) {
     if (enclosing.row != nullptr) return *enclosing.row;
-    const std::string args =
-        &rows == &rows_[0] && rows.size() < kMostLaunchedRows ? store_.args(enclosing.event) : "";
-    const std::string_view shapes = args.empty() ? "" : member_of(args, "Input Dims");
-    enclosing.row = &rows[{store_.label(enclosing.event).name, shortened(shapes, 200)}];
+    const bool has_shapes = &rows == &rows_[0] && rows.size() < kMostLaunchedRows;
+    const std::string_view args = has_shapes ? store_.raw_args(enclosing.event) : "";
+    const std::string_view shapes =
+        args.find("Input Dims") == args.npos ? "" : member_of(args, "Input Dims");
+    enclosing.row =
+        &rows[{store_.label_number(enclosing.event), std::string(shapes.substr(0, 1000))}];
     ++enclosing.row->calls;
     return *enclosing.row;
   }
 
-  static std::vector<LaunchedTotal> sorted(Rows& rows) {
+  std::vector<LaunchedTotal> sorted(Rows& rows) const {
     std::vector<LaunchedTotal> all;
     for (auto& [key, row] : rows) {
-      std::tie(row.name, row.shapes) = key;
+      row.name = survey_.catalog.labels[key.first].name;
+      row.shapes = key.second;
+      std::erase_if(row.shapes, [](char c) { return c >= 0 && c <= ' '; });
+      row.shapes = shortened(row.shapes, 200);
       if (const double operations = operations_of(row.name, row.shapes); operations > 0)
         row.flop_per_s =
             operations * static_cast<double>(row.calls) * 1e9 / static_cast<double>(row.time);

@@ -136,7 +136,9 @@ Format format_of(std::string_view path, std::string_view head) {
   if (path.ends_with(record::kDevicesSuffix)) return Format::samples;
   if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) return Format::table;
   if (has_control_bytes(head)) return Format::unknown;
-  return holds(letters_of(head), "starttimestamp") ? Format::rocprof_table : Format::table;
+  return holds(letters_of(head), "starttimestamp") && !without_compression(path).ends_with(".json")
+             ? Format::rocprof_table
+             : Format::table;
 }
 
 std::string closed_format_advice(std::string_view path) {

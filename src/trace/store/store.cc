@@ -34,10 +34,15 @@ std::unique_ptr<Store> Store::open(Blob content) {
   return store;
 }
 
-std::string Store::args(uint64_t i) const {
+std::string_view Store::raw_args(uint64_t i) const {
   const auto offset = field<uint64_t>(kArgs, i);
   Cursor cursor(content_.bytes, offset);
-  return offset == 0 ? "" : repaired_json(as_text(cursor.bytes(cursor.u32())));
+  return offset == 0 ? "" : as_text(cursor.bytes(cursor.u32()));
+}
+
+std::string Store::args(uint64_t i) const {
+  const std::string_view raw = raw_args(i);
+  return raw.empty() ? "" : repaired_json(raw);
 }
 
 const Store::Place& Store::place(uint64_t i) const {

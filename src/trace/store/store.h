@@ -29,6 +29,7 @@ class Store {
   const Label& label(uint64_t i) const { return catalog_.labels[label_number(i)]; }
   // Valid JSON; empty if it has none.
   std::string args(uint64_t i) const;
+  std::string_view raw_args(uint64_t i) const;  // As the file had them.
 
   struct Place {
     Lane lane;

@@ -11,7 +11,14 @@ namespace {
 
 constexpr size_t kLargestEvent = size_t{32} << 20;
 
-uint64_t hash_of(std::string_view text) { return std::hash<std::string_view>()(text); }
+// Ids are mostly short enough to be their own hash.
+uint64_t hash_of(std::string_view text) {
+  if (text.size() > 7) return std::hash<std::string_view>()(text);
+  uint64_t word = text.size();
+  for (const char c : text) word = word << 8 | static_cast<uint8_t>(c);
+  word *= 0x9e3779b97f4a7c15;
+  return word ^ word >> 29;
+}
 uint64_t hash_of(std::string_view a, std::string_view b) { return hash_of(a) * 31 + hash_of(b); }
 
 // Numeric ids are not hashed, so that links arrive nearly sorted.

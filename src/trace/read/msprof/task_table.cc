@@ -45,7 +45,9 @@ void read_task_table(Input& input, const Source& source, Builder& builder, Kind 
   bool is_rounded = false;
   std::optional<int64_t> previous;
   int64_t repeats = 0;  // The rows that start with the one before, less the others.
+  bool is_cut = false;
   while (table.next()) {
+    is_cut = table.row().size() + 1 < table.header().size();
     const std::optional<int64_t> time = parse_microseconds(table.number(start));
     const std::optional<int64_t> length = parse_microseconds(table.number(duration));
     if (!time || !length) {
@@ -76,7 +78,7 @@ void read_task_table(Input& input, const Source& source, Builder& builder, Kind 
     builder.warnings.add(input.path() +
                          ": its start times were rounded, as by a spreadsheet, so only the "
                          "kernels' durations are used; the original file has the rest");
-  if (input.is_damaged())
+  if (input.is_damaged() || is_cut)
     builder.warnings.add(table.place() + ": cut off; the rows before are used");
 }
 

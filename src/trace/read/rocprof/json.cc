@@ -6,15 +6,23 @@
 namespace sonde::trace {
 namespace {
 
-int64_t number_of(std::string_view text) { return parse_integer(text).value_or(0); }
+int64_t number_of(std::string_view text) {
+  return parse_integer(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text).value_or(0);
+}
+
 int64_t handle_of(std::string_view object) { return number_of(member_of(object, "handle")); }
 
 class RocprofReader {
  public:
   RocprofReader(JsonStream& json, Emitter& emitter) : json_(json), emitter_(emitter) {}
 
-  void read_process() {
+  // False if names came after the records that needed them.
+  bool read_process() {
+    bool has_records = false;
+    bool is_in_order = true;
     json_.members([&](const std::string& key) {
+      is_in_order &= !has_records || key != "kernel_symbols";
+      has_records |= key == "buffer_records";
       if (key == "metadata") return (void)(pid_ = member_of(json_.value(), "pid"));
       if (key == "agents") return json_.items([&] { take_agent(json_.value()); });
       if (key == "kernel_symbols") return json_.items([&] { take_symbol(json_.value()); });
@@ -25,6 +33,7 @@ class RocprofReader {
         json_.items([&] { take_record(table, json_.value()); });
       });
     });
+    return is_in_order;
   }
 
  private:
@@ -122,9 +131,13 @@ void read_rocprof_json(Input& input, const Source& source, Builder& builder) {
   Emitter emitter(input.path(), source, builder);
   try {
     json.members([&](const std::string& key) {
-      key == "rocprofiler-sdk-tool"
-          ? json.items([&] { RocprofReader(json, emitter).read_process(); })
-          : json.skip();
+      if (key != "rocprofiler-sdk-tool") return json.skip();
+      json.items([&] {
+        if (!RocprofReader(json, emitter).read_process())
+          builder.warnings.add(input.path() +
+                               ": its keys were reordered, so kernels and calls have only numbers; "
+                               "the original file has their names");
+      });
     });
   } catch (const StoreWriteError&) {
     throw;
