@@ -37,7 +37,8 @@ def write_database(path: Path) -> None:
             create table StringIds(id integer primary key, value);
             insert into StringIds values (1, 'gemm');
             create table CUPTI_ACTIVITY_KIND_KERNEL as
-                with recursive n(i) as (select 1 union all select i + 1 from n limit {BLOCK * BLOCKS})
+                with recursive n(i) as
+                    (select 1 union all select i + 1 from n limit {BLOCK * BLOCKS})
                 select i * 1000 start, i * 1000 + 500 "end", 0 deviceId, 7 streamId,
                     i correlationId, 1 globalPid, 1 demangledName from n""")
 

@@ -127,6 +127,10 @@ class Device:
         """Why the selected core has stopped. That holds until it moves."""
         self._reasons[gdb.selected_thread().global_num] = current_pc(), reason
 
+    def forget_stops(self) -> None:
+        """After all cores have run, one that is at its old place is there by chance."""
+        self._reasons = {n: why for n, why in self._reasons.items() if why[1] in ("TRAP", "DONE")}
+
     def status(self) -> str:
         """Of the selected core."""
         pc, reason = self._reasons.get(gdb.selected_thread().global_num, (None, ""))

@@ -91,6 +91,8 @@ class Session:
         self._stop = event
         if (device := self.connected()) and self._is_on_device():
             if isinstance(event, gdb.SignalEvent):
+                if self._locking() != "on":
+                    device.forget_stops()
                 device.remember("INTERRUPT")
             elif mark := device.marks.get(current_pc()):
                 device.remember("TRAP" if mark == hooks.CORE_FAULT else "DONE")

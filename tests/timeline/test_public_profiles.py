@@ -3,7 +3,7 @@
 import pytest
 
 from support import shared
-from timeline.traces import summary
+from timeline.traces import rows, summary
 
 ASCEND = "ascend-text/level{}/rank{}_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv.gz"
 
@@ -34,8 +34,8 @@ def public(name):
     return summary(shared("profiles/" + name))
 
 
-def total(rows, key):
-    return sum(row[key] for row in rows)
+def total(table, key):
+    return sum(row[key] for row in table)
 
 
 @pytest.mark.parametrize("name", TRUTHS)
@@ -93,3 +93,12 @@ def test_a_memory_snapshot():
     (memory,) = public("memory-snapshot/snapshot_expandable.pkl")["memory"]
     keys = "segments", "reserved_bytes", "allocated_bytes", "history"
     assert [memory[key] for key in keys] == [2, 643825664, 408698880, 8092]
+
+
+def test_what_is_no_work_is_still_there():
+    span = "max(start_ns + duration_ns) - min(start_ns)"
+    sql = f"select count(*), {span} from events where category = 'mtia_ccp_events'"
+    assert rows(sql, shared("profiles/kineto/mtia_inference.json.gz")) == [(1313, 443275704)]
+    counter = "smsp__sass_thread_inst_executed_op_ffma_pred_on.sum"
+    sql = f"""select sum(json_extract(args, '$."{counter}"')) from kernels"""
+    assert rows(sql, shared("profiles/kineto/cupti_range_counters.json.gz")) == [(39142369720,)]

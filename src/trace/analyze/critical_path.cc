@@ -46,8 +46,9 @@ class PathWalk {
     for (const Lane& lane : survey_.devices.at(process)) {
       if (store_.start(lane.first) >= time) continue;
       const uint64_t after = time == INT64_MAX ? lane.last : store_.first_from(lane, time + 1);
-      for (uint64_t i = after; i-- > lane.first && after - i < kMostPassedOver &&
-                               (!best || end_of(i) > end_of(best->event));) {
+      const uint64_t first = after - std::min(after - lane.first, kMostPassedOver);
+      for (uint64_t i = after; i-- > first;) {
+        if (best && end_of(i) <= end_of(best->event)) break;
         if (store_.start(i) < time && work_of({process, i}) != Work::none) best = {process, i};
       }
     }

@@ -76,10 +76,9 @@ class LaunchTally {
     if (enclosing.row != nullptr) return *enclosing.row;
     const bool has_shapes = &rows == &rows_[0] && rows.size() < kMostLaunchedRows;
     const std::string_view args = has_shapes ? store_.raw_args(enclosing.event) : "";
-    const std::string_view shapes =
-        args.find("Input Dims") == args.npos ? "" : member_of(args, "Input Dims");
-    enclosing.row =
-        &rows[{store_.label_number(enclosing.event), std::string(shapes.substr(0, 1000))}];
+    std::string shapes(args.find("Input Dims") == args.npos ? "" : member_of(args, "Input Dims"));
+    std::erase_if(shapes, [](char c) { return static_cast<unsigned char>(c) <= ' '; });
+    enclosing.row = &rows[{store_.label_number(enclosing.event), shortened(shapes, 200)}];
     ++enclosing.row->calls;
     return *enclosing.row;
   }
@@ -89,14 +88,14 @@ class LaunchTally {
     for (auto& [key, row] : rows) {
       row.name = survey_.catalog.labels[key.first].name;
       row.shapes = key.second;
-      std::erase_if(row.shapes, [](char c) { return c >= 0 && c <= ' '; });
-      row.shapes = shortened(row.shapes, 200);
       if (const double operations = operations_of(row.name, row.shapes); operations > 0)
         row.flop_per_s =
             operations * static_cast<double>(row.calls) * 1e9 / static_cast<double>(row.time);
       all.push_back(std::move(row));
     }
-    std::ranges::stable_sort(all, std::greater(), &LaunchedTotal::time);
+    std::ranges::sort(all, [](const LaunchedTotal& a, const LaunchedTotal& b) {
+      return std::tie(b.time, a.name, a.shapes) < std::tie(a.time, b.name, b.shapes);
+    });
     return all;
   }
 

@@ -1,6 +1,7 @@
 // What a trace shows of a job whose other records show nothing.
 #include "verdict/slow/traces.h"
 
+#include "record/layout.h"
 #include "trace/analyze/summary_cache.h"
 
 namespace sonde::verdict {
@@ -8,7 +9,7 @@ namespace {
 
 Reason reason_of(std::string_view kind) {
   constexpr std::pair<job::Words, Reason> kReasons[] = {
-      {"data-loader synchronization stream-waits", Reason::blocked},
+      {"data-loader synchronization", Reason::blocked},
       {"garbage-collection", Reason::gc},
       {"allocation pageable-copies copies", Reason::memory},
       {"absent-rank host-communication pipeline-bubbles exposed-communication slow-link",
@@ -24,7 +25,9 @@ Reason reason_of(std::string_view kind) {
 
 // A trace includes start-up and the profiler's own cost, so a pattern must be large to count.
 std::optional<Slow> slowness_in_traces(const std::vector<std::string>& paths, Warnings& warnings) {
-  constexpr int64_t kLeastLossNs = 20'000'000;
+  // A profiler's window is a few chosen steps, where sonde records a job from its start.
+  const int64_t least_loss_ns =
+      paths[0].ends_with(record::kTraceSuffix) ? 2'000'000'000 : 20'000'000;
   trace::Timeline timeline(paths);
   const trace::Summary summary =
       cached_summary(timeline, [&] { return summarize(timeline.store(), {}); });
@@ -32,7 +35,8 @@ std::optional<Slow> slowness_in_traces(const std::vector<std::string>& paths, Wa
   for (const trace::Opportunity& found : summary.opportunities) {
     const double share =
         static_cast<double>(found.saving) / static_cast<double>(std::max<int64_t>(summary.span, 1));
-    if (found.kind == "idle" || found.saving < kLeastLossNs || share < (found.rank ? 0.05 : 0.2))
+    if (job::Words("idle stream-waits").has(found.kind) || found.saving < least_loss_ns ||
+        share < (found.rank ? 0.05 : 0.2))
       continue;
     job::RankSet ranks = job::RankSet::of(found.rank);
     for (const trace::DeviceUsage& device : summary.devices) {
