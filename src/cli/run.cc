@@ -26,9 +26,11 @@ class Run : public Command {
         {"--progress", &job_.progress, "REGEX",
          "Each matching line is a step, and only those count as output"},
         {"--no-comm", &no_comm_, "", "Do not record communication"},
+        {"--no-values", &no_values_, "", "Record no variables and no memory of the job"},
         {"--no-agent", &no_agent_, "", "Load nothing into the job, and watch it from outside only"},
         {"--store", &store_, "URL",
          "Link nodes that share no disk through redis://host:port (default: SONDE_STORE)"},
+        {"--with-values", &job_.shares_values, "", "Let variables and memory go through the store"},
         {"--job", &job_.job_id, "ID",
          "The same on all nodes of one job (default: SONDE_JOB, or the launcher's id)"},
         {"--log", &job_.log, "", "Keep the job's output and plog files as evidence"},
@@ -64,6 +66,9 @@ class Run : public Command {
     if (watchdog_) job_.stall_s = watchdog_;
     job_.has_agent = !no_agent_;
     job_.records_comm = !no_comm_ && !no_agent_;
+    job_.records_values = !no_values_;
+    if (no_values_ && job_.shares_values)
+      throw UsageError("give either --no-values or --with-values");
     job_.store = launch::chosen_store(store_);
     if (job_.job_id.empty()) job_.job_id = environment(launch::kJobVariable);
     if (no_agent_ && (profile_ || trace))
@@ -122,6 +127,7 @@ class Run : public Command {
 
   std::optional<double> watchdog_;
   bool no_comm_ = false;
+  bool no_values_ = false;
   bool no_agent_ = false;
   std::string store_;
   std::optional<double> device_interval_;

@@ -8,6 +8,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "launch/supervisor.h"
+#include "record/values.h"
 
 namespace sonde::launch {
 namespace {
@@ -53,6 +54,7 @@ LinkOptions link_options(const JobOptions& options, const JobIdentity& identity,
                     options.store,
                     identity.id,
                     {identity.key, identity.seat, FolderLink(folder).read_board().epoch}};
+  links.shares_values = options.shares_values;
   if (own_rank().number < 0)
     links.seat.name += fmt::format("-{:08x}", record::checksum(as_bytes(real_path(folder))));
   if (!links.store || !links.job_id.empty()) return links;
@@ -72,6 +74,8 @@ LinkOptions link_options(const JobOptions& options, const JobIdentity& identity,
 
 int run_job(JobOptions options) {
   hold_closed_streams();
+  // For the agent, and for whoever takes the job's snapshots from outside.
+  if (!options.records_values) setenv(record::kNoValuesVariable, "1", 1);
   const Descriptor program = hold_program(options.command[0], options.paths);
   const JobIdentity identity(options.job_id);
   auto output = options.stall_s || options.log || !options.progress.empty()

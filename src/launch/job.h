@@ -26,6 +26,8 @@ struct JobOptions {
   bool log = false;
   bool has_agent = true;
   bool records_comm = true;
+  bool records_values = true;
+  bool shares_values = false;  // Through the store.
   std::string job_id;
   std::optional<StoreAddress> store;
   double device_interval_s = 1;  // 0 for no samples.

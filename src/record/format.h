@@ -61,6 +61,13 @@ enum class Type : uint32_t {
   profile_span = 26,
   node_sample = 27,  // These two are in record/system.h.
   process_sample = 28,
+  exception = 29,  // These four are in record/failure.h.
+  last_words = 30,
+  circumstances = 31,
+  memory_alarm = 32,
+  frame_state = 33,  // These three are in record/values.h.
+  memory = 34,
+  python_variable = 35,
 };
 
 struct RecordHeader {
@@ -100,11 +107,17 @@ enum class Reason : uint32_t {
   asked = 4,            // The process goes on.
   terminated = 5,       // SIGTERM has arrived.
   failing_exit = 6,     // Only the thread that exits with a status other than 0.
+  // These have one thread too, and the process may yet go on.
+  uncaught_exception = 7,
+  exit_requested = 8,  // By sys.exit() or SystemExit; `signal` is the status.
+  thread_failed = 9,   // A Python thread has died of an exception.
 };
 
 constexpr bool is_live(Reason reason) {
   return reason == Reason::asked || reason == Reason::terminated;
 }
+
+constexpr bool is_of_one_thread(Reason reason) { return reason >= Reason::failing_exit; }
 
 struct Snapshot {
   static constexpr Type kType = Type::snapshot;
@@ -194,7 +207,7 @@ struct Python {
   uint32_t is_supported = 0;
 };
 
-// Innermost first. Tail: function and file, both NUL-terminated.
+// Innermost first. Tail: function and file, both NUL-terminated, and then the frame's address.
 struct PythonFrame {
   static constexpr Type kType = Type::python_frame;
   uint64_t anchor = 0;  // An address in the native frame that evaluates it; 0 if not known.

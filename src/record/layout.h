@@ -15,6 +15,7 @@ constexpr std::string_view kMarkerName = "sonde-run";
 constexpr std::string_view kProcessSuffix = ".process";
 constexpr std::string_view kProfileSuffix = ".profile";
 constexpr std::string_view kSlicesSuffix = ".slices";  // Added to the name of a profile.
+constexpr std::string_view kHeapSuffix = ".heap";      // A profile of allocations.
 constexpr std::string_view kSystemSuffix = ".system";
 constexpr std::string_view kTraceSuffix = ".trace";
 constexpr std::string_view kCommSuffix = ".comm";
@@ -38,6 +39,9 @@ constexpr std::string_view kClaimPrefix = "claim-";
 // The agent writes a live snapshot into answer-<ticket>, if that file exists and is empty.
 constexpr std::string_view kAnswerPrefix = "answer-";
 
+// After the host's prefix: the names of the files of a script's failed commands, in their order.
+constexpr std::string_view kCommandsName = "node.commands";
+
 // Room for a full disk, after the host's prefix. A writer frees what it needs and some slack.
 constexpr std::string_view kReserveName = "node.reserve";
 constexpr int64_t kReserveSlack = 8192;
@@ -52,6 +56,7 @@ enum class Part : uint8_t {
   foreign,
   process,
   profile,
+  heap,
   trace,
   comm,
   flight,
@@ -71,12 +76,13 @@ inline bool is_coordination(std::string_view name) {
          name == kMissingName || is_presence || is_earlier || name.starts_with(kClaimPrefix) ||
          name.starts_with(kAnswerPrefix) || name.starts_with(".sonde-") ||
          name.ends_with(kNodeSuffix) || name.ends_with(kReserveName) ||
-         name.ends_with(kUnfinishedSuffix);
+         name.ends_with(kCommandsName) || name.ends_with(kUnfinishedSuffix);
 }
 
 inline Part part_of(std::string_view name) {
   if (name.ends_with(kProcessSuffix)) return Part::process;
   if (name.ends_with(kProfileSuffix)) return Part::profile;
+  if (name.ends_with(kHeapSuffix)) return Part::heap;
   if (name.ends_with(kSystemSuffix)) return Part::system;
   if (name.ends_with(kTraceSuffix)) return Part::trace;
   if (name.ends_with(kCommSuffix)) return Part::comm;

@@ -1,5 +1,7 @@
 #include "record/reader.h"
 
+#include "record/values.h"
+
 namespace sonde::record {
 
 bool is_process_file(std::string_view head) {
@@ -37,6 +39,18 @@ std::vector<Record> read_records(const std::string& path, Bytes content, Warning
     records.push_back({frame.type, offset, payload});
   }
   return records;
+}
+
+std::string without_values(std::string_view content) {
+  Cursor cursor(as_bytes(content));
+  std::string kept(as_text(cursor.bytes(sizeof(FileHeader))));
+  while (!cursor.at_end()) {
+    const auto header = cursor.read<RecordHeader>();
+    const Bytes payload = cursor.bytes(header.size);
+    if (cursor.ok() && !holds_values(header.type))
+      kept.append(as_text(bytes_of(header))).append(as_text(payload));
+  }
+  return kept;
 }
 
 }  // namespace sonde::record

@@ -21,4 +21,7 @@ bool is_process_file(std::string_view head);
 // content is no process file or comes from a newer sonde.
 std::vector<Record> read_records(const std::string& path, Bytes content, Warnings& warnings);
 
+// A process file without the records that hold the job's data, and without a torn tail.
+std::string without_values(std::string_view content);
+
 }  // namespace sonde::record

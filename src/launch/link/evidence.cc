@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "base/tar.h"
 #include "base/text.h"
+#include "record/reader.h"
 
 namespace sonde::launch {
 namespace {
@@ -22,8 +23,8 @@ size_t bundle_limit(const NodeState& node) {
 
 int urgency_of(const std::string& name) {
   using enum record::Part;
-  constexpr record::Part kOrder[] = {process, names,  comm,    flight,    ras,  foreign,
-                                     devices, system, profile, auxiliary, trace};
+  constexpr record::Part kOrder[] = {process, names,  comm, flight,  ras,       foreign,
+                                     devices, system, heap, profile, auxiliary, trace};
   return static_cast<int>(std::ranges::find(kOrder, record::part_of(name)) - std::begin(kOrder));
 }
 
@@ -57,7 +58,8 @@ std::optional<std::string> content_for(const std::string& path, size_t limit, bo
 
 }  // namespace
 
-std::string pack_evidence(const std::string& folder, const NodeState& node, bool is_shared) {
+std::string pack_evidence(const std::string& folder, const NodeState& node, bool is_shared,
+                          bool with_values) {
   Warnings ignored;
   std::vector<std::string> names = list_files(folder, ignored, record::kNodesFolder);
   std::erase_if(names, [&](const std::string& name) {
@@ -74,6 +76,8 @@ std::string pack_evidence(const std::string& folder, const NodeState& node, bool
     if (useless.contains(name)) continue;
     bool is_cut = false;
     std::optional<std::string> content = content_for(join_path(folder, name), limit, is_cut);
+    if (content && !with_values && record::part_of(name) == record::Part::process)
+      content = record::without_values(*content);
     const size_t cost = content ? gzip(*content).size() + 64 : limit + 1;
     const bool fits =
         packed_size + cost <= limit && size + content->size() <= kLargestUnpackedBundle / 2;

@@ -7,7 +7,8 @@ namespace sonde::launch {
 
 // The node's files, the most telling first, as far as its share of the store allows. If the folder
 // is shared with other nodes, theirs are left out.
-std::string pack_evidence(const std::string& folder, const NodeState& node, bool is_shared);
+std::string pack_evidence(const std::string& folder, const NodeState& node, bool is_shared,
+                          bool with_values);
 
 // Replaces nodes/<node> of the folder. The bundle is not trusted. Throws Error.
 void unpack_evidence(Bytes bundle, const std::string& folder, const std::string& node,

@@ -12,6 +12,7 @@ struct LinkOptions {
   std::optional<StoreAddress> store;
   std::string job_id;
   Seat seat;
+  bool shares_values = false;
 };
 
 class Links final : public Link {

@@ -239,7 +239,8 @@ class Watcher {
     const std::string& folder = options_.links.folder;
     const bool is_shared = names_in(folder, "", record::kNodeSuffix).size() > 1;
     Reporter(folder, {.paths = options_.paths}).save_names(!is_shared);
-    links_.put_evidence(state_.name, pack_evidence(folder, state_, is_shared));
+    links_.put_evidence(state_.name,
+                        pack_evidence(folder, state_, is_shared, options_.links.shares_values));
   }
 
   void tell_members() {

@@ -1,0 +1,38 @@
+// The records of a snapshot that hold a job's data. They follow its threads, and belong to it.
+// Header-only and signal-safe.
+#pragma once
+
+#include "record/format.h"
+
+namespace sonde::record {
+
+// If it is set and not empty, none of these records is written.
+constexpr const char* kNoValuesVariable = "SONDE_NO_VALUES";
+
+constexpr bool holds_values(Type type) {
+  return type >= Type::frame_state && type <= Type::python_variable;
+}
+
+// A native frame. Tail: for one that was interrupted, its vector registers, if they are known.
+struct FrameState {
+  static constexpr Type kType = Type::frame_state;
+  static constexpr size_t kVectorSize = 16;
+  uint64_t cfa = 0;  // The caller's stack pointer; 0 if the unwind ended here.
+  Registers registers;
+};
+
+// Tail: the bytes at that address.
+struct Memory {
+  static constexpr Type kType = Type::memory;
+  uint64_t address = 0;
+};
+
+// Tail: its name, its type and its value, all NUL-terminated.
+struct PythonVariable {
+  static constexpr Type kType = Type::python_variable;
+  uint64_t frame = 0;  // As in the tail of PythonFrame.
+  uint32_t is_argument = 0;
+  uint32_t reserved = 0;
+};
+
+}  // namespace sonde::record
