@@ -1,5 +1,6 @@
-set(SONDE_UNWIND_SOURCES address_space.cc cfi.cc dynamic_symbols.cc eh_frame.cc expression.cc
-    instructions.cc python.cc python_layout.cc recorder.cc unwinder.cc)
+set(SONDE_UNWIND_SOURCES address_space.cc cfi.cc cpp_exception.cc dynamic_symbols.cc eh_frame.cc
+    expression.cc instructions.cc memory_picker.cc python.cc python_exception.cc python_layout.cc
+    python_objects.cc python_tensor.cc recorder.cc unwinder.cc value_recorder.cc)
 add_subdirectory(agent)
 if(SONDE_AGENT_ONLY)
   return()
@@ -17,9 +18,9 @@ sonde_layer(job USES base LINKS PkgConfig::toml)
 set(catalogue ${CMAKE_CURRENT_SOURCE_DIR}/job/catalogue.toml)
 set_source_files_properties(job/catalogue.cc PROPERTIES OBJECT_DEPENDS ${catalogue}
                             COMPILE_DEFINITIONS SONDE_CATALOGUE="${catalogue}")
-sonde_layer(unwind USES elf record)
-sonde_layer(dwarf USES elf)
-sonde_layer(symbols USES dwarf LINKS ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
+sonde_layer(unwind USES elf job record)
+sonde_layer(dwarf USES elf unwind)
+sonde_layer(symbols USES dwarf job LINKS ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
 sonde_layer(stacks USES job symbols unwind LINKS nlohmann_json::nlohmann_json)
 sonde_layer(comm USES job record symbols LINKS nlohmann_json::nlohmann_json)
 sonde_layer(profile USES job symbols unwind)

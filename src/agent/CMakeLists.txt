@@ -1,8 +1,8 @@
 # The agent needs libc alone, so it has its own copy of the unwinder and links no layer: of base,
-# elf and record it can use only what is inline in their headers.
+# elf, job and record it can use only what is inline in their headers.
 list(TRANSFORM SONDE_UNWIND_SOURCES PREPEND ../unwind/ OUTPUT_VARIABLE unwind_sources)
 add_library(sonde_own_stack OBJECT own_space.cc system.cc ${unwind_sources})
-foreach(folder base elf record unwind agent)
+foreach(folder base elf job record unwind agent)
   sonde_expose(sonde_own_stack ${folder})
 endforeach()
 target_compile_options(sonde_own_stack PUBLIC -O2 -fPIC -fno-exceptions -fno-rtti
@@ -14,8 +14,9 @@ add_library(sonde_sampler OBJECT resume.cc sampling/call_tree.cc sampling/module
             sampling/stack_taker.cc sampling/thread_clock.cc sampling/tree_writer.cc)
 target_link_libraries(sonde_sampler PUBLIC sonde_own_stack)
 
-add_library(sonde_agent SHARED capture.cc dispositions.cc faults.cc handler.cc journal.cc late_rank.cc
-            masks.cc profiling.cc snapshot_writer.cc start.cc thread_start.cc threads.cc)
+add_library(sonde_agent SHARED capture.cc circumstances.cc commands.cc dispositions.cc faults.cc
+            handler.cc journal.cc late_rank.cc masks.cc profiling.cc python_ends.cc sanitizers.cc
+            snapshot_writer.cc start.cc thread_start.cc threads.cc writes.cc)
 target_link_libraries(sonde_agent PRIVATE sonde_sampler sonde_own_stack dl pthread)
 # Linked as C, which leaves out the C++ runtime. "now" keeps handlers out of the lazy binder.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")

@@ -4,9 +4,12 @@
 
 #include <cstdlib>
 
+#include "agent/commands.h"
 #include "agent/faults.h"
 #include "agent/profiling.h"
+#include "agent/python_ends.h"
 #include "agent/snapshot_writer.h"
+#include "record/request.h"
 #include "unwind/eh_frame.h"
 
 namespace sonde::agent {
@@ -56,17 +59,20 @@ void free_descriptors() {
   for (rlim_t fd = limit.rlim_cur - 1; fd + 6 > limit.rlim_cur && fd > 2; --fd) sys(SYS_close, fd);
 }
 
-void write_all_threads(const unwind::Registers& own, record::Snapshot header) {
+void write_all_threads(const unwind::Registers& own, const ucontext_t* context,
+                       record::Snapshot header) {
   OtherThreads others;
   others.hold(OtherThreads::Future::dies);
   Journal journal;
-  write_snapshot(journal, header, own, others);
+  write_snapshot(journal, header, own, others, {context});
 }
 
-void write_and_go_on(Journal& journal, const ucontext_t& context, record::Reason reason) {
+void write_and_go_on(Journal& journal, const ucontext_t& context, record::Reason reason,
+                     bool has_values) {
   OtherThreads others;
   others.hold(OtherThreads::Future::goes_on);
-  write_snapshot(journal, {.reason = reason}, registers_of(context), others);
+  write_snapshot(journal, {.reason = reason}, registers_of(context), others,
+                 {&context, 0, has_values});
   OtherThreads::release();
 }
 
@@ -81,6 +87,31 @@ bool is_inside_handler(const unwind::Registers& own, const record::Fault& fault)
     }
   }
   return false;
+}
+
+std::atomic<int> exit_recorded_in;  // A pid, since a forked child has its own exit to record.
+
+bool is_worth_recording(int status) {
+  return (status & 0xff) != 0 &&
+         (journal_exists() || is_first_process() || is_python_program() || is_users_program());
+}
+
+// Of the calling thread alone.
+template <typename Work>
+void with_own_stack(const Work& work) {
+  const uint64_t mask = set_signal_mask(~uint64_t{0});
+  const unwind::Registers own = current_registers();
+  exclusively(nullptr, After::unlock, [&] { work(own); });
+  set_signal_mask(mask);
+}
+
+void write_own_end(const unwind::Registers& own, record::Snapshot header, uint64_t exception = 0) {
+  if (header.reason == record::Reason::failing_exit &&
+      exit_recorded_in.exchange(own_pid()) == own_pid())
+    return;
+  if (!is_first_process()) open_commands_file();
+  Journal journal;
+  write_own_stack(journal, header, own, {.exception = exception});
 }
 
 }  // namespace
@@ -100,23 +131,27 @@ void call_exclusively(void (*work)()) {
 void capture_crash(const ucontext_t& context, int signal, uint64_t serial) {
   exclusively(&context, After::keep_lock, [&] {
     free_descriptors();
-    write_all_threads(registers_of(context), {0, record::Reason::crash, signal, serial});
+    write_all_threads(registers_of(context), &context, {0, record::Reason::crash, signal, serial});
     save_profile();
   });
 }
 
+// A program that keeps handling faults uses them on purpose.
 void capture_handover(const ucontext_t& context, int signal, uint64_t serial) {
   exclusively(&context, After::unlock, [&] {
+    const bool has_values = serial <= 2;
     Journal journal;
     write_snapshot(journal, {0, record::Reason::handed_over, signal, serial}, registers_of(context),
-                   OtherThreads());
+                   OtherThreads(), {&context, 0, has_values});
   });
 }
 
 void capture_on_request(const ucontext_t& context, uint32_t ticket) {
   exclusively(&context, After::unlock, [&] {
     Journal journal(ticket);
-    if (journal.is_open()) write_and_go_on(journal, context, record::Reason::asked);
+    if (journal.is_open())
+      write_and_go_on(journal, context, record::Reason::asked,
+                      (ticket & record::kAsksForValues) != 0);
   });
 }
 
@@ -127,7 +162,7 @@ bool capture_termination(const ucontext_t& context, int sender) {
     // A job that ends its own helpers is healthy, and `sonde run` has taken its own snapshots.
     if (is_close_relative(sender)) return;
     Journal journal;
-    write_and_go_on(journal, context, record::Reason::terminated);
+    write_and_go_on(journal, context, record::Reason::terminated, true);
     is_written = true;
   });
   return is_written;
@@ -153,27 +188,43 @@ bool is_in_abort(const ucontext_t& context) {
   return found;
 }
 
+void record_failing_exit(int status) {
+  if (open_fault() || !is_worth_recording(status)) return;
+  with_own_stack([&](const unwind::Registers& own) {
+    write_own_end(own, {0, record::Reason::failing_exit, status});
+  });
+}
+
 void record_exit(int status) {
   const std::optional<record::Fault> fault = open_fault();
-  const bool is_failure = (status & 0xff) != 0 && (journal_exists() || is_first_process());
+  const bool is_failure = is_worth_recording(status);
   if (!fault && !is_failure && !journal_exists() && !is_profiling()) return;
   const record::Exit exit{now_ns(CLOCK_REALTIME), status};
-  const uint64_t mask = set_signal_mask(~uint64_t{0});
-  const unwind::Registers own = current_registers();
-  exclusively(nullptr, After::unlock, [&] {
+  with_own_stack([&](const unwind::Registers& own) {
     if (fault && is_inside_handler(own, *fault)) {
-      write_all_threads(own, {0, record::Reason::exit_in_handler, 0, fault->serial});
+      write_all_threads(own, nullptr, {0, record::Reason::exit_in_handler, 0, fault->serial});
       OtherThreads::release();
     }
+    if (is_failure && !is_first_process()) open_commands_file();
     // The status goes first, since a launcher may kill this process at any moment.
     if (is_failure || journal_exists()) Journal().add(exit);
-    if (is_failure) {
-      Journal journal;
-      write_own_stack(journal, {.reason = record::Reason::failing_exit}, own);
-    }
+    if (is_failure) write_own_end(own, {0, record::Reason::failing_exit, status});
     save_profile();
   });
-  set_signal_mask(mask);
+}
+
+void record_last_words(const record::LastWords& words, std::string_view text) {
+  with_own_stack([&](const unwind::Registers& own) {
+    constexpr char kNul = '\0';
+    Journal().add(words, {as_bytes(text), bytes_of(kNul)});
+    write_own_end(own, {0, record::Reason::failing_exit, words.code});
+    save_profile();
+  });
+}
+
+void record_python_end(record::Reason reason, uint64_t exception, int32_t status) {
+  with_own_stack(
+      [&](const unwind::Registers& own) { write_own_end(own, {0, reason, status}, exception); });
 }
 
 }  // namespace sonde::agent

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/system.h"
+#include "record/failure.h"
 
 namespace sonde::agent {
 
@@ -27,8 +28,17 @@ bool capture_termination(const ucontext_t& context, int sender);
 // Whether abort() raised the signal that interrupted `context`.
 bool is_in_abort(const ucontext_t& context);
 
-// A failing exit of a rank, or of the first process, is recorded with its stack. If a crash handler
-// exits, all threads are.
+// The stack of a failing exit, before the program's exit handlers have changed its data. Only the
+// first call counts.
+void record_failing_exit(int status);
+
+// The status, and the stack if that is still missing. If a crash handler exits, all threads are
+// recorded.
 void record_exit(int status);
+
+// For a runtime that ends the process without exit().
+void record_last_words(const record::LastWords& words, std::string_view text);
+
+void record_python_end(record::Reason reason, uint64_t exception, int32_t status);
 
 }  // namespace sonde::agent

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "agent/python_ends.h"
 #include "agent/wrapping.h"
 #include "record/request.h"
 
@@ -143,6 +144,7 @@ void reset_disposition(int signal) { dispositions[signal] = Disposition(); }
 SONDE_EXPORT int sigaction(int signal, const struct sigaction* action,
                            struct sigaction* old) noexcept {
   if (action != nullptr) note_handler(signal, action->sa_handler);
+  if (action != nullptr && is_active) note_python_signal_change(signal);
   return is_managed(signal) ? change_action(signal, action, old)
                             : next_sigaction.get()(signal, action, old);
 }

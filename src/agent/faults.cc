@@ -50,6 +50,17 @@ void for_each_fault(const Visit& visit) {
   }
 }
 
+template <typename Precedes>
+std::optional<record::Fault> find_open_fault(const Precedes& precedes) {
+  std::optional<record::Fault> best;
+  for_each_fault([&](const record::Fault& fault) {
+    if (fault.returned == 0 && fault.tid == own_tid() &&
+        (!best || precedes(fault.serial, best->serial)))
+      best = fault;
+  });
+  return best;
+}
+
 }  // namespace
 
 uint64_t note_fault(const siginfo_t& info, const ucontext_t& context) {
@@ -80,16 +91,9 @@ void note_handler_returned(uint64_t serial) {
   slots[serial % slots.size()].tag.compare_exchange_strong(tag, serial * 4 + kReturned);
 }
 
-std::optional<record::Fault> open_fault() {
-  std::optional<record::Fault> newest;
-  for_each_fault([&](const record::Fault& fault) {
-    if (fault.returned == 0 && fault.tid == own_tid() &&
-        (!newest || fault.serial > newest->serial)) {
-      newest = fault;
-    }
-  });
-  return newest;
-}
+std::optional<record::Fault> open_fault() { return find_open_fault(std::greater()); }
+
+std::optional<record::Fault> first_open_fault() { return find_open_fault(std::less()); }
 
 void write_faults(Journal& journal) {
   for_each_fault([&](const record::Fault& fault) { journal.add(fault); });

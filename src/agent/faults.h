@@ -14,6 +14,9 @@ void note_handler_returned(uint64_t serial);
 // The newest fault of this thread whose handler has not returned, though it may have jumped out.
 std::optional<record::Fault> open_fault();
 
+// The oldest such fault.
+std::optional<record::Fault> first_open_fault();
+
 void write_faults(Journal& journal);
 
 }  // namespace sonde::agent

@@ -34,17 +34,6 @@ std::string_view environment_of(long pid) {
   return scratch_read(file.c_str(), SIZE_MAX);
 }
 
-void start_with_host(Journal::Path& path) {
-  utsname system = {};
-  sys(SYS_uname, &system);
-  path.clear();
-  path << folder.view() << "/";
-  for (const char& c : std::string_view(system.nodename)) {
-    path << (c == '/' || c <= ' ' ? "_" : std::string_view(&c, 1));
-  }
-  path << "-";
-}
-
 // False if nothing is left of the room that `sonde run` has kept.
 bool draw_on_reserve(size_t size) {
   static Journal::Path path;
@@ -57,6 +46,29 @@ bool draw_on_reserve(size_t size) {
 }
 
 }  // namespace
+
+void start_with_host(Journal::Path& path) {
+  utsname system = {};
+  sys(SYS_uname, &system);
+  path.clear();
+  path << folder.view() << "/";
+  for (const char& c : std::string_view(system.nodename)) {
+    path << (c == '/' || c <= ' ' ? "_" : std::string_view(&c, 1));
+  }
+  path << "-";
+}
+
+std::string_view run_folder() { return folder.view(); }
+
+std::string_view journal_name() { return &own_path.view()[folder.view().size() + 1]; }
+
+bool may_grow(const File& file, uint64_t bytes) {
+  rlimit limit = {RLIM_INFINITY};
+  sys(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &limit);
+  return sys(SYS_lseek, file.fd(), 0, SEEK_END) + bytes <= limit.rlim_cur;
+}
+
+std::string_view own_environment() { return environment_of(own_pid()); }
 
 // Hosts and process ids repeat across containers and exec, so the name has a random part.
 void choose_path(Journal::Path& path, std::string_view suffix) {
@@ -177,11 +189,8 @@ void Journal::append(record::Type type, Bytes record, std::initializer_list<Byte
 
 void Journal::flush() {
   if (!file_ || size_ == 0) return;
-  // Writing past 'ulimit -f' would kill the job.
-  rlimit limit = {RLIM_INFINITY};
-  sys(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &limit);
   const uint64_t end = sys(SYS_lseek, file_->fd(), 0, SEEK_END) + size_;
-  has_failed_ = has_failed_ || end > limit.rlim_cur;
+  has_failed_ = has_failed_ || !may_grow(*file_, size_);
   for (size_t left = size_; !has_failed_ && !file_->write({&buffer[size_ - left], left});) {
     left = end - sys(SYS_lseek, file_->fd(), 0, SEEK_END);
     has_failed_ = !may_use_reserve_ || !is_open() || left > size_ || !draw_on_reserve(left);

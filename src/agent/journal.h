@@ -49,6 +49,18 @@ class Journal final : public record::Sink {
   bool has_failed_ = false;
 };
 
+std::string_view run_folder();
+std::string_view journal_name();  // Without the folder.
+
+// The folder, and what the names of this host's files start with.
+void start_with_host(Journal::Path& path);
+
+// False if that would be past 'ulimit -f', which kills the job.
+bool may_grow(const File& file, uint64_t bytes);
+
+// As it was at exec. It is good until the next call of anything here.
+std::string_view own_environment();
+
 // A new name in the run folder.
 void choose_path(Journal::Path& path, std::string_view suffix);
 

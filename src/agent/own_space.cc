@@ -51,7 +51,7 @@ OwnSpace::OwnSpace(Tables& tables, std::span<uint8_t> copies) : tables_(tables),
   };
   read_maps("/proc/self/maps");
   // That one is empty once the main thread has exited, but it is the one that QEMU emulates.
-  if (code_count_ == 0) read_maps("/proc/thread-self/maps");
+  if (code_count_ == 0 && anonymous_count_ == 0) read_maps("/proc/thread-self/maps");
 }
 
 void OwnSpace::add_mapping(const MapsLine& line) {
@@ -61,6 +61,8 @@ void OwnSpace::add_mapping(const MapsLine& line) {
     head_start_ = line.start;
     head_name_ = name;
   }
+  if (is_anonymous_data(line.access, line.path) && anonymous_count_ < tables_.anonymous.size())
+    tables_.anonymous[anonymous_count_++] = {line.start, line.end};
   if ((line.access & kExecute) == 0) return;
   if (code_count_ < tables_.code.size()) tables_.code[code_count_++] = {line.start, line.end};
   if (is_named && name == head_name_ && module_at(line.start) == nullptr) add_module(line);
@@ -86,11 +88,23 @@ void OwnSpace::add_module(const MapsLine& line) {
 }
 
 Bytes OwnSpace::view(uint64_t address, uint64_t size) {
-  if (!memory_) return pages_.view(address, size);
+  if (!memory_ || copies_.data() == nullptr) return pages_.view(address, size);
   if (size > copies_.size() ||
       sys(SYS_pread64, memory_->fd(), copies_.data(), size, address) != static_cast<long>(size))
     return {};
   return std::exchange(copies_, copies_.subspan(size)).first(size);
+}
+
+bool OwnSpace::is_plain_memory(uint64_t address) {
+  return unwind::find_covering<CodeRange>({tables_.anonymous.data(), anonymous_count_}, address) !=
+             nullptr ||
+         module_at(address) != nullptr;
+}
+
+bool OwnSpace::copy(uint64_t address, std::span<uint8_t> bytes) {
+  if (!memory_) memory_.emplace("/proc/thread-self/mem");
+  if (memory_->fd() < 0) return AddressSpace::copy(address, bytes);
+  return sys(SYS_pread64, memory_->fd(), bytes.data(), bytes.size(), address) == std::ssize(bytes);
 }
 
 std::span<const unwind::Module> OwnSpace::modules() const {

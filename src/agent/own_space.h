@@ -43,6 +43,7 @@ class OwnSpace final : public unwind::AddressSpace {
   struct Tables {
     std::array<unwind::Module, 8192> modules = {};
     std::array<CodeRange, 65536> code = {};
+    std::array<CodeRange, 65536> anonymous = {};
     std::array<char, size_t{2} << 20> paths = {};
     std::array<char, 16384> line = {};
   };
@@ -56,6 +57,8 @@ class OwnSpace final : public unwind::AddressSpace {
   Bytes view(uint64_t address, uint64_t size) override;
   const unwind::Module* module_at(uint64_t address) override;
   bool is_executable(uint64_t address) override { return code_at(address) != nullptr; }
+  bool is_plain_memory(uint64_t address) override;
+  bool copy(uint64_t address, std::span<uint8_t> bytes) override;
   const CodeRange* code_at(uint64_t address) const;
 
   std::span<const unwind::Module> modules() const;
@@ -70,6 +73,7 @@ class OwnSpace final : public unwind::AddressSpace {
   std::optional<File> memory_;
   size_t module_count_ = 0;
   size_t code_count_ = 0;
+  size_t anonymous_count_ = 0;
   size_t path_bytes_ = 0;
   uint32_t modules_left_out_ = 0;
   ReadablePages<256> pages_;

@@ -7,11 +7,22 @@
 
 namespace sonde::agent {
 
+// Called once at the start.
+void set_up_values(char** environment);
+
+// What a snapshot has beyond its threads' stacks.
+struct Extras {
+  const ucontext_t* context = nullptr;  // Of this thread, if a signal has interrupted it.
+  uint64_t exception = 0;               // Python's.
+  bool has_values = true;
+};
+
 // Writes one snapshot's records, the most valuable first. For the holder of the capture lock.
 void write_snapshot(Journal& journal, record::Snapshot header, const unwind::Registers& own,
-                    const OtherThreads& others);
+                    const OtherThreads& others, const Extras& extras);
 
 // The same for this thread alone.
-void write_own_stack(Journal& journal, record::Snapshot header, const unwind::Registers& own);
+void write_own_stack(Journal& journal, record::Snapshot header, const unwind::Registers& own,
+                     const Extras& extras = {});
 
 }  // namespace sonde::agent

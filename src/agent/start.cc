@@ -10,29 +10,18 @@
 #include "agent/late_rank.h"
 #include "agent/masks.h"
 #include "agent/profiling.h"
+#include "agent/sanitizers.h"
+#include "agent/snapshot_writer.h"
 #include "agent/thread_start.h"
 #include "agent/wrapping.h"
+#include "agent/writes.h"
 #include "record/profile.h"
-
-// Null unless the program is built with that sanitizer.
-extern "C" {
-[[gnu::weak, gnu::visibility("default")]] void __asan_init();
-[[gnu::weak, gnu::visibility("default")]] void __lsan_init();
-[[gnu::weak, gnu::visibility("default")]] void __msan_init();
-[[gnu::weak, gnu::visibility("default")]] void __tsan_init();
-}
 
 namespace sonde::agent {
 namespace {
 
-Next<void(int)> next_exit("_exit");
-
-// A sanitizer's own wrappers work only once it has started, and it sets its handlers past ours.
-void start_sanitizers() {
-  for (auto* init : {__asan_init, __lsan_init, __msan_init, __tsan_init}) {
-    if (init != nullptr) init();
-  }
-}
+Next<void(int)> next_exit("exit");
+Next<void(int)> next_raw_exit("_exit");
 
 // Linked to run before every other constructor, so that a crash in one is seen. That includes
 // libc's, which has not set `environ` yet.
@@ -41,8 +30,12 @@ void start_sanitizers() {
   set_up_masks();
   set_up_late_rank();
   next_exit.get();
+  next_raw_exit.get();
+  set_up_writes(environment);
   if (!set_up_journal(environment)) return;
   set_up_threads();
+  set_up_values(environment);
+  watch_sanitizers();
   is_active = true;
   take_over_signals(handle_signal);
   if (is_part_of_job()) take_over_termination();
@@ -52,11 +45,17 @@ void start_sanitizers() {
 
 }  // namespace
 
+SONDE_EXPORT void exit(int status) noexcept {
+  if (owns_memory()) record_failing_exit(status);
+  next_exit.get()(status);
+  __builtin_unreachable();
+}
+
 // MPI_Abort ends in this. Unrecorded, it could not be told from SIGKILL.
 SONDE_EXPORT void _exit(int status) {
-  if (owns_memory() && (journal_exists() || is_first_process())) record_exit(status);
+  if (owns_memory() && (status != 0 || journal_exists() || is_first_process())) record_exit(status);
   dump_collectives();
-  next_exit.get()(status);
+  next_raw_exit.get()(status);
   __builtin_unreachable();
 }
 

@@ -27,6 +27,12 @@ inline bool take_deleted_marker(std::string_view& path) {
   return true;
 }
 
+// The heap, a stack, or what an allocator has mapped.
+inline bool is_anonymous_data(uint8_t access, std::string_view path) {
+  return (access & kRead) != 0 &&
+         (path.empty() || path == "[heap]" || path == "[stack]" || path.starts_with("[anon:"));
+}
+
 inline bool parse_maps_line(std::string_view text, MapsLine& line) {
   const char* at = text.begin();
   const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };

@@ -179,6 +179,14 @@ std::string duration_text(int64_t ns) {
   return fmt::format("{} ns", ns);
 }
 
+std::string size_text(uint64_t bytes) {
+  constexpr const char* kUnits[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  auto number = static_cast<double>(bytes);
+  size_t unit = 0;
+  for (; number >= 1023.5; ++unit) number /= 1024;
+  return fmt::format("{:.{}g} {}", number, number < 999.5 ? 3 : 4, kUnits[unit]);
+}
+
 std::string shortened(std::string_view text, size_t size) {
   if (text.size() <= size) return std::string(text);
   while (size > 0 && (text[size] & 0xc0) == 0x80) --size;

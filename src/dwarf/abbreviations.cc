@@ -27,6 +27,7 @@ Field field_of(uint64_t attribute) {
     case DW_AT_stmt_list: return kStmtList;
     case DW_AT_language: return kLanguage;
     case DW_AT_comp_dir: return kCompDir;
+    case DW_AT_loclists_base: return kLocationsBase;
     case DW_AT_str_offsets_base: return kStrOffsetsBase;
     case DW_AT_addr_base:
     case DW_AT_GNU_addr_base: return kAddrBase;

@@ -26,6 +26,7 @@ enum Field : uint8_t {
   kStrOffsetsBase,
   kAddrBase,
   kRangesBase,
+  kLocationsBase,
   kDwoName,
   kDwoId,
   kFieldCount

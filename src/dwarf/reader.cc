@@ -7,7 +7,8 @@
 namespace sonde::dwarf {
 
 Reader::Reader(const elf::Image& image, Companions& companions, Warnings& warnings)
-    : warnings_(warnings),
+    : image_(image),
+      warnings_(warnings),
       file_(image.path(), Sections::load(image, false, warnings), warnings),
       live_(image),
       split_units_(companions, warnings) {
@@ -126,6 +127,16 @@ std::vector<InlineChain> Reader::lookup(std::span<const uint64_t> addresses) {
     for (const size_t i : groups[group].second) chains[i] = code.lookup(addresses[i]);
   });
   return chains;
+}
+
+std::vector<Die> Reader::scopes_at(uint64_t address) {
+  const IntervalMap::Interval* piece = part_of_address_.find(address);
+  if (piece == nullptr) return {};
+  if (!dies_) {
+    file_.sections().load_locations(image_, false, warnings_);
+    dies_.emplace(file_);
+  }
+  return code_of(parts_[piece->value]).scopes_at(address, *dies_);
 }
 
 void Reader::for_each_unit(const std::function<void(const UnitAnswers&)>& visit) {

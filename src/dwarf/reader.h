@@ -19,6 +19,9 @@ class Reader {
   // One chain per address, empty where nothing is known.
   std::vector<InlineChain> lookup(std::span<const uint64_t> addresses);
 
+  // The entries of an address's chain, for its variables. The image must still be open.
+  std::vector<Die> scopes_at(uint64_t address);
+
   // Passes on every unit's answers, one unit at a time. Their strings do not outlive the call.
   void for_each_unit(const std::function<void(const UnitAnswers&)>& visit);
 
@@ -38,6 +41,7 @@ class Reader {
   void map_addresses();
   UnitCode& code_of(Part& part);
 
+  const elf::Image& image_;
   Warnings& warnings_;
   File file_;
   std::unique_ptr<File> supplement_;
@@ -46,6 +50,7 @@ class Reader {
   // In reverse order of the file: where units claim the same code, the first one wins.
   std::vector<Part> parts_;
   IntervalMap part_of_address_;
+  std::optional<Dies> dies_;
 };
 
 }  // namespace sonde::dwarf

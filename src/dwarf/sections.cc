@@ -38,7 +38,18 @@ Sections Sections::load(const elf::Image& image, bool split, Warnings& warnings)
   sections.owners = elf::load_sections(image, wanted, warnings);
   for (size_t i = 0; i < wanted.size(); ++i)
     sections.*kMembers[i].second = sections.owners[i].bytes;
+  // A split file is not kept open.
+  if (split) sections.load_locations(image, split, warnings);
   return sections;
+}
+
+void Sections::load_locations(const elf::Image& image, bool split, Warnings& warnings) {
+  const std::array wanted = {
+      elf::find_debug_section(image, split ? ".debug_loc.dwo" : ".debug_loc"),
+      elf::find_debug_section(image, split ? ".debug_loclists.dwo" : ".debug_loclists")};
+  const std::vector<Blob> loaded = elf::load_sections(image, wanted, warnings);
+  loc = owners.emplace_back(loaded[0]).bytes;
+  loclists = owners.emplace_back(loaded[1]).bytes;
 }
 
 bool has_debug_info(const elf::Image& image) {

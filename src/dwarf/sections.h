@@ -8,10 +8,13 @@
 
 namespace sonde::dwarf {
 
-// The sections that lookups read. Types, variables and macros are never loaded.
+// The sections that lookups read. Location lists are loaded only when a variable needs them.
 struct Sections {
   Bytes info, abbrev, str, str_offsets, line, line_str, addr, ranges, rnglists, aranges, cu_index;
+  Bytes loc, loclists;
   std::vector<Blob> owners;
+
+  void load_locations(const elf::Image& image, bool split, Warnings& warnings);
 
   // A split file's sections are those that end in ".dwo".
   static Sections load(const elf::Image& image, bool split, Warnings& warnings);

@@ -63,6 +63,7 @@ void SplitUnits::read_package_index(File& package) {
       const uint32_t offset = cells.u32();
       if (kind == DW_SECT_INFO) found.info = offset;
       if (kind == DW_SECT_ABBREV) found.abbrev = offset;
+      if (kind == DW_SECT_LOCLISTS) found.locations = offset;
       if (kind == DW_SECT_STR_OFFSETS) found.str_offsets = offset;
       if (kind == DW_SECT_RNGLISTS && version >= 5) found.rnglists = offset;
     }

@@ -95,6 +95,7 @@ void Unit::attach(Unit& skeleton, const PackageOffsets& offsets) {
     load_root();
     str_offsets_base_ = offsets.str_offsets + (encoding_.version >= 5 ? length_size + 4 : 0);
     rnglists_base_ = offsets.rnglists + length_size + 8;
+    locations_base_ = offsets.locations + (encoding_.version >= 5 ? length_size + 8 : 0);
   });
 }
 
@@ -104,6 +105,7 @@ void Unit::load_root() {
   if (!read_entry(entries_.offset(), *root_)) root_->clear();
   str_offsets_base_ = (*root_)[kStrOffsetsBase].number;
   rnglists_base_ = (*root_)[kRangesBase].number;
+  locations_base_ = (*root_)[kLocationsBase].number;
 }
 
 const Entry& Unit::root() {
@@ -114,6 +116,22 @@ const Entry& Unit::root() {
 const AbbreviationTable& Unit::abbreviations() {
   root();
   return *table_;
+}
+
+Language Unit::language() { return language_of(root()[kLanguage].number); }
+
+Cursor Unit::abbreviation_bytes() {
+  root();
+  return Cursor(file_.sections().abbrev, abbrev_offset_);
+}
+
+Cursor Unit::location_list(Value value) {
+  root();
+  if (encoding_.version < 5) return Cursor(file_.sections().loc, locations_base_ + value.number);
+  const Bytes section = file_.sections().loclists;
+  if (value.form != DW_FORM_loclistx) return Cursor(section, value.number);
+  Cursor slot(section, locations_base_ + value.number * encoding_.offset_size);
+  return Cursor(section, locations_base_ + slot.sized(encoding_.offset_size));
 }
 
 std::optional<uint64_t> Unit::split_id() {
@@ -199,7 +217,7 @@ void Unit::read_range_pairs(uint64_t offset, std::vector<Range>& ranges) {
 
 void Unit::read_range_list(Value value, std::vector<Range>& ranges) {
   const Bytes section = file_.sections().rnglists;
-  uint64_t base = main_unit().address(main_unit().root()[kLowPc]);
+  uint64_t base = base_address();
   uint64_t offset = value.number;
   if (value.form == DW_FORM_rnglistx) {
     Cursor slot(section, rnglists_base_ + value.number * encoding_.offset_size);

@@ -24,6 +24,7 @@ class File {
 
   const std::string& path() const { return path_; }
   const Sections& sections() const { return sections_; }
+  Sections& sections() { return sections_; }
   std::deque<Unit>& units() { return units_; }
   Unit* unit_containing(uint64_t offset);
   const AbbreviationTable& abbreviations(uint64_t offset, Encoding encoding);
@@ -45,6 +46,7 @@ struct PackageOffsets {
   uint64_t abbrev = 0;
   uint64_t str_offsets = 0;
   uint64_t rnglists = 0;
+  uint64_t locations = 0;
 };
 
 class Unit {
@@ -74,12 +76,21 @@ class Unit {
   // The function that the entry at `offset` is, or is an instance or a definition of.
   Function function_at(uint64_t offset);
 
+  // The unit is null if the value is no reference.
+  std::pair<Unit*, uint64_t> follow(Value reference);
+  // These three throw Error at damage.
+  uint64_t address(Value value);
+  uint64_t indexed_address(uint64_t index);
+  uint64_t base_address() { return main_unit().address(main_unit().root()[kLowPc]); }
+
+  bool is_split() const { return skeleton_ != nullptr; }
+  Language language();
+  Cursor abbreviation_bytes();
+  Cursor location_list(Value value);
+
  private:
   void load_root();
   bool read_entry(uint64_t offset, Entry& entry) const;
-  std::pair<Unit*, uint64_t> follow(Value reference);
-  uint64_t address(Value value);
-  uint64_t indexed_address(uint64_t index);
   void read_range_pairs(uint64_t offset, std::vector<Range>& ranges);
   void read_range_list(Value value, std::vector<Range>& ranges);
   Unit& main_unit() { return skeleton_ != nullptr ? *skeleton_ : *this; }
@@ -98,6 +109,7 @@ class Unit {
   Unit* skeleton_ = nullptr;
   uint64_t str_offsets_base_ = 0;
   uint64_t rnglists_base_ = 0;
+  uint64_t locations_base_ = 0;
 };
 
 }  // namespace sonde::dwarf

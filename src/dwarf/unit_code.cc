@@ -24,6 +24,16 @@ InlineChain UnitCode::lookup(uint64_t address) {
   return chain;
 }
 
+std::vector<Die> UnitCode::scopes_at(uint64_t address, Dies& dies) const {
+  std::vector<Die> chain;
+  const IntervalMap::Interval* innermost = tree_.innermost().find(address);
+  for (uint32_t index = innermost != nullptr ? innermost->value : kNoScope; index != kNoScope;
+       index = tree_.scopes()[index].parent) {
+    if (!chain.emplace_back(dies.tree_of(*unit_).at(tree_.scopes()[index].entry))) return {};
+  }
+  return chain;
+}
+
 UnitAnswers UnitCode::answers(std::span<const Range> ranges) {
   UnitAnswers all;
   for (const ScopeTree::Scope& scope : tree_.scopes()) {

@@ -2,6 +2,7 @@
 
 #include "dwarf/line_table.h"
 #include "dwarf/scope_tree.h"
+#include "dwarf/variables/die.h"
 
 namespace sonde::dwarf {
 
@@ -13,6 +14,9 @@ class UnitCode {
       : lines_(std::move(lines)), tree_(std::move(tree)), unit_(unit) {}
 
   InlineChain lookup(uint64_t address);
+
+  // The entries of the same chain.
+  std::vector<Die> scopes_at(uint64_t address, Dies& dies) const;
 
   // The answers within `ranges`, which are ascending. Their strings live as long as this object.
   UnitAnswers answers(std::span<const Range> ranges);

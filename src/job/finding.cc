@@ -110,13 +110,18 @@ Message predicate_message(const Finding& finding) {
 }
 
 Message sentence_message(const Finding& finding) {
-  if (is_missing_part(finding.kind)) return predicate_message(finding);
+  if (has_own_sentence(finding.kind)) return predicate_message(finding);
   return {"sentence",
           {{"subject", nested(subject_message(finding.subject))},
            {"predicate", nested(predicate_message(finding))}}};
 }
 
 Message advice_message(const Finding& finding) {
+  // What has run out says more than how the process took it.
+  for (const std::string_view name : {"disk", "memory"}) {
+    if (finding.has_message(name))
+      return {finding.argument<std::vector<Message>>(name)->front().key + ".advice"};
+  }
   Message message = predicate_message(finding);
   message.key += ".advice";
   return has_message(message.key) ? message : Message();

@@ -46,6 +46,13 @@ struct Subject {
   int64_t processes = 1;  // How many without a rank it stands for.
 };
 
+// A variable that a line of the source names.
+struct Value {
+  std::string name;
+  std::string type;
+  std::optional<std::string> text;  // Absent if it is optimized out.
+};
+
 // The innermost place in the user's own code, and what was called there.
 struct Site {
   std::string function;
@@ -53,6 +60,7 @@ struct Site {
   int64_t line = 0;
   std::string callee;
   bool is_users = true;  // False if the stack has none of the user's code, and this is the nearest.
+  std::vector<Value> values;
 
   bool is_known() const { return !function.empty() || line != 0; }
   bool is_in_users_code() const { return is_known() && is_users; }
@@ -92,6 +100,11 @@ constexpr bool is_missing_part(Kind kind) {
   return kind >= Kind::nodes_missing && kind <= Kind::tasks_missing;
 }
 
+// Its text is a whole sentence, and does not follow its subject.
+constexpr bool has_own_sentence(Kind kind) {
+  return is_missing_part(kind) || kind == Kind::values_differ;
+}
+
 struct Finding {
   Kind kind = {};
   Subject subject;
@@ -121,6 +134,11 @@ struct Finding {
       if (own.name == name) return std::get_if<T>(&own.value);
     }
     return nullptr;
+  }
+  // Whether that argument is there, and is a message.
+  bool has_message(std::string_view name) const {
+    const auto* messages = argument<std::vector<Message>>(name);
+    return messages != nullptr && !messages->empty();
   }
 };
 

@@ -18,7 +18,7 @@ class Words {
   template <typename Matches>
   constexpr std::string_view find(const Matches& matches) const {
     for (std::string_view rest = text_; !rest.empty();) {
-      const std::string_view word = rest.substr(0, rest.find(' '));
+      const std::string_view word = {rest.data(), std::min(rest.find(' '), rest.size())};
       if (matches(word)) return word;
       rest.remove_prefix(std::min(word.size() + 1, rest.size()));
     }
@@ -196,6 +196,33 @@ constexpr Words kStartUpFunctions =
 
 constexpr Words kShells = "sh bash dash zsh ksh csh tcsh";
 
+// Commands of scripts, wherever they are installed, for which a status other than 0 is an answer.
+constexpr Words kTools =
+    "[ test true false grep egrep fgrep rg diff cmp which ls stat cat rm mkdir cp mv find sed awk "
+    "gawk "
+    "expr kill pgrep pkill timeout env xargs git make curl wget perl busybox coreutils sonde";
+
+// Exceptions that only report that another process has failed, or that this one was told to stop.
+constexpr Words kRelayingExceptions =
+    "ChildFailedError ProcessExitedException ProcessRaisedException SignalException "
+    "KeyboardInterrupt "
+    "SIGTERMException CalledProcessError BrokenProcessPool TerminatedWorkerError "
+    "WorkerCrashedError "
+    "ActorDiedError RayActorError";
+constexpr std::string_view kRelayingMessage = "DataLoader worker (pid";
+
+// MPI's error classes without "MPI_ERR_", by their numbers from 1.
+constexpr Words kOpenMpiErrors =
+    "BUFFER COUNT TYPE TAG COMM RANK REQUEST ROOT GROUP OP TOPOLOGY DIMS ARG UNKNOWN TRUNCATE "
+    "OTHER "
+    "INTERN IN_STATUS PENDING";
+constexpr Words kMpichErrors =
+    "BUFFER COUNT TYPE TAG COMM RANK ROOT GROUP OP TOPOLOGY DIMS ARG UNKNOWN TRUNCATE OTHER INTERN "
+    "IN_STATUS PENDING REQUEST";
+// Those that no failure of another rank brings about.
+constexpr Words kOwnMpiErrors =
+    "BUFFER COUNT TYPE TAG COMM RANK REQUEST ROOT GROUP OP TOPOLOGY DIMS ARG TRUNCATE";
+
 // The variables that limit a job to some of a node's devices.
 constexpr const char* kVisibleDevicesVariables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
                                                     "HIP_VISIBLE_DEVICES",
@@ -272,7 +299,7 @@ constexpr Owner owner_of_source(std::string_view path) {
 }
 
 constexpr Owner owner_of_binary(std::string_view path) {
-  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const std::string_view name(path.begin() + (path.rfind('/') + 1), path.end());
   if (runtime_of_library(name) != nullptr || Words("/lib-dynload/ /mpi4py/").occur_in(path))
     return Owner::runtime;
   const bool is_installed =

@@ -49,7 +49,7 @@ class Attacher {
   void take_round(std::vector<int>& pids, double seconds) {
     std::vector<stacks::Process> processes;
     for (const stacks::Observed& observed :
-         stacks::observe(pids, {.count = 1, .wakes_sleepers = false})) {
+         stacks::observe(pids, {.count = 1, .wakes_sleepers = false, .takes_values = false})) {
       if (!observed.file.empty()) processes.push_back(to_process(observed, warnings_));
     }
     std::erase_if(processes, [&](const stacks::Process& process) {

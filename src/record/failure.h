@@ -22,7 +22,8 @@ struct Exception {
   std::array<uint8_t, 6> reserved = {};
 };
 
-// What a runtime says as it ends the process. Tail: the text, NUL-terminated.
+// What a runtime says as it ends the process; it may also stand before the snapshot.
+// Tail: the text, NUL-terminated.
 struct LastWords {
   static constexpr Type kType = Type::last_words;
   enum Speaker : uint32_t {
@@ -49,7 +50,7 @@ struct Circumstances {
   uint64_t host_bytes = 0;      // Its memory and swap.
   int64_t write_failed_ns = 0;  // 0 if only errno tells of it.
   int32_t write_error = 0;
-  uint32_t reserved = 0;
+  int32_t error = 0;                         // errno.
   std::array<uint8_t, 16> instruction = {};  // At a SIGILL.
 };
 
@@ -58,6 +59,8 @@ struct MemoryAlarm {
   static constexpr Type kType = Type::memory_alarm;
   int64_t used_bytes = 0;
   int64_t limit_bytes = 0;
+  uint32_t is_cgroups = 0;  // Otherwise the limit is the host's memory.
+  uint32_t reserved = 0;
 };
 
 }  // namespace sonde::record

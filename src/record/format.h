@@ -106,7 +106,7 @@ enum class Reason : uint32_t {
   exit_in_handler = 3,  // That handler called exit().
   asked = 4,            // The process goes on.
   terminated = 5,       // SIGTERM has arrived.
-  failing_exit = 6,     // Only the thread that exits with a status other than 0.
+  failing_exit = 6,     // Only the thread that exits; `signal` is the status.
   // These have one thread too, and the process may yet go on.
   uncaught_exception = 7,
   exit_requested = 8,  // By sys.exit() or SystemExit; `signal` is the status.

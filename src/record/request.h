@@ -12,6 +12,9 @@ namespace sonde::record {
 // Ignored by default, so one that arrives after exec, or where there is no agent, harms nothing.
 constexpr int kRequestSignal = SIGURG;
 
+// In a ticket, whose other bits are random.
+constexpr uint32_t kAsksForValues = 2;
+
 // What the sender saw the thread blocked in. The signal context lacks the call's number on x86-64
 // and its first argument on AArch64, and both are needed to resume it.
 struct CallHint {

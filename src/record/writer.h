@@ -16,6 +16,8 @@ class Writer final : public Sink {
   void introduce(const Process& process, const std::string& host, const std::string& program,
                  const std::vector<std::string>& command);
 
+  void append_all(const Writer& other) { content_.append(other.content_, sizeof(FileHeader)); }
+
   const std::string& content() const { return content_; }
 
  private:

@@ -51,6 +51,23 @@ std::string_view Process::short_name() const {
   return name;
 }
 
+std::string alike_text(std::span<const Process* const> others) {
+  constexpr size_t kMostNamed = 8;
+  std::vector<int64_t> ranks;
+  std::string names;
+  size_t unranked = 0;
+  for (const Process* process : others) {
+    if (process->rank) {
+      ranks.push_back(*process->rank);
+    } else if (++unranked <= kMostNamed) {
+      names += (names.empty() ? "" : "; ") + describe(*process);
+    }
+  }
+  if (unranked > kMostNamed) names += "; ...";
+  if (!ranks.empty()) names = numbered("rank", ranks) + (names.empty() ? "" : "; ") + names;
+  return fmt::format("The same in {}: {}.", counted(others.size(), "other process"), names);
+}
+
 const Mapping* mapping_at(std::span<const Mapping> mappings, uint64_t address) {
   const auto found = std::ranges::upper_bound(mappings, address, {}, &Mapping::end);
   return found != mappings.end() && found->contains(address) ? &*found : nullptr;

@@ -63,9 +63,10 @@ using Levels = std::vector<Level>;
 
 struct Frame : record::Frame {
   int32_t module = -1;
-  bool is_given = false;   // Its levels are the dump's own words, not the result of a lookup.
-  uint32_t text_line = 0;  // In a text dump, its index among the lines.
-  std::string symbol;      // The writer's name for it, mangled.
+  bool is_given = false;  // Its levels are the dump's own words, not the result of a lookup.
+  uint32_t serial =
+      0;  // In a text dump, its index among the lines; else what tells Python's frames apart.
+  std::string symbol;                    // The writer's name for it, mangled.
   std::shared_ptr<const Levels> levels;  // Never null or empty once resolved.
 
   // Whether the pc is the instruction itself rather than the one behind a call.
@@ -115,6 +116,9 @@ struct Supervision {
   std::vector<record::Idle> idle;
 };
 
+struct Failure;
+struct Values;
+
 struct Process {
   std::string source;  // The file that it was read from.
   std::string host;
@@ -136,8 +140,12 @@ struct Process {
   std::optional<int64_t> sigterm_ns;
   std::optional<int64_t> exit_ns;
   std::optional<int64_t> exit_status;
-  std::string exit_source;
-  bool is_at_exit = false;  // This is only the stack of a failing exit, beside the process itself.
+  std::string exit_source;  // The file that has its exit, or the stack of one.
+  // This is only one moment of a process, beside the process itself: a failing exit, an exception,
+  // or a look at it as memory ran out.
+  bool is_aside = false;
+  std::shared_ptr<const Failure> failure;          // Of that moment, or of its crash.
+  std::shared_ptr<Values> values;                  // Of `threads`; null if none were recorded.
   std::shared_ptr<const Supervision> supervision;  // Set if this is `sonde run` itself.
 
   std::optional<Signal> signal;
@@ -185,6 +193,9 @@ struct Process {
 
 // "rank 3 (solver, pid 4711 on node07)", with as much of that as is known.
 std::string describe(const Process& process);
+
+// "The same in 3 other processes: ranks 1-3."
+std::string alike_text(std::span<const Process* const> others);
 
 // Among ascending mappings; null if there is none.
 const Mapping* mapping_at(std::span<const Mapping> mappings, uint64_t address);

@@ -9,6 +9,8 @@
 
 #include "base/text.h"
 #include "job/catalogue.h"
+#include "stacks/analyze/circumstances.h"
+#include "stacks/analyze/exceptions.h"
 #include "unwind/machine.h"
 
 namespace sonde::stacks {
@@ -62,7 +64,8 @@ job::Message explain_segv(const Process& process, const Thread& thread) {
   if (signal.code == SI_KERNEL) return {"segv.refused"};
   const bool is_jump = signal.access == kExecute ||
                        (!thread.frames.empty() && thread.frames[0].pc == signal.address);
-  if (!is_jump && is_stack_overflow(process, thread)) return {"segv.overflow"};
+  if (!is_jump && is_stack_overflow(process, thread))
+    return {"segv.overflow", {{"size", job::nested(explain_stack_size(process, thread))}}};
   return {
       is_jump                   ? "segv.jump"
       : signal.access == kWrite ? "segv.write"
@@ -93,6 +96,31 @@ const char* explain_fpe(int code) {
   }
 }
 
+// "job: job.c:7: main: Assertion `n > 0' failed." has its condition between the quotes.
+std::string assertion_in(std::string_view words) {
+  const size_t start = words.find("Assertion `");
+  const size_t end = words.rfind("' failed");
+  return start != words.npos && end != words.npos && end > start + 11
+             ? shortened(words.substr(start + 11, end - start - 11), 300)
+             : "";
+}
+
+job::Message explain_abort(const Process& process, const Thread& thread) {
+  const Failure none;
+  const Failure& failure = process.failure ? *process.failure : none;
+  const LastWords* words = failure.words_of(LastWords::libc);
+  const std::string said = words != nullptr ? shortened(trim(words->text), 300) : "";
+  const std::string condition = words != nullptr ? assertion_in(words->text) : "";
+  std::string key(condition.empty() ? abort_reason(thread) : "abort.assertion");
+  const Exception* thrown = telling_exception(process);
+  if (thrown != nullptr && thrown->language != Exception::cpp) thrown = nullptr;
+  if (key.empty()) key = thrown != nullptr ? "abort.handling" : !said.empty() ? "abort.words" : "";
+  return {key,
+          {{"condition", condition},
+           {"words", said},
+           {"exception", thrown != nullptr ? exception_text(*thrown) : ""}}};
+}
+
 }  // namespace
 
 // The library function that called abort() tells why.
@@ -101,7 +129,7 @@ std::string_view abort_reason(const Thread& thread) {
       {"__assert_fail", "abort.assertion"}, {"__glibcxx_assert_fail", "abort.library-check"},
       {"malloc_printerr", "abort.heap"},    {"__stack_chk_fail", "abort.canary"},
       {"__chk_fail", "abort.fortify"},      {"__cxa_throw", "abort.exception"},
-      {"__cxa_rethrow", "abort.exception"}};
+      {"__cxa_rethrow", "abort.exception"}, {"rethrow_exception", "abort.exception"}};
   for (const Frame& frame :
        std::span(thread.frames).first(std::min<size_t>(thread.frames.size(), 12))) {
     for (const Level& level : *frame.levels) {
@@ -169,15 +197,16 @@ job::Message explain_signal(const Process& process, const Thread& thread) {
   const bool was_sent = signal.code && *signal.code <= 0;
   if (was_sent && signal.sender != process.pid)
     return {signal.sender == 0 ? "sent.outside" : "sent.process", {{"pid", signal.sender}}};
-  if (signal.number == SIGABRT && !abort_reason(thread).empty())
-    return {std::string(abort_reason(thread))};
+  if (signal.number == SIGABRT) {
+    if (job::Message reason = explain_abort(process, thread); !reason.key.empty()) return reason;
+  }
   if (was_sent) return {"sent.itself"};
   if (!signal.code) return {};
   switch (signal.number) {
     case SIGSEGV: return explain_segv(process, thread);
     case SIGBUS: return explain_bus(process, signal);
     case SIGFPE: return {explain_fpe(*signal.code)};
-    case SIGILL: return {"illegal-instruction"};
+    case SIGILL: return explain_instruction(process);
     default: return {};
   }
 }

@@ -96,6 +96,11 @@ dwarf::Reader* Symbolizer::reader() {
   return reader_.get();
 }
 
+std::vector<dwarf::Die> Symbolizer::scopes_at(uint64_t address) {
+  find_files();
+  return reader() != nullptr ? reader()->scopes_at(address) : std::vector<dwarf::Die>();
+}
+
 int64_t Symbolizer::modified_s() const {
   struct stat status = {};
   return binary_ && stat(binary_->path().c_str(), &status) == 0 ? status.st_mtime

@@ -9,8 +9,9 @@
 #include "symbols/symbol_table.h"
 
 namespace sonde::dwarf {
+class Die;
 class Reader;
-}
+}  // namespace sonde::dwarf
 
 namespace sonde::symbols {
 
@@ -33,6 +34,9 @@ class Symbolizer {
 
   // Spreads the work over all cores, so pass many addresses at once.
   std::vector<Answer> lookup(std::span<const uint64_t> addresses);
+
+  // The debug information's entries for an address, from the files; empty if there are none.
+  std::vector<dwarf::Die> scopes_at(uint64_t address);
 
   // From the files, whether or not an index serves lookups.
   const SymbolTable& symbols();

@@ -61,4 +61,15 @@ bool describe_module(AddressSpace& space, uint64_t header, Module& module) {
   return false;
 }
 
+std::string_view AddressSpace::string_at(uint64_t address, uint64_t longest) {
+  std::string_view text;
+  while (text.size() < longest && text.find('\0') == text.npos) {
+    const uint64_t to_next_page = align_down(address + text.size(), 4096) + 4096 - address;
+    const Bytes more = view(address, std::min(to_next_page, longest));
+    if (more.empty()) break;
+    text = as_text(more);
+  }
+  return {text.data(), std::min(text.find('\0'), text.size())};
+}
+
 }  // namespace sonde::unwind

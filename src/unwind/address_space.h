@@ -45,6 +45,20 @@ class AddressSpace {
 
   virtual bool is_executable(uint64_t address) = 0;
 
+  // False for what is not mapped, and for devices and files other than modules: reading those may
+  // block, or have effects.
+  virtual bool is_plain_memory(uint64_t address) { return !view(address, 1).empty(); }
+
+  // For memory that another thread may be unmapping.
+  virtual bool copy(uint64_t address, std::span<uint8_t> bytes) {
+    const Bytes found = view(address, bytes.size());
+    std::ranges::copy(found, bytes.begin());
+    return !found.empty();
+  }
+
+  // Without its NUL, and cut at `longest` bytes or where memory ends.
+  std::string_view string_at(uint64_t address, uint64_t longest);
+
   template <typename T>
   bool read(uint64_t address, T& value) {
     Cursor cursor(view(address, sizeof value));

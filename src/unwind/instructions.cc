@@ -1,5 +1,7 @@
 #include "unwind/instructions.h"
 
+#include <utility>
+
 namespace sonde::unwind {
 namespace {
 
@@ -62,6 +64,34 @@ bool is_signal_return(const Machine& machine, Bytes code) {
 std::optional<int32_t> pushed_by_stub(const Machine& machine, Bytes stub, uint64_t pc) {
   if (!machine.is_x86()) return pushed_by_arm_stub(Cursor(stub).u32());
   return stub.size() == 16 ? pushed_by_x86_stub(as_text(stub), pc % 16) : std::nullopt;
+}
+
+uint64_t DataReferences::next() {
+  if (!machine_.is_x86()) return next_on_arm();
+  while (offset_ + 5 <= code_.size()) {
+    const bool is_relative_to_pc = (code_[offset_++] & 0xc7) == 0x05;
+    if (is_relative_to_pc) return address_ + offset_ + 4 + Cursor(code_, offset_).read<int32_t>();
+  }
+  return 0;
+}
+
+uint64_t DataReferences::next_on_arm() {
+  while (offset_ + 4 <= code_.size()) {
+    const uint32_t word = Cursor(code_, offset_).u32();
+    const uint64_t pc = address_ + std::exchange(offset_, offset_ + 4);
+    const uint64_t page = pages_[word >> 5 & 31];
+    const uint64_t immediate = word >> 10 & 0xfff;
+    if ((word & 0x9f000000) == 0x90000000) {
+      const int64_t pages =
+          static_cast<int32_t>((word >> 5 & 0x7ffff) << 13 | (word >> 29 & 3) << 11);
+      pages_[word & 31] = align_down(pc, 4096) + 2 * pages;
+    } else if (page != 0 && (word & 0xffc00000) == 0x91000000) {  // add
+      return page + immediate;
+    } else if (page != 0 && (word & 0x3b000000) == 0x39000000) {  // ldr and str
+      return page + (immediate << (word >> 30));
+    }
+  }
+  return 0;
 }
 
 }  // namespace sonde::unwind

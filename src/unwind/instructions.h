@@ -20,4 +20,23 @@ bool is_signal_return(const Machine& machine, Bytes code);
 // around `pc` on x86-64, and the instruction at `pc` on AArch64.
 std::optional<int32_t> pushed_by_stub(const Machine& machine, Bytes stub, uint64_t pc);
 
+// The addresses of the data that code may refer to. On x86-64, where instructions cannot be told
+// apart without decoding all, some are false.
+class DataReferences {
+ public:
+  DataReferences(const Machine& machine, Bytes code, uint64_t address)
+      : machine_(machine), code_(code), address_(address) {}
+
+  uint64_t next();  // 0 at the end.
+
+ private:
+  uint64_t next_on_arm();
+
+  const Machine& machine_;
+  Bytes code_;
+  uint64_t address_;
+  size_t offset_ = 0;
+  std::array<uint64_t, 32> pages_ = {};  // What adrp has put into each register.
+};
+
 }  // namespace sonde::unwind

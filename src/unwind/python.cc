@@ -206,7 +206,8 @@ std::string_view Python::file(AddressSpace& space, uint64_t code, std::span<char
   return text(space, space.peek(code + layout_.code_file), buffer);
 }
 
-std::string_view Python::text(AddressSpace& space, uint64_t string, std::span<char> buffer) const {
+std::string_view Python::text(AddressSpace& space, uint64_t string, std::span<char> buffer,
+                              bool keeps_end) const {
   const uint32_t state =
       space.peek<uint32_t>(string + layout_.string_state) >> layout_.string_kind_shift;
   const uint32_t width = state & 7;
@@ -215,9 +216,11 @@ std::string_view Python::text(AddressSpace& space, uint64_t string, std::span<ch
   const uint64_t data = !is_compact ? space.peek(string + layout_.string_wide_data)
                         : is_ascii  ? string + layout_.string_ascii_data
                                     : string + layout_.string_wide_data;
-  const uint64_t length = std::min(space.peek(string + layout_.string_length), buffer.size());
+  const uint64_t whole = space.peek(string + layout_.string_length);
+  const uint64_t length = std::min(whole, keeps_end ? buffer.size() / 2 : buffer.size());
+  const uint64_t skipped = keeps_end ? whole - length : 0;
   char* out = buffer.data();
-  for (Cursor cursor(space.view(data, length * width)); !cursor.at_end();) {
+  for (Cursor cursor(space.view(data + skipped * width, length * width)); !cursor.at_end();) {
     const auto code = static_cast<uint32_t>(cursor.sized(width));
     if (code == 0 || buffer.data() + buffer.size() - out < 5) break;
     out = put_utf8(code, out);

@@ -49,9 +49,10 @@ class Python {
   std::string_view qualified_name(AddressSpace& space, uint64_t code,
                                   std::span<char> buffer) const;  // Empty before 3.11.
   std::string_view file(AddressSpace& space, uint64_t code, std::span<char> buffer) const;
+  std::string_view text(AddressSpace& space, uint64_t string, std::span<char> buffer,
+                        bool keeps_end = false) const;
 
  private:
-  std::string_view text(AddressSpace& space, uint64_t string, std::span<char> buffer) const;
   uint64_t gil(AddressSpace& space, uint64_t state) const;
 
   uint64_t module_start_ = 0;

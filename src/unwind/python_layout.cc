@@ -85,6 +85,7 @@ std::optional<PythonLayout> self_described(AddressSpace& space, uint64_t runtime
   const size_t string = bytes + 3;
   return PythonLayout{
       .minor = minor,
+      .has_objects = !is_free_threaded,
       .runtime_interpreters = word(5),
       .interpreter_next = word(interpreter + 2),
       .interpreter_threads = word(interpreter + 3),

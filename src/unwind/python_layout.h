@@ -10,6 +10,7 @@ namespace sonde::unwind {
 // Offsets of fields, named after their struct. 0 where a version lacks the field.
 struct PythonLayout {
   uint32_t minor = 0;
+  bool has_objects = true;  // False for a free-threaded build, whose objects are not read.
 
   uint32_t runtime_interpreters = 0;
   uint32_t runtime_gil = 0;

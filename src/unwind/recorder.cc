@@ -1,7 +1,9 @@
 #include "unwind/recorder.h"
 
 #include "record/profile.h"
+#include "unwind/cpp_exception.h"
 #include "unwind/dynamic_symbols.h"
+#include "unwind/python_exception.h"
 
 namespace sonde::unwind {
 namespace {
@@ -24,7 +26,12 @@ void note_lock(AddressSpace& space, const Machine& machine, const Registers& reg
 
 Recorder::Recorder(AddressSpace& space, const Machine& machine, std::span<const Module> modules,
                    const Python& python, record::Sink& sink, Scratch& scratch)
-    : space_(space), machine_(machine), python_(python), sink_(sink), scratch_(scratch) {
+    : space_(space),
+      machine_(machine),
+      modules_(modules),
+      python_(python),
+      sink_(sink),
+      scratch_(scratch) {
   for (const Module& module : modules) add_module(sink, module);
   if (python.module_start() != 0) {
     sink.add(record::Python{python.module_start(), python.version(), python.is_supported()});
@@ -73,10 +80,43 @@ void Recorder::add_names(const Frame& frame) {
 
 void Recorder::add_python_frames(uint64_t state) {
   PythonWalk walk(space_, python_.layout(), state);
-  for (PythonFrame frame; walk.next(frame);) {
-    sink_.add(record::PythonFrame{frame.anchor, python_.line(space_, frame)},
-              {terminated(python_.function(space_, frame.code, scratch_.function)),
-               terminated(python_.file(space_, frame.code, scratch_.file))});
+  for (PythonFrame frame; walk.next(frame);) add_python_frame(frame);
+}
+
+void Recorder::add_python_frame(const PythonFrame& frame) {
+  sink_.add(record::PythonFrame{frame.anchor, python_.line(space_, frame)},
+            {terminated(python_.function(space_, frame.code, scratch_.function)),
+             terminated(python_.file(space_, frame.code, scratch_.file)), bytes_of(frame.address)});
+}
+
+void Recorder::add_reasons(const Registers& registers, int32_t own_tid) {
+  constexpr char kNul = '\0';
+  for (const Module& module : modules_) {
+    if (module.path.find("/libc") == std::string_view::npos) continue;
+    // It points to a size and then the text.
+    const uint64_t words = space_.peek(DynamicSymbols(space_, module).find("__abort_msg").address);
+    if (words != 0)
+      sink_.add(record::LastWords{}, {as_bytes(space_.string_at(words + 4, 2048)), bytes_of(kNul)});
+  }
+  const CppException thrown =
+      find_cpp_exception(space_, machine_, {space_, machine_, &scratch_.cache, registers});
+  if (!thrown.type.empty()) {
+    sink_.add(record::Exception{record::Exception::cpp, record::Exception::handled},
+              {as_bytes(thrown.type), bytes_of(kNul), as_bytes(thrown.message), bytes_of(kNul),
+               bytes_of(kNul)});
+  } else if (const uint64_t state = python_.thread_state(space_, own_tid)) {
+    add_exception(handled_exception(space_, python_.layout(), state), record::Exception::handled);
+  }
+}
+
+void Recorder::add_exception(uint64_t exception, record::Exception::Link link) {
+  for (PythonException own(space_, python_, exception, link); own; own.next()) {
+    ValueText type;
+    type << own.type_name();
+    sink_.add(record::Exception{record::Exception::python, own.link()},
+              {terminated(type.view()), terminated(own.message(scratch_.file)),
+               terminated(own.carried_traceback(scratch_.long_text))});
+    for (const PythonFrame& frame : own.frames(scratch_.traceback)) add_python_frame(frame);
   }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/blocked_call.h"
+#include "record/failure.h"
 #include "record/sink.h"
 #include "unwind/python.h"
 #include "unwind/unwinder.h"
@@ -17,6 +18,8 @@ class Recorder {
     std::array<Frame, kMostFrames> frames = {};
     std::array<char, 1024> function = {};
     std::array<char, 4096> file = {};
+    std::array<char, 32768> long_text = {};
+    std::array<PythonFrame, 256> traceback = {};
   };
 
   // Adds the records of the modules. `python` must outlive this.
@@ -26,12 +29,20 @@ class Recorder {
   // `own_tid` is the thread's id in its own namespace.
   void add_thread(record::Thread thread, int32_t own_tid);
 
+  // Why the thread that was added last fails: the message of abort(), and the exceptions that it is
+  // handling.
+  void add_reasons(const Registers& registers, int32_t own_tid);
+  // With those that led to it.
+  void add_exception(uint64_t exception, record::Exception::Link link);
+
  private:
+  void add_python_frame(const PythonFrame& frame);
   void add_names(const Frame& frame);
   void add_python_frames(uint64_t state);
 
   AddressSpace& space_;
   const Machine& machine_;
+  std::span<const Module> modules_;
   const Python& python_;
   record::Sink& sink_;
   Scratch& scratch_;

@@ -8,7 +8,9 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "stacks/analyze/enrolment.h"
+#include "stacks/analyze/exits.h"
 #include "stacks/analyze/site.h"
+#include "stacks/failure.h"
 #include "stacks/resolve/python_frames.h"
 
 namespace sonde::stacks {
@@ -74,11 +76,14 @@ void distribute(std::vector<Process> all, Analysis& analysis) {
   });
   analysis.processes.reserve(all.size());
   for (Process* process : order) {
-    (process->supervision  ? analysis.supervisors
-     : process->is_at_exit ? analysis.exits
-                           : analysis.processes)
+    (process->supervision                                        ? analysis.supervisors
+     : !process->is_aside                                        ? analysis.processes
+     : process->failure->alarm                                   ? analysis.near_limit
+     : process->failure->reason == record::Reason::thread_failed ? analysis.failed_threads
+                                                                 : analysis.exits)
         .push_back(std::move(*process));
   }
+  keep_telling_exits(analysis.exits);
 }
 
 }  // namespace

@@ -27,7 +27,10 @@ struct Analysis {
   job::Roster roster;
   std::vector<Process> processes;    // Those that crashed come first, the earliest first.
   std::vector<Process> supervisors;  // Each `sonde run` of the job.
-  std::vector<Process> exits;        // Each has only the thread of a failing exit.
+  // Moments of processes. An exit has one thread, and each process has at most one exit.
+  std::vector<Process> exits;
+  std::vector<Process> failed_threads;
+  std::vector<Process> near_limit;  // As memory ran out.
   std::vector<Group> groups;
 
   // All empty unless some process was seen alive.
@@ -38,6 +41,7 @@ struct Analysis {
 
 struct AnalysisOptions {
   bool interpreter_frames = false;
+  bool reads_values = true;
   bool merges_stacks = true;       // A verdict alone needs no tree.
   bool whole_stacks = false;       // Also merge what is inside a wait.
   bool expects_every_rank = true;  // Otherwise the user chose some, and the rest are not missing.

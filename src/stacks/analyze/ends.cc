@@ -5,9 +5,11 @@
 #include <csignal>
 #include <set>
 
-#include "stacks/analyze/findings.h"
+#include "stacks/analyze/circumstances.h"
+#include "stacks/analyze/exits.h"
 #include "stacks/analyze/site.h"
 #include "stacks/names.h"
+#include "unwind/python.h"
 
 namespace sonde::stacks {
 namespace {
@@ -32,6 +34,7 @@ Finding crash_finding(const Process& process) {
   if (thread == nullptr) return finding;
   finding.site = site_of(process, *thread);
   finding.arguments.push_back({"explanation", job::nested(explain_signal(process, *thread))});
+  std::ranges::move(circumstance_arguments(process), std::back_inserter(finding.arguments));
   if (signal == SIGABRT && is_communication_abort(process, *thread))
     finding.kind = Kind::aborted_in_communication;
   if (finding.kind == Kind::aborted_in_communication && !finding.site.is_in_users_code())
@@ -84,6 +87,8 @@ class EndFinder {
  private:
   void note_supervisor(const Process& supervisor) {
     by_child_[{supervisor.host, supervisor.supervision->job.child}] = &supervisor;
+    if (const int64_t ended_ns = supervisor.supervision->watch.ended_ns; ended_ns > 0)
+      job_ends_[supervisor.host] = ended_ns;
     if (supervisor.rank) by_rank_[*supervisor.rank] = &supervisor;
     if (!supervisor.rank && supervisor.supervision->job.wait_status >= 0)
       hosts_seen_.insert(supervisor.host);
@@ -102,9 +107,12 @@ class EndFinder {
     const Process* supervisor = supervisor_of(process);
     const bool is_rank = process.rank && !process.inherits_rank;
     if (supervisor != nullptr) explained_.insert(supervisor);
-    if (process.has_crashed() || (!is_rank && supervisor == nullptr && !stands_alone(process)))
-      return;
+    if (!is_rank && supervisor == nullptr && !stands_alone(process)) return;
+    // A process may crash as it shuts down after its real failure.
+    const bool is_explained = add_explained_exit(process);
+    if (process.has_crashed()) return;
     if (process.sigterm_ns) add(process, Kind::got_sigterm).when.end_ns = process.sigterm_ns;
+    if (is_explained) return;
     if (process.exit_status) {
       add_exit(process);
     } else if (supervisor != nullptr && supervisor->supervision->job.wait_status >= 0) {
@@ -134,32 +142,52 @@ class EndFinder {
     finding.when.end_ns = process.exit_ns;
     if (code != 0)
       finding = status_finding(finding, code << 8, !process.rank || process.is_shell());
-    if (finding.kind == Kind::exited) locate_exit(process, finding);
+    if (finding.kind == Kind::exited) note_idleness(process, finding);
     if (code != 0 || process.rank) findings_.push_back(std::move(finding));
   }
 
-  void locate_exit(const Process& process, Finding& finding) const {
+  // A program may catch SystemExit, or print an exception, and go on. So without a status, one
+  // counts only if the process was ended right afterwards, or is known to be on its way out.
+  const Process* exit_of(const Process& process) const {
+    constexpr int64_t kSoonNs = 30'000'000'000;
+    const auto found = exits_.find(process.exit_source);
+    if (found == exits_.end() || process.exit_status.value_or(1) % 256 == 0) return nullptr;
+    const Process& exit = *found->second;
+    const record::Reason reason = exit.failure->reason;
+    const auto job_end = job_ends_.find(process.host);
+    const std::optional<int64_t> end_ns = process.has_crashed() ? process.time_ns
+                                          : process.sigterm_ns  ? process.sigterm_ns
+                                          : job_end != job_ends_.end()
+                                              ? std::optional(job_end->second)
+                                              : std::nullopt;
+    const bool is_final =
+        process.exit_status || reason == record::Reason::failing_exit ||
+        (reason == record::Reason::uncaught_exception && unwind::is_python_binary(process.program));
+    return is_final || (end_ns && *end_ns - *exit.time_ns < kSoonNs) ? &exit : nullptr;
+  }
+
+  static void note_idleness(const Process& process, Finding& finding) {
     constexpr int64_t kLongestShutdownNs = 20'000'000'000;
-    const auto exit = exits_.find(process.exit_source);
-    if (exit != exits_.end() && exit->second->has_stacks()) {
-      const Thread& thread = exit->second->threads[0];
-      const Wait wait = find_wait(*exit->second, thread);
-      job::Site site = site_of(*exit->second, thread);
-      if (wait.kind >= WaitKind::message) {
-        finding.kind = wait.kind == WaitKind::abort ? Kind::called_abort : Kind::exited_in_call;
-        finding.arguments.push_back({"call", wait.call});
-      }
-      if (site.is_in_users_code() || finding.kind != Kind::exited) {
-        finding.site = std::move(site);
-        finding.subject.thread = thread.tid;
-        finding.source = {process.exit_source};
-        return;
-      }
-    }
-    if (process.idle && *process.exit_ns - process.idle->end_ns < kLongestShutdownNs) {
+    if (!process.idle || *finding.when.end_ns - process.idle->end_ns >= kLongestShutdownNs) return;
+    if (finding.kind == Kind::exited && !finding.site.is_known())
       finding.kind = Kind::exited_after_waiting;
+    if (finding.kind == Kind::exited_after_waiting || finding.kind == Kind::raised)
       finding.when.begin_ns = process.idle->begin_ns;
-    }
+  }
+
+  // False if its exit has no stack that tells more than the status.
+  bool add_explained_exit(const Process& process) {
+    const Process* exit = exit_of(process);
+    if (exit == nullptr) return false;
+    Finding finding = exit_finding(process, *exit);
+    const auto* words = finding.argument<std::string>("words");
+    const bool is_bare = finding.kind == Kind::exited && !finding.site.is_known() &&
+                         words == nullptr && !finding.has_message("disk") &&
+                         !finding.has_message("memory");
+    if (is_bare && (process.exit_status || process.has_crashed())) return false;
+    note_idleness(process, finding);
+    findings_.push_back(std::move(finding));
+    return true;
   }
 
   void add_status(const Process& supervisor, const Process* child) {
@@ -207,6 +235,7 @@ class EndFinder {
   std::map<std::string_view, const Process*> exits_;
   std::map<std::pair<std::string_view, int64_t>, const Process*> by_child_;
   std::map<int64_t, const Process*> by_rank_;
+  std::map<std::string_view, int64_t> job_ends_;
   std::set<std::string_view> hosts_seen_;
   std::set<const Process*> explained_;
 };

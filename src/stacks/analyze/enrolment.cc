@@ -35,7 +35,7 @@ job::Roster enrol(std::vector<Process>& processes) {
   std::vector<job::Claim> claims;
   std::vector<Process*> claimants;
   for (Process& process : processes) {
-    if (process.is_at_exit) continue;
+    if (process.is_aside) continue;
     claims.push_back(claim_of(process));
     claimants.push_back(&process);
   }
@@ -44,6 +44,17 @@ job::Roster enrol(std::vector<Process>& processes) {
     claimants[i]->rank = identities[i].rank;
     claimants[i]->inherits_rank = identities[i].is_helper;
     claimants[i]->attempt = identities[i].attempt;
+  }
+  for (Process& process : processes) {
+    const job::Identity* identity =
+        process.is_aside ? roster.find(process.host, process.pid.value_or(0)) : nullptr;
+    // Ranks in namespaces of their own all have one pid, so a rank that is known already stays.
+    if (identity == nullptr ||
+        (process.rank && identity->rank != process.rank && process.placement.is_late == 0))
+      continue;
+    process.rank = identity->rank;
+    process.inherits_rank = identity->is_helper;
+    process.attempt = identity->attempt;
   }
   return std::move(roster);
 }

@@ -2,7 +2,29 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "stacks/analyze/exceptions.h"
+#include "stacks/analyze/site.h"
+
 namespace sonde::stacks {
+namespace {
+
+// The thread that runs is the likeliest to be allocating.
+void add_memory_alarm(const Process& process, std::vector<Finding>& findings) {
+  const auto merit = [&](const Thread& thread) {
+    return std::pair(site_of(process, thread).is_in_users_code(), thread.state == 'R');
+  };
+  const auto thread = std::ranges::max_element(process.threads, {}, merit);
+  if (thread == process.threads.end()) return;
+  const record::MemoryAlarm& alarm = *process.failure->alarm;
+  Finding& finding =
+      findings.emplace_back(finding_about(process, Kind::near_memory_limit, &*thread));
+  finding.site = site_of(process, *thread);
+  finding.arguments = {{"used", size_text(alarm.used_bytes)},
+                       {"limit", size_text(alarm.limit_bytes)}};
+}
+
+}  // namespace
 
 Finding finding_about(const Process& process, Kind kind, const Thread* thread) {
   return {.kind = kind,
@@ -21,19 +43,31 @@ std::vector<Finding> findings_of(const Analysis& analysis) {
   findings.reserve(analysis.supervisors.size() + analysis.members.size());
   add_job_states(analysis, findings);
   add_ends(analysis, findings);
+  add_helpers(analysis, findings);
   add_positions(analysis, findings);
+  add_differences(analysis, findings);
+  for (const Process& process : analysis.near_limit) add_memory_alarm(process, findings);
   return findings;
 }
 
 std::pair<const Process*, const Thread*> stack_of(const Analysis& analysis,
                                                   const Finding& finding) {
   const job::Subject& subject = finding.subject;
-  for (const std::vector<Process>* list : {&analysis.exits, &analysis.processes}) {
-    for (const Process& process : *list) {
-      if (process.source != finding.source.file || process.pid != subject.pid) continue;
-      const auto thread = std::ranges::find(process.threads, subject.thread, &Thread::tid);
-      if (thread != process.threads.end() && !thread->frames.empty()) return {&process, &*thread};
-    }
+  const bool is_of_exit =
+      finding.kind_class() == job::KindClass::end && finding.kind > Kind::aborted_in_communication;
+  const std::vector<Process>& list =
+      is_of_exit || finding.kind == Kind::worker_failed || finding.basis == job::Basis::printed
+          ? analysis.exits
+      : finding.kind == Kind::thread_failed     ? analysis.failed_threads
+      : finding.kind == Kind::near_memory_limit ? analysis.near_limit
+                                                : analysis.processes;
+  for (const Process& process : list) {
+    if (process.source != finding.source.file || process.pid != subject.pid) continue;
+    const auto thread = std::ranges::find(process.threads, subject.thread, &Thread::tid);
+    if (thread == process.threads.end()) continue;
+    const Thread& shown =
+        process.is_aside && !process.failure->alarm ? telling_thread(process) : *thread;
+    if (!shown.frames.empty()) return {&process, &shown};
   }
   return {};
 }

@@ -16,10 +16,12 @@ std::pair<const Process*, const Thread*> stack_of(const Analysis& analysis, cons
 // Whether any of these is a `sonde run` whose job may still run.
 bool may_be_running(std::span<const Process> processes);
 
-// The parts of findings_of: what each `sonde run` saw, how processes ended, where members are, and
-// which mutexes can never be taken.
+// The parts of findings_of: what each `sonde run` saw, how processes and their helpers ended, which
+// values differ between ranks, where members are, and which mutexes can never be taken.
 void add_job_states(const Analysis& analysis, std::vector<Finding>& findings);
 void add_ends(const Analysis& analysis, std::vector<Finding>& findings);
+void add_helpers(const Analysis& analysis, std::vector<Finding>& findings);
+void add_differences(const Analysis& analysis, std::vector<Finding>& findings);
 void add_positions(const Analysis& analysis, std::vector<Finding>& findings);
 std::optional<Finding> find_deadlock(const Process& process);
 

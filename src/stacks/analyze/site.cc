@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "stacks/values.h"
 
 namespace sonde::stacks {
 namespace {
@@ -134,8 +135,13 @@ job::Site site_of(const Process& process, const Thread& thread, size_t first) {
   if (!at) return {};
   const Frame& frame = thread.frames[at->frame];
   const Level& level = (*frame.levels)[at->level];
-  return {function_name(process, frame, level), level.file, level.line,
-          callee_name(process, thread, *at), at->is_users};
+  job::Site site{function_name(process, frame, level), level.file, level.line,
+                 callee_name(process, thread, *at), at->is_users};
+  if (const Values::Scope* scope = scope_of(process, frame, at->level)) {
+    for (const Variable& variable : scope->on_line)
+      site.values.push_back({variable.name, variable.type, variable.value});
+  }
+  return site;
 }
 
 std::string place_text(const job::Site& site) {

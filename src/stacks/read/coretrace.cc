@@ -38,7 +38,7 @@ bool add_frame(Process& process, std::string_view text, bool is_first, uint32_t 
   Frame& frame = process.threads.back().frames.emplace_back();
   frame.pc = *pc;
   frame.flags = is_first ? record::kInterrupted : 0;
-  frame.text_line = index;
+  frame.serial = index;
   return true;
 }
 

@@ -49,6 +49,9 @@ void attempt(Input& input, const Read& read) {
 template <typename ReadCore>
 Inputs read_all(std::span<const File> files, Warnings& warnings, const ReadCore& read_core) {
   constexpr size_t kBatch = 2048;
+  // Beyond this many processes, only those that have failed keep their values.
+  constexpr size_t kMostWithValues = 4096;
+  size_t with_values = 0;
   Inputs all;
   all.processes.reserve(files.size());
   for (; !files.empty(); files = files.subspan(std::min(kBatch, files.size()))) {
@@ -58,6 +61,10 @@ Inputs read_all(std::span<const File> files, Warnings& warnings, const ReadCore&
                  [&](size_t i) { attempt(inputs[i], [&] { read_one(inputs[i], warnings); }); });
     for (Input& input : inputs) {
       if (input.is_core) attempt(input, [&] { read_core(input); });
+      for (Process& process : input.found.processes) {
+        if (process.values && ++with_values > (process.failure ? 2 : 1) * kMostWithValues)
+          process.values.reset();
+      }
       std::ranges::move(input.found.processes, std::back_inserter(all.processes));
       std::ranges::move(input.found.errors, std::back_inserter(all.errors));
     }

@@ -11,6 +11,8 @@ namespace {
 void forget_crash(Process& process) {
   process.signal.reset();
   process.threads.clear();
+  process.failure.reset();
+  process.values.reset();
   process.aftermath = Aftermath::died;
 }
 
@@ -78,8 +80,8 @@ void take_facts(Process& kept, const Process& other) {
   if (!kept.exit_status) {
     kept.exit_status = other.exit_status;
     kept.exit_ns = other.exit_ns;
-    kept.exit_source = other.exit_source;
   }
+  if (kept.exit_source.empty()) kept.exit_source = other.exit_source;
   if (!kept.sigterm_ns) kept.sigterm_ns = other.sigterm_ns;
   if (!kept.start_ns || (other.start_ns && other.start_ns < kept.start_ns))
     kept.start_ns = other.start_ns;
@@ -139,7 +141,7 @@ void merge_files(std::vector<Process>& processes, Warnings& warnings) {
   drop_crashes_of_ended_jobs(processes, warnings);
   std::map<std::pair<int64_t, std::string>, std::vector<Process*>> namesakes;
   for (Process& process : processes) {
-    if (process.marks_signal_frames && !process.supervision && !process.is_at_exit) {
+    if (process.marks_signal_frames && !process.supervision && !process.is_aside) {
       namesakes[{*process.pid, process.host}].push_back(&process);
     }
   }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "stacks/read/failure_records.h"
 #include "stacks/read/snapshot_records.h"
 #include "unwind/machine.h"
 
@@ -182,13 +183,25 @@ void date_from_handover(Records earlier, Process& process) {
   }
 }
 
+bool is_agents(const Process& process, const Frame& frame) {
+  return frame.module >= 0 && process.modules[frame.module].path.ends_with(record::kAgentName);
+}
+
+// Its wrappers of the C library's and of Python's functions stand between two frames of the job's.
+void drop_agents_wrappers(const Process& process, Thread& thread) {
+  std::vector<Frame>& frames = thread.frames;
+  for (size_t i = 1; i + 1 < frames.size(); ++i) {
+    if (is_agents(process, frames[i]) && !is_agents(process, frames[i - 1]) &&
+        !is_agents(process, frames[i + 1]) && (frames[i + 1].flags & record::kSignalReturn) == 0)
+      frames.erase(frames.begin() + static_cast<ptrdiff_t>(i));
+  }
+}
+
 // A thread may be found in the agent's handler: held for a crash, or sleeping on after a snapshot.
 void drop_agents_frames(const Process& process, Thread& thread) {
-  const auto is_agents = [&](const Frame& frame) {
-    return frame.module >= 0 && process.modules[frame.module].path.ends_with(record::kAgentName);
-  };
   while (true) {
-    const auto first = std::ranges::find_if_not(thread.frames, is_agents);
+    const auto first = std::ranges::find_if_not(
+        thread.frames, [&](const Frame& frame) { return is_agents(process, frame); });
     if (first == thread.frames.begin() || thread.frames.end() - first < 2 ||
         (first->flags & record::kSignalReturn) == 0) {
       return;
@@ -249,6 +262,7 @@ void read_live_snapshots(Records records, Process& process, Warnings& warnings) 
     if (process.was_terminated) process.sigterm_ns = process.time_ns;
   }
   read_modules(last, ModuleChoice::used, process);
+  process.values = read_values(last, process.machine);
   for (Thread& thread : process.threads) thread.usage = usage[thread.detail.own_tid];
   // The agent starts with the thread that answers.
   std::ranges::stable_sort(process.threads, {}, [&](const Thread& thread) {
@@ -256,18 +270,36 @@ void read_live_snapshots(Records records, Process& process, Warnings& warnings) 
   });
 }
 
-std::optional<Process> read_exit_stack(Records records, Warnings& warnings,
-                                       const Process& process) {
-  const auto snapshot = std::ranges::find_if(records, [](const record::Record& record) {
-    return record.type == Type::snapshot &&
-           Cursor(record.payload).read<record::Snapshot>().reason == record::Reason::failing_exit;
-  });
-  if (snapshot == records.end()) return std::nullopt;
-  Process exit = process;
-  exit.is_at_exit = true;
-  read_snapshot({snapshot + 1, records.end()}, exit, warnings);
-  read_modules({snapshot + 1, records.end()}, ModuleChoice::used, exit);
-  return exit;
+// The failing exits and exceptions. Each is a process of one thread.
+std::vector<Process> read_asides(Records records, Warnings& warnings, const Process& process) {
+  constexpr size_t kMostAsides = 64;
+  std::vector<Process> asides;
+  for (size_t i = records.size(); i-- > 0 && asides.size() < kMostAsides;) {
+    const auto snapshot = Cursor(records[i].payload).read<record::Snapshot>();
+    if (records[i].type != Type::snapshot || !is_of_one_thread(snapshot.reason)) continue;
+    Process aside = process;
+    aside.is_aside = true;
+    aside.time_ns = plausible(snapshot.time_ns);
+    read_snapshot(records.subspan(i + 1), aside, warnings);
+    if (aside.threads.empty()) continue;
+    read_modules(records.subspan(i + 1), ModuleChoice::used, aside);
+    aside.failure = read_failure(records.first(i), records.subspan(i));
+    aside.values = read_values(records.subspan(i + 1), aside.machine);
+    std::erase_if(aside.threads[0].frames,
+                  [&](const Frame& frame) { return is_agents(aside, frame); });
+    asides.push_back(std::move(aside));
+  }
+  std::ranges::reverse(asides);
+  return asides;
+}
+
+void mark_memory_alarm(Records records, Process& process) {
+  const auto alarm = std::ranges::find(records, Type::memory_alarm, &record::Record::type);
+  if (alarm == records.end()) return;
+  process.is_aside = true;
+  process.failure = std::make_shared<const Failure>(
+      Failure{.reason = record::Reason::asked,
+              .alarm = Cursor(alarm->payload).read<record::MemoryAlarm>()});
 }
 
 }  // namespace
@@ -282,21 +314,27 @@ std::vector<Process> parse_process_file(const std::string& path, const Blob& con
   for (const record::Record& record : records) read_fact(record, process);
   process.supervision = read_supervision(records);
   if (!process.observation && process.time_ns != 0) process.start_ns = process.time_ns;
-  std::optional<Process> exit;
+  std::vector<Process> asides = read_asides(records, warnings, process);
+  if (!asides.empty()) process.exit_source = path;
   if (const std::optional<size_t> index = find_crash(records)) {
     const auto snapshot = Cursor(records[*index].payload).read<record::Snapshot>();
     process.time_ns = plausible(snapshot.time_ns);
     const Records parts = Records(records).subspan(*index + 1);
     mark_crash(snapshot, read_snapshot(parts, process, warnings), process);
     read_modules(parts, ModuleChoice::all, process);
+    process.failure = read_failure({}, Records(records).subspan(*index));
+    process.values = read_values(parts, process.machine);
     if (process.aftermath != Aftermath::died)
       date_from_handover(Records(records).first(*index + 1), process);
   } else {
-    exit = read_exit_stack(records, warnings, process);
     read_live_snapshots(records, process, warnings);
+    mark_memory_alarm(records, process);
   }
-  process.for_each_thread([&](Thread& thread) { drop_agents_frames(process, thread); });
-  if (exit) found.push_back(std::move(*exit));
+  process.for_each_thread([&](Thread& thread) {
+    drop_agents_frames(process, thread);
+    drop_agents_wrappers(process, thread);
+  });
+  std::ranges::move(asides, std::back_inserter(found));
   return found;
 }
 

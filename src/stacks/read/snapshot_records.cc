@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "stacks/read/failure_records.h"
 
 namespace sonde::stacks {
 namespace {
@@ -38,17 +39,6 @@ Thread read_thread(Cursor cursor) {
   return thread;
 }
 
-Frame read_python_frame(Cursor cursor) {
-  const auto raw = cursor.read<record::PythonFrame>();
-  Level level{.line = static_cast<uint32_t>(raw.line), .language = "python"};
-  level.function = cursor.string();
-  level.file = cursor.string();
-  Frame frame{{.sp = raw.anchor}};
-  frame.is_given = true;
-  frame.levels = std::make_shared<const Levels>(1, std::move(level));
-  return frame;
-}
-
 void read_symbol(Cursor cursor, Thread& thread) {
   const auto symbol = cursor.read<record::Symbol>();
   const std::string_view name = cursor.string();
@@ -70,18 +60,18 @@ void read_image(Cursor cursor, Process& process) {
     process.modules[index].image = Blob::of(std::string(as_text(cursor.bytes(cursor.remaining()))));
 }
 
-std::span<const record::Record> up_to_end(std::span<const record::Record> records) {
-  return {records.begin(), std::ranges::find_if(records, [](const record::Record& record) {
-            return record.type == Type::snapshot || record.type == Type::snapshot_end;
-          })};
-}
-
 struct Extent : Range {
   Bytes payload;
   bool is_wanted = false;
 };
 
 }  // namespace
+
+std::span<const record::Record> up_to_end(std::span<const record::Record> records) {
+  return {records.begin(), std::ranges::find_if(records, [](const record::Record& record) {
+            return record.type == Type::snapshot || record.type == Type::snapshot_end;
+          })};
+}
 
 std::vector<record::Fault> read_snapshot(std::span<const record::Record> records, Process& process,
                                          Warnings& warnings) {
@@ -90,6 +80,7 @@ std::vector<record::Fault> read_snapshot(std::span<const record::Record> records
       std::ranges::count(up_to_end(records), Type::thread, &record::Record::type));
   std::vector<record::Fault> faults;
   std::string maps;
+  bool is_in_exception = false;  // Its frames are no thread's.
   std::optional<record::SnapshotEnd> end;
   for (const record::Record& record : records) {
     Cursor cursor(record.payload);
@@ -97,15 +88,18 @@ std::vector<record::Fault> read_snapshot(std::span<const record::Record> records
     if (record.type == Type::fault) faults.push_back(cursor.read<record::Fault>());
     if (record.type == Type::python) process.python = cursor.read<record::Python>();
     if (record.type == Type::thread) process.threads.push_back(read_thread(cursor));
-    if (!process.threads.empty()) read_part_of_thread(record, process.threads.back());
+    is_in_exception |= record.type == Type::exception;
+    if (!process.threads.empty() && !is_in_exception)
+      read_part_of_thread(record, process.threads.back());
     if (record.type == Type::maps) maps += as_text(record.payload);
     if (record.type == Type::snapshot_end) end = cursor.read<record::SnapshotEnd>();
   }
   process.mappings = parse_mappings(maps);
-  if (!end) {
+  // What follows the first thread only adds to it.
+  if (!end && !process.is_aside) {
     warnings.add(process.source +
                  ": the process ended while it was recorded; threads may be missing");
-  } else if (end->threads_left_out + end->modules_left_out > 0) {
+  } else if (end && end->threads_left_out + end->modules_left_out > 0) {
     warnings.add(fmt::format("{}: {} and {} are past the agent's limits and were left out",
                              process.source, counted(end->threads_left_out, "thread"),
                              counted(end->modules_left_out, "module")));

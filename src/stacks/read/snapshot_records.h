@@ -18,4 +18,7 @@ enum class ModuleChoice : uint8_t { all, used };
 // Gives the process the snapshot's modules, and the frames of all its threads their module.
 void read_modules(std::span<const record::Record> records, ModuleChoice choice, Process& process);
 
+// Those of the snapshot that `records` start in.
+std::span<const record::Record> up_to_end(std::span<const record::Record> records);
+
 }  // namespace sonde::stacks

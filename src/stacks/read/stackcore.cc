@@ -163,7 +163,7 @@ class ProcessParser {
     Frame& frame = frames.emplace_back();
     frame.pc = text.pc;
     frame.flags = is_first ? record::kInterrupted : 0;
-    frame.text_line = index;
+    frame.serial = index;
     frame.symbol = text.symbol;
     frame.is_given = text.form != Form::raw;
     if (frame.is_given) frame.levels = given_ = std::make_shared<Levels>(1, std::move(text.level));

@@ -112,7 +112,7 @@ TextDump parse_text_dump(const std::string& path, Blob content, Warnings& warnin
       process.rank = rank;
       forget_request_to_end(process);
       for (Thread& thread : process.threads) {
-        for (Frame& frame : thread.frames) frame.text_line += dump.lines.size();
+        for (Frame& frame : thread.frames) frame.serial += dump.lines.size();
       }
       dump.processes.push_back(std::move(process));
     }

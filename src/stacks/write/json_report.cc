@@ -6,12 +6,26 @@
 #include "base/json_writer.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "stacks/analyze/exceptions.h"
 #include "stacks/analyze/site.h"
 #include "stacks/names.h"
+#include "stacks/values.h"
 #include "unwind/machine.h"
 
 namespace sonde::stacks {
 namespace {
+
+Json variables_json(const Values::Scope* scope) {
+  Json list = Json::array();
+  for (size_t i = 0; scope != nullptr && i < scope->all.size(); ++i) {
+    const Variable& variable = scope->all[i];
+    list.push_back({{"name", variable.name},
+                    {"type", variable.type},
+                    {"value", variable.value ? Json(*variable.value) : Json()},
+                    {"is_argument", variable.kind == Variable::argument}});
+  }
+  return list;
+}
 
 Json frames_json(const Process& process, const Thread& thread) {
   Json frames = Json::array();
@@ -30,6 +44,7 @@ Json frames_json(const Process& process, const Thread& thread) {
       if ((frame.flags & record::kGuessed) != 0) item["guessed"] = true;
       if (frame.omitted > 0 && &level == &frame.levels->front())
         item["omitted_before"] = frame.omitted;
+      item["variables"] = variables_json(scope_of(process, frame, &level - frame.levels->data()));
     }
   }
   return frames;
@@ -73,7 +88,23 @@ Json route_json(const Process& process) {
   return process.observation->route == record::Route::ptrace ? "ptrace" : "agent";
 }
 
-Json process_json(const Process& process) {
+Json exceptions_json(const Process& process) {
+  constexpr const char* kLinks[] = {"uncaught", "handled", "cause"};
+  Json list = Json::array();
+  for (size_t i = 0; process.failure && i < process.failure->exceptions.size(); ++i) {
+    const Exception& exception = process.failure->exceptions[i];
+    list.push_back({{"language", exception.language == Exception::cpp ? "c++" : "python"},
+                    {"type", exception.type},
+                    {"message", or_null(exception.message)},
+                    {"link", kLinks[exception.link % std::size(kLinks)]},
+                    {"frames", frames_json(process, exception.traceback)}});
+  }
+  return list;
+}
+
+// The stack of its failing exit stands in for a process's own.
+Json process_json(const Process& process, const Process* exit) {
+  const Process& failed = exit != nullptr && !process.has_crashed() ? *exit : process;
   const std::optional<Signal>& signal = process.signal;
   const Thread* crashed = process.crashed_thread();
   Json threads = Json::array();
@@ -81,6 +112,13 @@ Json process_json(const Process& process) {
     for (const Thread& thread : process.threads) {
       if (thread.crashed == first) threads.push_back(thread_json(process, thread));
     }
+  }
+  if (&failed == exit) {
+    Thread thread = exit->threads[0];
+    if (exit->failure->reason == record::Reason::uncaught_exception)
+      thread.frames = telling_thread(*exit).frames;
+    threads.insert(threads.begin(), thread_json(*exit, thread));
+    threads[0]["at_exit"] = true;
   }
   return {{"host", or_null(process.host)},
           {"pid", or_null(process.pid)},
@@ -95,10 +133,11 @@ Json process_json(const Process& process) {
           {"signal_name", or_null(signal ? signal_name(signal->number) : "")},
           {"fault_address", signal && signal->code > 0 ? hex(signal->address) : Json()},
           {"explanation", or_null(crashed != nullptr ? explanation_text(process, *crashed) : "")},
+          {"exceptions", exceptions_json(failed)},
           {"route", route_json(process)},
           {"why_no_stacks", or_null(process.why_no_stacks)},
           {"threads", std::move(threads)},
-          {"modules", modules_json(process)}};
+          {"modules", modules_json(process.threads.empty() ? failed : process)}};
 }
 
 template <typename Members>
@@ -181,8 +220,15 @@ Json suspects_json(const Suspects& suspects) {
 std::string json_report(const Analysis& analysis, const Suspects& suspects,
                         const std::vector<std::string>& warnings) {
   std::vector<std::string> parts(analysis.processes.size());
-  parallel_for(parts.size(),
-               [&](size_t i) { parts[i] = dump(process_json(analysis.processes[i])); });
+  std::map<std::string_view, const Process*> exits;
+  for (const Process& exit : analysis.exits) {
+    if (exit.exit_status != 0) exits[exit.source] = &exit;
+  }
+  parallel_for(parts.size(), [&](size_t i) {
+    const auto exit = exits.find(analysis.processes[i].exit_source);
+    parts[i] =
+        dump(process_json(analysis.processes[i], exit != exits.end() ? exit->second : nullptr));
+  });
   JsonWriter out;
   out.begin_object().key("processes").begin_array();
   for (std::string& part : parts) out.new_line().raw(std::exchange(part, {}));

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "stacks/analyze/site.h"
 #include "stacks/names.h"
+#include "stacks/values.h"
 #include "unwind/machine.h"
 
 namespace sonde::stacks {
@@ -45,10 +46,25 @@ Cycle find_cycle(std::span<const Frame> frames) {
   return best;
 }
 
+std::string variable_text(const Variable& variable, const TextOptions& options) {
+  constexpr size_t kLongestShown = 100;
+  const std::string value = variable.value.value_or("<optimized out>");
+  return printable(variable.name + " = " +
+                   (options.everything ? value : shortened(value, kLongestShown)));
+}
+
+std::string line_variables_text(const Values::Scope* scope, const TextOptions& options) {
+  constexpr size_t kMostOnLine = 8;
+  std::string text;
+  for (size_t i = 0; scope != nullptr && i < std::min(scope->on_line.size(), kMostOnLine); ++i)
+    text += "    " + variable_text(scope->on_line[i], options) + '\n';
+  return text;
+}
+
 class StackPrinter {
  public:
-  StackPrinter(const Process& process, const TextOptions& options)
-      : process_(process), options_(options) {}
+  StackPrinter(const Process& process, bool has_failed, const TextOptions& options)
+      : process_(process), has_failed_(has_failed), options_(options) {}
 
   std::vector<std::string> print(std::span<const Frame> frames) {
     while (!frames.empty()) {
@@ -87,13 +103,35 @@ class StackPrinter {
       if ((frame.flags & record::kGuessed) != 0)
         line += style.faint(" (found without unwind tables)");
       lines_.push_back(std::move(line));
+      add_variables(frame, level);
     }
   }
 
+  // Those of the user's frames in the thread that has failed, or in any with --all.
+  void add_variables(const Frame& frame, const Level& level) {
+    constexpr size_t kMostInFrame = 12;
+    constexpr size_t kMostFramesShown = 5;
+    const Values::Scope* scope = scope_of(process_, frame, &level - frame.levels->data());
+    if (scope == nullptr || scope->all.empty() ||
+        owner_of(process_, frame, level) != job::Owner::user ||
+        (!options_.everything && (!has_failed_ || ++with_variables_ > kMostFramesShown)))
+      return;
+    size_t shown = 0;
+    for (const Variable& variable : scope->all) {
+      if (variable.declared_line > level.line && !options_.everything) continue;
+      if (++shown <= kMostInFrame || options_.everything)
+        lines_.push_back("         " + variable_text(variable, options_));
+    }
+    if (shown > kMostInFrame && !options_.everything)
+      lines_.push_back("         " + options_.style.left_out(shown - kMostInFrame));
+  }
+
   const Process& process_;
+  bool has_failed_;
   const TextOptions& options_;
   std::vector<std::string> lines_;
   size_t number_ = 0;
+  size_t with_variables_ = 0;
 };
 
 std::string excerpt(std::string_view content, const Level& level, const Style& style) {
@@ -162,7 +200,8 @@ std::string level_text(const Process& process, const Frame& frame, const Level& 
 }
 
 std::string stack_text(const Process& process, const Thread& thread, const TextOptions& options) {
-  std::vector<std::string> lines = StackPrinter(process, options).print(thread.frames);
+  std::vector<std::string> lines =
+      StackPrinter(process, thread.crashed || process.is_aside, options).print(thread.frames);
   if (!options.everything && lines.size() > 3 * kLinesAtEachEnd) {
     const size_t hidden = lines.size() - 2 * kLinesAtEachEnd;
     lines.erase(lines.begin() + kLinesAtEachEnd + 1, lines.end() - kLinesAtEachEnd);
@@ -192,7 +231,9 @@ std::string source_text(const Process& process, const Thread& thread, const Text
           continue;
         std::string text = level_source(
             frame.module >= 0 ? &process.modules[frame.module] : nullptr, level, options);
-        if (!text.empty()) return text;
+        if (!text.empty())
+          return text + line_variables_text(scope_of(process, frame, &level - frame.levels->data()),
+                                            options);
       }
     }
   }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "job/catalogue.h"
 #include "stacks/names.h"
+#include "stacks/write/exit_text.h"
 #include "stacks/write/hang_text.h"
 #include "stacks/write/thread_text.h"
 
@@ -15,7 +16,6 @@ namespace sonde::stacks {
 namespace {
 
 constexpr size_t kMostCrashesShown = 10;
-constexpr size_t kMostNamed = 8;
 
 std::string aftermath_text(const Process& process) {
   switch (process.aftermath) {
@@ -48,24 +48,6 @@ std::string crashed_thread_text(const Process& process, const Thread& thread,
   return text;
 }
 
-std::string alike_text(const Analysis& analysis, const Group& group) {
-  std::vector<int64_t> ranks;
-  std::string names;
-  size_t unranked = 0;
-  for (const size_t member : std::span(group.members).subspan(1)) {
-    const Process& process = analysis.processes[member];
-    if (process.rank) {
-      ranks.push_back(*process.rank);
-    } else if (++unranked <= kMostNamed) {
-      names += (names.empty() ? "" : "; ") + describe(process);
-    }
-  }
-  if (unranked > kMostNamed) names += "; ...";
-  if (!ranks.empty()) names = numbered("rank", ranks) + (names.empty() ? "" : "; ") + names;
-  return fmt::format("The same in {}: {}.", counted(group.members.size() - 1, "other process"),
-                     names);
-}
-
 std::string group_text(const Analysis& analysis, const Group& group, const TextOptions& options) {
   const Process& process = analysis.processes[group.members[0]];
   const Thread* crashed = process.crashed_thread();
@@ -73,11 +55,14 @@ std::string group_text(const Analysis& analysis, const Group& group, const TextO
                          ? options.style.alarm(signal_text(process.signal->number)) + " in "
                          : "A crash in ";
   text += printable(describe(process)) + '\n';
+  std::vector<const Process*> others;
+  for (const size_t member : std::span(group.members).subspan(1))
+    others.push_back(&analysis.processes[member]);
   const bool is_unplaced = process.signal && crashed == nullptr && !process.threads.empty();
   for (const std::string& line :
        {crashed != nullptr ? explanation_text(process, *crashed) : "", aftermath_text(process),
         std::string(is_unplaced ? "The dump does not say which thread crashed." : ""),
-        group.members.size() > 1 ? alike_text(analysis, group) : ""}) {
+        others.empty() ? "" : alike_text(others)}) {
     if (!line.empty()) text += "  " + printable(line) + '\n';
   }
   for (const Thread& thread : process.threads) {
@@ -129,7 +114,9 @@ std::string nothing_text(const Analysis& analysis) {
 
 std::string text_report(const Analysis& analysis, const Suspects& suspects,
                         const TextOptions& options) {
-  if (analysis.groups.empty() && analysis.members.empty() && !suspects.has_other_evidence) {
+  const std::string exits = exits_text(analysis, options);
+  if (analysis.groups.empty() && exits.empty() && analysis.members.empty() &&
+      !suspects.has_other_evidence) {
     return nothing_text(analysis);
   }
   std::string text;
@@ -144,6 +131,7 @@ std::string text_report(const Analysis& analysis, const Suspects& suspects,
   const auto add = [&](const std::string& part) {
     if (!part.empty()) text += (text.empty() ? "" : "\n") + part;
   };
+  add(exits);
   if (!analysis.members.empty() || suspects.has_other_evidence)
     add(overview_text(analysis, suspects, options));
   if (!analysis.members.empty() && (analysis.groups.empty() || options.everything)) {

@@ -19,7 +19,7 @@ class Writer {
       for (const Thread& thread : process.threads) {
         for (const Frame& frame : thread.frames) {
           const Module* module = frame.module >= 0 ? &process.modules[frame.module] : nullptr;
-          owners[frame.text_line] = {&thread, &frame, module};
+          owners[frame.serial] = {&thread, &frame, module};
         }
       }
     }

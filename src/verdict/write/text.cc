@@ -24,7 +24,7 @@ std::string stack_part(const Run& run, const Verdict& verdict, const TextOptions
     job::Subject subject = cause.subject;
     subject.ranks =
         RankSet::of(subject.ranks.empty() ? std::nullopt : std::optional(subject.ranks.first()));
-    if (process->rank && !process->is_at_exit) subject.ranks = {*process->rank};
+    if (process->rank && !process->is_aside) subject.ranks = {*process->rank};
     subject.processes = 1;
     const Message title{"title.stack", {{"subject", job::nested(subject_message(subject))}}};
     return options.style.strong(job::render(title, options.language)) + '\n' +

@@ -2,11 +2,14 @@
 
 #include <sys/stat.h>
 
+#include <csignal>
+
 #include "base/text.h"
 #include "record/writer.h"
 #include "stacks/read/core/core_space.h"
+#include "stacks/read/core/first_fault.h"
 #include "stacks/read/process_file.h"
-#include "unwind/recorder.h"
+#include "unwind/value_recorder.h"
 
 namespace sonde::stacks {
 namespace {
@@ -49,6 +52,25 @@ void add_frame_pointers(unwind::Unwinder unwinder, const unwind::Machine& machin
   }
 }
 
+void add_reasons(CoreSpace& space, const unwind::Machine& machine, const record::Fault& fault,
+                 unwind::Recorder& recorder, record::Writer& out) {
+  record::Circumstances circumstances;
+  if (fault.signal == SIGILL)
+    space.copy(fault.registers.values[machine.pc], circumstances.instruction);
+  out.add(circumstances);
+  recorder.add_reasons(fault.registers, fault.tid);
+}
+
+void add_values(CoreSpace& space, const unwind::Machine& machine, const unwind::Python& python,
+                const CoreNotes& notes, unwind::Recorder::Scratch& scratch, record::Writer& out) {
+  constexpr uint64_t kHalf = unwind::MemoryPicker::kLargestBudget / 2;
+  const auto picking = std::make_unique<unwind::MemoryPicker::Scratch>();
+  unwind::ValueRecorder values(space, machine, python, out, scratch, *picking, {{kHalf, kHalf}});
+  for (const record::Thread& thread : notes.threads)
+    values.add_thread(thread.registers, &thread == notes.threads.data() ? notes.vectors : Bytes(),
+                      thread.tid);
+}
+
 }  // namespace
 
 bool is_core(std::string_view head) {
@@ -76,7 +98,9 @@ Core read_core(const elf::Image& image, const CoreOptions& options, Resolver& re
   out.add(record::Snapshot{modified_ns(path),
                            crashed ? record::Reason::crash : record::Reason::asked,
                            notes.fault.signal, notes.fault.serial});
+  const std::optional<record::Fault> first = find_first_fault(space, *machine, notes.fault);
   if (crashed) out.add(notes.fault);
+  if (first) out.add(*first);
   const unwind::Python python(space, *machine, space.modules());
   const auto scratch = std::make_unique<unwind::Recorder::Scratch>();
   unwind::Recorder recorder(space, *machine, space.modules(), python, out, *scratch);
@@ -85,6 +109,8 @@ Core read_core(const elf::Image& image, const CoreOptions& options, Resolver& re
     if (!options.frame_pointers) continue;
     add_frame_pointers({space, *machine, &scratch->cache, thread.registers}, *machine, core);
   }
+  if (crashed) add_reasons(space, *machine, first.value_or(notes.fault), recorder, out);
+  add_values(space, *machine, python, notes, *scratch, out);
   out.add(record::SnapshotEnd{});
 
   core.process = parse_process_file(path, Blob::of(out.content()), warnings)[0];

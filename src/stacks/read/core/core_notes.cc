@@ -67,6 +67,9 @@ std::vector<Mapping> read_files(Cursor names) {
 void read_note(const elf::Note& note, const unwind::Machine& machine, CoreNotes& notes) {
   if (note.type == NT_PRSTATUS) read_status(note.data, machine, notes);
   if (note.type == NT_SIGINFO && notes.threads.size() == 1) read_signal(note.data, notes.fault);
+  if (note.type == NT_FPREGSET && notes.threads.size() == 1)
+    notes.vectors =
+        machine.is_x86() ? Cursor(note.data, 160).bytes(256) : Cursor(note.data).bytes(512);
   if (note.type == NT_PRPSINFO) read_process(note.data, notes);
   if (note.type == NT_FILE) notes.files = read_files(Cursor(note.data));
   for (Cursor cursor(note.data); note.type == NT_AUXV && !cursor.at_end();) {

@@ -11,6 +11,7 @@ namespace sonde::stacks {
 
 struct CoreNotes {
   std::vector<record::Thread> threads;  // The one that took the signal is first.
+  Bytes vectors;                        // Of that thread.
   record::Fault fault;                  // Its signal is 0 if the process was dumped alive.
   int32_t pid = 0;
   int32_t parent = 0;

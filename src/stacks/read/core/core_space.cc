@@ -1,5 +1,7 @@
 #include "stacks/read/core/core_space.h"
 
+#include <climits>
+
 #include "base/text.h"
 #include "stacks/resolve/identity.h"
 
@@ -55,7 +57,7 @@ void CoreSpace::add_from_files() {
 
 // Without a list of files, as from QEMU or for a process with very many mappings.
 void CoreSpace::add_from_loader() {
-  program_ = string_at(notes_.auxiliary_value(AT_EXECFN));
+  program_ = string_at(notes_.auxiliary_value(AT_EXECFN), PATH_MAX);
   if (program_.empty()) program_ = executable_;
   add_loaded(program_, std::nullopt);
   if (modules_.empty()) return;
@@ -66,7 +68,7 @@ void CoreSpace::add_from_loader() {
   // Each link_map is its bias, its name, its dynamic section and the next.
   uint64_t link = peek(peek(debug + 8) + 24);
   for (size_t count = 0; link != 0 && count < kMostModules; ++count, link = peek(link + 24)) {
-    const std::string path = string_at(peek(link + 8));
+    const std::string path(string_at(peek(link + 8), PATH_MAX));
     if (path.find('/') != std::string::npos) add_loaded(path, peek(link));
   }
 }
@@ -165,13 +167,6 @@ Bytes CoreSpace::before(uint64_t address, uint64_t size) const {
   if (dumped == nullptr) return {};
   const Bytes bytes = Cursor(dumped->bytes).bytes(address - dumped->start);
   return bytes.last(std::min(size, bytes.size()));
-}
-
-std::string CoreSpace::string_at(uint64_t address) {
-  constexpr size_t kLongestPath = 4096;
-  std::string text;
-  for (char c = 0; text.size() < kLongestPath && (c = peek<char>(address++)) != 0;) text += c;
-  return text;
 }
 
 }  // namespace sonde::stacks

@@ -30,7 +30,6 @@ class CoreSpace final : public unwind::AddressSpace {
 
   // As much of the dumped memory just below `address` as is there, up to `size` bytes.
   Bytes before(uint64_t address, uint64_t size) const;
-  std::string string_at(uint64_t address);
 
  private:
   struct Dumped {

@@ -42,8 +42,10 @@ int fitness(const Task& task) {
 // The file into which the agent writes. A late agent finds it gone, and does nothing.
 class Answer {
  public:
-  Answer(int pid, const std::string& folder)
-      : path_(fmt::format("{}/{}{}", folder, record::kAnswerPrefix, ticket_)),
+  Answer(int pid, const std::string& folder, bool takes_values)
+      : ticket_((std::random_device()() & ~record::kAsksForValues) |
+                (takes_values ? record::kAsksForValues : 0) | 1),
+        path_(fmt::format("{}/{}{}", folder, record::kAnswerPrefix, ticket_)),
         file_(open(path_.c_str(), O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) {
     struct stat owner = {};
     if (file_ && stat(fmt::format("/proc/{}", pid).c_str(), &owner) == 0) {
@@ -72,7 +74,7 @@ class Answer {
   }
 
  private:
-  uint32_t ticket_ = std::random_device()() | 1;
+  uint32_t ticket_;
   std::string path_;
   Descriptor file_;
 };
@@ -128,11 +130,12 @@ std::string agent_folder(int pid, const std::string& hint) {
 }
 
 std::optional<std::string> snapshot_by_agent(int pid, const std::string& folder,
-                                             const std::vector<Task>& tasks, record::Writer& out) {
+                                             const std::vector<Task>& tasks, bool takes_values,
+                                             record::Writer& out) {
   if (std::ranges::all_of(tasks, [](const Task& task) { return task.thread.state == 'T'; })) {
     return "a stopped process cannot answer";
   }
-  const Answer answer(pid, folder);
+  const Answer answer(pid, folder, takes_values);
   if (!answer.exists()) return fmt::format("its run folder cannot be written: {}", strerror(errno));
   if (!await(pid, tasks, answer)) return "its agent did not answer";
   const std::string content = answer.content();

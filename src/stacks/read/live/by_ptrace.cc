@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "base/task_state.h"
+#include "base/text.h"
 #include "stacks/read/live/pause.h"
 #include "stacks/read/live/remote_space.h"
 #include "stacks/read/live/routes.h"
@@ -57,6 +58,18 @@ void add_late_placement(RemoteSpace& space, const unwind::Python& python, const 
     out.add(record::PlacementRecord{placement});
 }
 
+unwind::ValueRecorder::Options value_options(int tid, unwind::ValueBudget budget) {
+  constexpr size_t kEnvironmentField = 48;  // From the end of the program's name.
+  const std::string status = proc_file(tid, "stat");
+  const std::vector<std::string_view> fields =
+      split(std::string_view(status).substr(status.rfind(')') + 1), ' ');
+  const auto address = [&](size_t index) {
+    return static_cast<uint64_t>(index < fields.size() ? parse_integer(fields[index]).value_or(0)
+                                                       : 0);
+  };
+  return {budget, address(kEnvironmentField), address(kEnvironmentField + 1)};
+}
+
 std::string explain_refusal(int tid, int error) {
   const std::string status = proc_file(tid, "status");
   const std::string_view tracer = status_field(status, "TracerPid");
@@ -67,7 +80,7 @@ std::string explain_refusal(int tid, int error) {
 }  // namespace
 
 std::optional<std::string> snapshot_by_ptrace(std::vector<Task> tasks, bool wakes_sleepers,
-                                              record::Writer& out) {
+                                              unwind::ValueBudget budget, record::Writer& out) {
   const auto alive =
       std::ranges::find_if(tasks, [](const Task& t) { return t.thread.state != 'Z'; });
   if (alive == tasks.end()) return "it has ended";
@@ -77,6 +90,13 @@ std::optional<std::string> snapshot_by_ptrace(std::vector<Task> tasks, bool wake
   const auto scratch = std::make_unique<unwind::Recorder::Scratch>();
   Nowhere nowhere;
   unwind::Recorder rehearsal(space, unwind::kHost, {}, python, nowhere, *scratch);
+  // They are read while the threads stand, and written behind the stacks.
+  record::Writer held;
+  const auto picking = std::make_unique<unwind::MemoryPicker::Scratch>();
+  std::optional<unwind::ValueRecorder> values;
+  if (budget.first_thread > 0)
+    values.emplace(space, unwind::kHost, python, held, *scratch, *picking,
+                   value_options(alive->thread.tid, budget));
   int refusal = 0;
   std::thread([&] {
     const Pause pause(tasks, wakes_sleepers);
@@ -85,12 +105,16 @@ std::optional<std::string> snapshot_by_ptrace(std::vector<Task> tasks, bool wake
     for (size_t i = 0; refusal == 0 && i < tasks.size(); ++i) {
       copy_thread(space, python, tasks[i], rehearsal);
     }
+    if (refusal == 0 && values) {
+      for (const Task& task : tasks) values->add_thread(task.thread.registers, {}, task.own_tid);
+    }
   }).join();
   if (refusal != 0) return explain_refusal(alive->thread.tid, refusal);
 
   out.add(record::Snapshot{wall_clock_ns(), record::Reason::asked});
   unwind::Recorder recorder(space, unwind::kHost, space.modules(), python, out, *scratch);
   for (const Task& task : tasks) recorder.add_thread(task.thread, task.own_tid);
+  out.append_all(held);
   out.add(record::SnapshotEnd{});
   if (python.is_supported()) add_late_placement(space, python, *alive, out);
   return std::nullopt;

@@ -9,6 +9,7 @@
 #include "base/system.h"
 #include "base/task_state.h"
 #include "base/text.h"
+#include "record/values.h"
 #include "stacks/read/live/file_locks.h"
 #include "stacks/read/live/routes.h"
 #include "stacks/read/process_file.h"
@@ -44,9 +45,9 @@ struct Outcome {
 };
 
 Outcome snapshot(int pid, const std::vector<Task>& tasks, const Sampling& sampling,
-                 const std::string& run_folder, record::Writer& out) {
+                 unwind::ValueBudget budget, const std::string& run_folder, record::Writer& out) {
   const std::optional<std::string> refusal =
-      snapshot_by_ptrace(tasks, sampling.wakes_sleepers, out);
+      snapshot_by_ptrace(tasks, sampling.wakes_sleepers, budget, out);
   if (!refusal) return {Route::ptrace};
   const std::string folder = agent_folder(pid, run_folder);
   if (folder.empty()) return {Route::none, *refusal + ", and it has no agent"};
@@ -54,7 +55,8 @@ Outcome snapshot(int pid, const std::vector<Task>& tasks, const Sampling& sampli
     snapshot_of_states(tasks, out);
     return {Route::agent};
   }
-  const std::optional<std::string> silence = snapshot_by_agent(pid, folder, tasks, out);
+  const std::optional<std::string> silence =
+      snapshot_by_agent(pid, folder, tasks, budget.first_thread > 0, out);
   return silence ? Outcome{Route::unanswered, *refusal + ", and " + *silence}
                  : Outcome{Route::agent};
 }
@@ -77,11 +79,18 @@ std::string observe_one(int pid, const Sampling& sampling, const std::string& ru
   record::Writer out;
   const int32_t job_size = introduce(pid, out);
   add_file_lock(pid, locks, out);
+  const bool takes_values =
+      sampling.takes_values && environment(record::kNoValuesVariable).empty() &&
+      record::find_variable(proc_file(pid, "environ"), record::kNoValuesVariable).empty();
+  const unwind::ValueBudget budget =
+      takes_values ? unwind::ValueBudget::of(false, job_size) : unwind::ValueBudget();
   std::optional<Outcome> best;
   for (int64_t sample = 1; sample <= sampling.count; ++sample) {
     const std::vector<Task> tasks = read_tasks(pid);
     if (tasks.empty()) break;
-    const Outcome outcome = snapshot(pid, tasks, sampling, run_folder, out);
+    const Outcome outcome =
+        snapshot(pid, tasks, sampling, sample == sampling.count ? budget : unwind::ValueBudget(),
+                 run_folder, out);
     if (!best) best = outcome;
     if (!outcome.why.empty()) {
       if (sample == 1) snapshot_of_states(tasks, out);

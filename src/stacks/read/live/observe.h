@@ -11,6 +11,7 @@ struct Sampling {
   double interval_s = 0.2;
   // Some timeouts start over at each interruption, so frequent snapshots must leave sleepers alone.
   bool wakes_sleepers = true;
+  bool takes_values = true;  // In the last snapshot, unless the job was started without.
 };
 
 struct Observed {

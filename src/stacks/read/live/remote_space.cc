@@ -77,6 +77,12 @@ const unwind::Module* RemoteSpace::module_at(uint64_t address) {
   return unwind::find_covering(modules(), address);
 }
 
+bool RemoteSpace::is_plain_memory(uint64_t address) {
+  const Mapping* mapping = mapping_at(mappings_, address);
+  return mapping != nullptr &&
+         (is_anonymous_data(mapping->access, mapping->path) || module_at(address) != nullptr);
+}
+
 bool RemoteSpace::is_executable(uint64_t address) {
   const Mapping* mapping = mapping_at(mappings_, address);
   return mapping != nullptr && (mapping->access & kExecute) != 0;

@@ -18,6 +18,7 @@ class RemoteSpace final : public unwind::AddressSpace {
   Bytes view(uint64_t address, uint64_t size) override;
   const unwind::Module* module_at(uint64_t address) override;
   bool is_executable(uint64_t address) override;
+  bool is_plain_memory(uint64_t address) override;
 
   // Empty if its memory may not be read.
   std::span<const unwind::Module> modules() const { return modules_; }

@@ -1,0 +1,50 @@
+// The variables of a process's frames, and the records that they are read from.
+#pragma once
+
+#include <map>
+
+#include "record/values.h"
+#include "stacks/model.h"
+#include "symbols/variables/variables.h"
+
+namespace sonde::stacks {
+
+using symbols::Variable;
+using Variables = std::vector<Variable>;
+
+class RecordedMemory final : public dwarf::Memory {
+ public:
+  void add(uint64_t address, Bytes bytes) { blocks_.try_emplace(address, as_text(bytes)); }
+  bool read(uint64_t address, std::span<uint8_t> bytes) const override;
+
+ private:
+  std::map<uint64_t, std::string> blocks_;
+};
+
+// Tells a frame from the others of its snapshot.
+using FrameId = std::pair<uint64_t, uint64_t>;
+
+inline FrameId id_of(const Frame& frame) {
+  return frame.is_given ? FrameId(0, frame.serial) : FrameId(frame.sp, frame.pc);
+}
+
+struct Values {
+  struct State : record::FrameState {
+    std::string vectors;
+  };
+  struct Scope {
+    Variables all;
+    Variables on_line;  // Those that its source line names; only for the user's innermost scope.
+  };
+
+  // Until the variables are read from them.
+  std::map<FrameId, State> states;
+  RecordedMemory memory;
+
+  std::map<FrameId, std::vector<Scope>> scopes;  // One for each of a frame's levels.
+};
+
+// Null if none was recorded.
+const Values::Scope* scope_of(const Process& process, const Frame& frame, size_t level);
+
+}  // namespace sonde::stacks
