@@ -1,4 +1,4 @@
-"""The sampler's cost against libunwind and an empty handler, and LAMMPS against perf."""
+"""The sampler against libunwind, an empty handler and perf; memory profiles against heaptrack."""
 
 import json
 import os
@@ -9,9 +9,21 @@ from pathlib import Path
 from typing import Any
 
 import harness
+from faults import EXTRAS
 from harness import BUILD, SONDE, Row, compare, compile_program, faster, output, run_once
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+TORCH = EXTRAS / "pytorch/bin/python"
+TRAINING = """
+import torch
+torch.set_num_threads(1)
+model, batch = torch.nn.TransformerEncoderLayer({0}, 4, 4 * {0}), torch.randn({1}, 8, {0})
+optimizer = torch.optim.AdamW(model.parameters())
+for _ in range({2}):
+    optimizer.zero_grad()
+    model(batch).square().mean().backward()
+    optimizer.step()
+"""
 
 
 def backtraces(folder: Path) -> Row:
@@ -106,12 +118,36 @@ def lammps(launcher: list[str], label: str) -> Iterator[Row]:
     yield faster(f"{label}: report", costs[0], costs[1], 5)
 
 
+def memory(label: str, width: int, length: int, steps: int) -> Iterator[Row]:
+    """The least CPU time of five runs, with start-up and each tool's own processes."""
+    Path("train.py").write_text(TRAINING.format(width, length, steps))
+    tools: list[harness.Command] = [
+        [],
+        [SONDE, "run", "--profile-memory"],
+        ["heaptrack", "-o", "peer"],
+    ]
+    rounds = [
+        [run_once([*tool, TORCH, "train.py"]).cpu_seconds for tool in tools] for _ in range(5)
+    ]
+    plain, ours, peer = map(min, zip(*rounds, strict=True))
+    what = f"--profile-memory on PyTorch with {label} tensors, CPU time"
+    yield Row(f"{what} over no sonde", f"{ours:.2f} s", f"{plain:.2f} s", ours / plain, 1.05, True)
+    yield Row(f"{what} against heaptrack", f"{ours:.2f} s", f"{peer:.2f} s", peer / ours, 1)
+
+
+def memory_rows() -> Iterator[Row]:
+    if TORCH.exists():
+        yield from memory("large", 256, 128, 60)
+        yield from memory("small", 32, 16, 2000)
+
+
 def rows() -> Iterator[Row]:
     with harness.scratch() as folder:
         os.chdir(folder)
         yield backtraces(folder)
         yield handler(folder)
         yield from rates(folder)
+        yield from memory_rows()
         Path("in.melt").write_text(re.sub(r"run\s+250", "run 2500", MELT.read_text()))
         yield from lammps([], "LAMMPS")
         yield from lammps(

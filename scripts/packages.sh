@@ -15,7 +15,8 @@ TEST_PACKAGES=(libgtest-dev python3-pytest python3-pytest-xdist gdb gdb-multiarc
   openjdk-17-jdk-headless qemu-user graphviz mpich libmpich-dev chromium clang-tools-19
   librocrand1 zstd pocl-opencl-icd ocl-icd-opencl-dev clpeak clblast-tests clfft-client
   openssh-client openssh-server qemu-system-misc man-db zsh python3-mpi4py
-  redis-server slurmctld slurmd slurm-client iproute2 strace "${PACKAGING_PACKAGES[@]}")
+  redis-server slurmctld slurmd slurm-client iproute2 strace heaptrack libjemalloc2
+  "${PACKAGING_PACKAGES[@]}")
 if [[ $(uname -m) != aarch64 ]]; then
   TEST_PACKAGES+=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross)
 fi
@@ -26,7 +27,7 @@ LINT_PACKAGES=(clang-format-19 clang-tidy-22 libunwind-dev mypy python3-typeshed
 BENCH_PACKAGES=(python3 llvm-19 elfutils gdb python3.11-dbg libstdc++6-12-dbg openjdk-17-dbg
   openmpi-bin lammps lammps-examples libunwind-dev linux-perf ripgrep chromium
   pocl-opencl-icd ocl-icd-opencl-dev gfortran libopenmpi-dev mpich libmpich-dev python3-mpi4py
-  redis-server strace)
+  redis-server strace heaptrack)
 
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
 

@@ -72,3 +72,5 @@ if(CUPTI_INCLUDE AND CUDA_INCLUDE)
   set_target_properties(sonde_cupti PROPERTIES BUILD_WITH_INSTALL_RPATH ON
                         INSTALL_RPATH "$ORIGIN;${CUPTI_INCLUDE}/../lib64;${CUPTI_INCLUDE}/../lib")
 endif()
+
+add_subdirectory(heap)

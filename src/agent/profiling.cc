@@ -11,6 +11,10 @@
 #include "record/request.h"
 #include "record/settings.h"
 
+// Null unless the library of --profile-memory is loaded.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void sonde_heap_set_placement(
+    const sonde::record::Placement* placement);
+
 namespace sonde::agent {
 namespace {
 
@@ -127,7 +131,11 @@ void set_up_profiling(std::string_view text) {
 
 bool is_profiling() { return owner != 0; }
 
-void rewrite_profile() { file.size = 0; }
+void rewrite_profile() {
+  file.size = 0;
+  const record::Placement placement = process_placement();
+  if (sonde_heap_set_placement != nullptr) sonde_heap_set_placement(&placement);
+}
 
 void save_profile() {
   if (owner != own_pid() || tree_nodes().empty()) return;

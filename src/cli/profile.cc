@@ -9,6 +9,7 @@
 #include "profile/exports.h"
 #include "profile/json_report.h"
 #include "profile/load.h"
+#include "profile/memory.h"
 #include "profile/text_report.h"
 #include "verdict/saved_names.h"
 
@@ -19,10 +20,13 @@ class ShowProfile : public Command {
  public:
   ShowProfile() {
     name = "profile";
-    summary = "Show where a run's time went";
+    summary = "Show where a run's time went, or who holds its memory";
     operands_help = "[DIR...]  run folders of sonde run --profile (default: sonde.data)";
     options = {
         {"--json", &json_, "", "Print one JSON object"},
+        {"--memory", &memory_, "",
+         "Show who held memory at the peak, from sonde run --profile-memory"},
+        {"--at-end", &at_end_, "", "Of memory: what was held at the end instead"},
         {"--diff", &before_, "DIR", "Compare with this earlier run"},
         {"--from", &from_, "SECONDS", "Only from this time after the start"},
         {"--to", &to_, "SECONDS", "Only up to this time"},
@@ -59,7 +63,9 @@ class ShowProfile : public Command {
       operands.pop_back();
     }
     if (!is_live && operands.empty()) operands.emplace_back("sonde.data");
-    const profile::Profile after = is_live ? attach() : load(operands);
+    memory_ = memory_ || at_end_ || (!is_live && profile::has_only_heap_profiles(operands));
+    if (memory_) check_memory_options(is_live);
+    const profile::Profile after = is_live ? attach() : memory_ ? load_memory() : load(operands);
     const profile::Summary totals = summarize(after);
     const std::optional<profile::Profile> before =
         before_.empty() ? std::nullopt : std::optional(load({before_}));
@@ -101,6 +107,37 @@ class ShowProfile : public Command {
         profile::load_profile(
             files, {verdict::with_saved_names(search_.paths(), paths), !no_inlines_, filter},
             warnings_));
+  }
+
+  void check_memory_options(bool is_live) const {
+    if (is_live)
+      throw UsageError(
+          "a running process's memory cannot be profiled; start it with sonde run "
+          "--profile-memory");
+    if (from_ || to_ || !filter_.thread.empty() || !before_.empty())
+      throw UsageError("--from, --to, --thread and --diff are for profiles of time, not of memory");
+    if (!flame_.empty())
+      throw UsageError("--flame draws only time; for memory, use --pprof or --folded");
+  }
+
+  profile::Profile load_memory() {
+    for (const std::string& path : operands) {
+      if (access(path.c_str(), F_OK) != 0) fail_errno(path, "open");
+    }
+    const std::vector<File> files = profile::find_heap_profiles(operands, warnings_);
+    if (files.empty())
+      fail("{}: no profile of memory is there: the job was not run with --profile-memory, or {}",
+           operands[0], profile::why_no_heap_profile());
+    filter_.moment = at_end_ ? profile::Moment::end : profile::Moment::peak;
+    profile::Profile loaded = profile::load_profile(
+        files, {verdict::with_saved_names(search_.paths(), operands), !no_inlines_, filter_},
+        warnings_);
+    if (loaded.members.empty()) fail("{}: none of the ranks {} has a profile", operands[0], ranks_);
+    if (!loaded.memory) fail("{}: it holds no profile of memory", operands[0]);
+    if (filter_.python_only && loaded.totals.samples == 0)
+      fail("{}: no memory is held under Python's frames", operands[0]);
+    for (const std::string& doubt : doubts_about_memory(loaded)) warnings_.add(doubt);
+    return loaded;
   }
 
   profile::Profile attach() {
@@ -147,6 +184,8 @@ class ShowProfile : public Command {
   std::optional<double> duration_;
   std::optional<double> rate_;
   bool wall_ = false;
+  bool memory_ = false;
+  bool at_end_ = false;
   bool json_ = false;
   bool no_inlines_ = false;
   std::string before_;

@@ -42,6 +42,8 @@ class Run : public Command {
         {"--wall", &wall_, "", "With --profile: count waiting too, not only CPU time"},
         {"--clock", &clock_, "NAME",
          "With --profile: task-clock, monotonic or cpu-timer (default: the best)"},
+        {"--profile-memory", &job_.profiles_memory, "",
+         "Sample the job's allocations, to show who holds its memory"},
         {"--trace", &trace, "", "Record API calls, kernels, copies and ranges"},
         {"--counters", &job_.has_counters, "",
          "With --trace: replay CUDA kernels to read their counters"},
@@ -74,6 +76,9 @@ class Run : public Command {
     if (no_agent_ && (profile_ || trace))
       throw UsageError(
           "--profile and --trace record inside the job; with --no-agent, use sonde profile --pid");
+    if (no_agent_ && job_.profiles_memory)
+      throw UsageError(
+          "--profile-memory records inside the job, so it does not go with --no-agent");
     if (watchdog_ && !job_.records_comm)
       print_warning(
           "with --no-comm or --no-agent, the watchdog does not see communication as progress");
@@ -96,8 +101,10 @@ class Run : public Command {
       throw UsageError("--rate, --wall and --clock need --profile");
     if (!trace && (no_cpu_time_ || megabytes_ || job_.has_counters))
       throw UsageError("--counters, --no-cpu-time and --max-size need --trace");
-    if (!profile_ && !trace && (delay_ || duration_ || !ranks_.empty()))
-      throw UsageError("--delay, --duration and --ranks need --profile or --trace");
+    if (!profile_ && !trace && (delay_ || duration_))
+      throw UsageError("--delay and --duration need --profile or --trace");
+    if (!profile_ && !trace && !job_.profiles_memory && !ranks_.empty())
+      throw UsageError("--ranks needs --profile, --profile-memory or --trace");
     if (delay_ != 0) check_seconds("--delay", delay_);
     check_seconds("--duration", duration_);
     job_.ranks = parse_number_set(ranks_);

@@ -14,10 +14,13 @@ namespace sonde::launch {
 namespace {
 
 Environment recording_environment(const JobOptions& options, const std::string& folder) {
-  Environment variables = agent_environment(folder, options.records_comm);
+  Environment variables = agent_environment(folder, options.records_comm, options.profiles_memory);
   std::string ranks;
   for (const auto& [first, last] : options.ranks) ranks += fmt::format(" {} {}", first, last);
   variables[record::kProfileVariable] = variables[record::kTraceVariable] = "";
+  // An outer `sonde run` may have set it.
+  if (options.profiles_memory || !environment(record::kHeapVariable).empty())
+    variables[record::kHeapVariable] = options.profiles_memory ? "1" + ranks : "";
   if (const auto& profile = options.profile) {
     variables[record::kProfileVariable] =
         fmt::format("{} {} {:d} {} {}{}", profile->period_ns, static_cast<int>(profile->clock),

@@ -32,6 +32,7 @@ struct JobOptions {
   std::optional<StoreAddress> store;
   double device_interval_s = 1;  // 0 for no samples.
   std::optional<record::ProfileSettings> profile;
+  bool profiles_memory = false;
   std::optional<record::TraceSettings> trace;
   bool has_counters = false;
   std::vector<std::pair<int64_t, int64_t>> ranks;  // Those to record; empty for all.

@@ -12,6 +12,7 @@
 #include "launch/reserve.h"
 #include "logs/read/sources.h"
 #include "profile/load.h"
+#include "profile/memory.h"
 #include "profile/text_report.h"
 #include "record/writer.h"
 #include "stacks/read/inputs.h"
@@ -40,6 +41,21 @@ bool is_worth_printing(const verdict::Run& run, const verdict::Verdict& verdict,
   return verdict.outcome != verdict::Outcome::error || !run.roster().ranks.empty() ||
          run.roster().has_output || verdict.causes[0].site.line != 0 ||
          verdict.causes[0].subject.device;
+}
+
+// Looks up the addresses of this host's, or of all, which leaves their names in `paths`.
+void name_heap_profiles(const std::string& folder, bool of_all, const symbols::SearchPaths& paths) {
+  Warnings ignored;
+  std::vector<File> files = profile::find_heap_profiles({folder}, ignored);
+  std::erase_if(files, [&](const File& file) {
+    return !of_all && !base_name(file.name()).starts_with(record::host_prefix(host_name()));
+  });
+  try {
+    for (const profile::Moment moment : {profile::Moment::peak, profile::Moment::end})
+      profile::load_profile(files, {.paths = paths, .filter = {.moment = moment}}, ignored);
+  } catch (const Error& error) {
+    print_warning(error.what());
+  }
 }
 
 }  // namespace
@@ -95,12 +111,13 @@ verdict::RunOptions Reporter::run_options(bool reads_logs) const {
   return {.paths = paths_, .names = names_, .reads_logs = reads_logs};
 }
 
-void Reporter::save_names(const verdict::Run& run) {
+void Reporter::save_names(const verdict::Run& run, bool of_all) {
   Warnings ignored;
   comm::SiteResolver sites(run.paths(), ignored);
   sum_up(run.records().mpi, sites);
   if (!run.profiles().empty())
     profile::load_profile(run.profiles(), {.paths = run.paths()}, ignored);
+  name_heap_profiles(folder_, of_all, run.paths());
   for (const auto& [name, content] : names_->take_files()) {
     if (!is_regular_file(join_path(folder_, name))) write_evidence(folder_, name, content);
   }
@@ -120,13 +137,37 @@ void Reporter::save_names(bool of_all) {
     }
     verdict::RunOptions options = run_options(false);
     options.are_records = true;
-    save_names(verdict::Run(paths, options, ignored));
+    save_names(verdict::Run(paths, options, ignored), of_all);
   } catch (const std::exception& error) {
     print_warning(error.what());
   }
 }
 
-void Reporter::report_on_profile() const {
+void Reporter::report_on_profiles(const JobOptions& options) const {
+  if (options.profile) report_on_time();
+  if (options.profiles_memory) report_on_memory();
+}
+
+void Reporter::report_on_memory() const {
+  try {
+    Warnings warnings;
+    if (record::own_rank().number < 0) {
+      const std::vector<File> files = profile::find_heap_profiles({folder_}, warnings);
+      if (files.empty())
+        return print_warning("there is no profile of memory: " + profile::why_no_heap_profile());
+      const profile::Profile loaded = profile::load_profile(files, {.paths = paths_}, warnings);
+      const profile::TextOptions options{
+          .style = Style::for_stream(STDERR_FILENO), .rows = 5, .functions_only = true};
+      write_all(STDERR_FILENO, '\n' + text_report(loaded, summarize(loaded), options) + '\n');
+      print_warnings(doubts_about_memory(loaded));
+    }
+    print_note("for the whole profile of memory: sonde profile --memory " + shell_word(folder_));
+  } catch (const std::exception& error) {
+    print_warning(error.what());
+  }
+}
+
+void Reporter::report_on_time() const {
   try {
     Warnings warnings;
     if (record::own_rank().number < 0) {
@@ -174,7 +215,7 @@ void Reporter::report_on_job(When when) {
                                       .sysroot = paths_.sysroot};
       write_all(STDERR_FILENO, '\n' + verdict_text(run, verdict, text));
     }
-    save_names(run);
+    save_names(run, true);
   } catch (const std::exception& error) {
     print_warning(error.what());
   }

@@ -28,8 +28,9 @@ class Reporter {
   // Prints the verdict on stderr, unless it only repeats the exit status. Then it saves the names.
   void report_on_job(When when = always);
 
-  // The top functions; or, while other ranks may still run, only where to find them.
-  void report_on_profile() const;
+  // The top of each profile that was asked for; or, while other ranks may still run, only where to
+  // find them.
+  void report_on_profiles(const JobOptions& options) const;
 
   // Puts the functions and lines of the records' addresses into the folder, so that it reads the
   // same without the binaries. Those of this host's records, or of all.
@@ -37,7 +38,9 @@ class Reporter {
 
  private:
   verdict::RunOptions run_options(bool reads_logs) const;
-  void save_names(const verdict::Run& run);
+  void report_on_time() const;
+  void report_on_memory() const;
+  void save_names(const verdict::Run& run, bool of_all);
 
   std::string folder_;
   symbols::SearchPaths paths_;

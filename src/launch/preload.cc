@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "elf/image.h"
 #include "job/runtimes.h"
-#include "record/format.h"
+#include "record/profile.h"
 
 namespace sonde::launch {
 namespace {
@@ -61,12 +61,16 @@ Environment nccl_environment() {
 
 }  // namespace
 
-Environment agent_environment(const std::string& folder, bool records_comm) {
+Environment agent_environment(const std::string& folder, bool records_comm, bool profiles_memory) {
   Environment variables = {{record::kFolderVariable, real_path(folder)},
                            {record::kLauncherVariable, std::to_string(getpid())}};
   std::string agent = agent_path();
   std::string recorder = own_file(fmt::format("lib/{}", record::kRecorderName));
   if (!records_comm || !is_regular_file(recorder)) recorder.clear();
+  std::string heap =
+      profiles_memory ? own_file(fmt::format("lib/{}", record::kHeapLibraryName)) : "";
+  if (profiles_memory && !is_regular_file(heap))
+    fail("{}: the library of --profile-memory is missing", heap);
   if (agent.find(':') != std::string::npos)
     fail("{}: the loader cannot preload from a path with a colon", agent);
   // LD_PRELOAD is also split at blanks, and the library path is not.
@@ -74,8 +78,10 @@ Environment agent_environment(const std::string& folder, bool records_comm) {
     variables["LD_LIBRARY_PATH"] = joined(environment("LD_LIBRARY_PATH"), directory_of(agent));
     agent = std::string(base_name(agent));
     recorder = std::string(base_name(recorder));
+    heap = std::string(base_name(heap));
   }
-  variables["LD_PRELOAD"] = joined(joined(agent, recorder), environment("LD_PRELOAD"));
+  variables["LD_PRELOAD"] =
+      joined(joined(joined(agent, recorder), heap), environment("LD_PRELOAD"));
   if (records_comm) variables.merge(nccl_environment());
   // AddressSanitizer refuses to start behind any preloaded library.
   variables["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", environment("ASAN_OPTIONS"));

@@ -9,7 +9,7 @@ namespace sonde::launch {
 using Environment = std::map<std::string, std::string>;
 
 // The variables to set for the job. Throws Error if the agent is not installed.
-Environment agent_environment(const std::string& folder, bool records_comm);
+Environment agent_environment(const std::string& folder, bool records_comm, bool profiles_memory);
 
 // The variables by which runtimes load the tracing libraries.
 Environment tracer_environment();

@@ -285,7 +285,7 @@ void Supervisor::wind_up() {
   sampler_.reset();
   // Whoever reports from another folder could not tell that these are old.
   if (has_store_ && !is_concluded_) retire_snapshots(folder_, snapshots_);
-  if (options_.profile && own_rank().number <= 0) reporter_.report_on_profile();
+  if (own_rank().number <= 0) reporter_.report_on_profiles(options_);
   if (options_.trace && own_rank().number <= 0) report_on_trace(folder_);
   if (!is_concluded_) conclude();
   if (unreported_ || awaited_) peers_.change([](MemberState& own) { own.is_finished = true; });

@@ -35,6 +35,9 @@ class Attribution {
   Activity activity_of(const Sample& sample) const;
   // The innermost that is the user's, or failing that a package's; null if there is neither.
   const Line* line_of(const Sample& sample) const { return roles_[sample.node].line; }
+  bool is_users(const Sample& sample) const {
+    return roles_[sample.node].owner == job::Owner::user;
+  }
 
  private:
   struct Role {

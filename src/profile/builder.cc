@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "profile/attribution.h"
 #include "profile/function_start.h"
+#include "profile/memory.h"
 #include "symbols/demangle.h"
 #include "symbols/symbolizer.h"
 
@@ -17,10 +18,12 @@ bool is_python(const record::ProfileNode& node) {
   return node.module == record::kPythonSite || node.module == record::kPythonMethod;
 }
 
-// The recorder's wrappers are no part of the job; their own time is their caller's.
+// sonde's wrappers are no part of the job; their own time is their caller's.
 bool is_wrapper(const ProfileFile& file, const record::ProfileNode& node) {
-  return node.module >= 0 && node.module < std::ssize(file.modules) &&
-         file.modules[node.module].binary.path.ends_with(record::kRecorderName);
+  if (node.module < 0 || node.module >= std::ssize(file.modules)) return false;
+  const std::string& path = file.modules[node.module].binary.path;
+  return path.ends_with(record::kAgentName) || path.ends_with(record::kRecorderName) ||
+         path.ends_with(record::kHeapLibraryName);
 }
 
 // A worker of mp.spawn or Lightning learns only its place on its node, and that late.
@@ -152,7 +155,20 @@ void Builder::add_totals(const ProfileFile& file, uint64_t samples) {
   profile_.period_ns = file.totals.period_ns;
 }
 
+void Builder::add_heap_totals(const record::HeapTotals& heap) {
+  constexpr double kSquareKiB = 1 << 20;
+  if (!profile_.memory) profile_.memory = {filter_.moment};
+  Memory& memory = *profile_.memory;
+  const bool is_peak = filter_.moment == Moment::peak;
+  ++memory.processes;
+  memory.variance += kSquareKiB * static_cast<double>(is_peak ? heap.peak_variance : heap.variance);
+  memory.resident += is_peak ? heap.peak_resident : heap.resident;
+  memory.has_other_allocator |= heap.has_other_allocator != 0;
+}
+
 void Builder::add(const ProfileFile& file) {
+  if (!profile_.members.empty() && file.heap.has_value() != profile_.memory.has_value())
+    fail("a profile of time and one of memory cannot be added up");
   if (launcher_of(file) < launcher_) return;
   if (launcher_of(file) > launcher_) reset_for(launcher_of(file));
   std::vector<int32_t> binaries;
@@ -167,12 +183,15 @@ void Builder::add(const ProfileFile& file) {
   const std::optional<int64_t> rank = rank_of(file);
   if (!filter_.ranks.empty() && !filter_.ranks.contains(rank.value_or(-1))) return;
   add_sample(rank, {});
-  add_totals(file, std::reduce(file.counts.begin(), file.counts.end()));
+  const std::vector<uint64_t>& counts =
+      file.heap && filter_.moment == Moment::peak ? file.peaks : file.counts;
+  add_totals(file, std::reduce(counts.begin(), counts.end()));
+  if (file.heap) add_heap_totals(*file.heap);
 
   // A file also has nodes that only name something, or that another instance has sampled.
   std::vector<bool> is_used(file.nodes.size());
   for (size_t i = file.nodes.size(); i-- > 0;) {
-    if (file.counts[i] > 0) is_used[i] = true;
+    if (counts[i] > 0) is_used[i] = true;
     if (is_used[i] && file.nodes[i].parent != record::kNoParent)
       is_used[file.nodes[i].parent] = true;
   }
@@ -190,17 +209,19 @@ void Builder::add(const ProfileFile& file) {
       merged[i] = is_hidden ? merged[node.parent]
                             : node_for(merged[node.parent], site_for(file, node, binaries));
     if (is_root && !is_complete && !filter_.python_only)
-      merged[i] = node_for(0, named_site("[cut off]"));
+      merged[i] = node_for(
+          0, named_site(file.heap && roots[i] == record::kNoStack ? "[no stack]" : "[cut off]"));
     const uint8_t tags = ((roots[i] >> 8) & record::kLabelled) != 0 && file.span.begin_ns != 0
                              ? static_cast<uint8_t>(roots[i] >> 8)
                              : 0;
-    if (file.counts[i] == 0 || merged[i] == 0 ||
+    if (counts[i] == 0 || merged[i] == 0 ||
         !is_wanted(tags, Cursor(as_bytes(file.names), roots[i] >> 16).string()))
       continue;
+    const auto count = static_cast<double>(counts[i]);
     const double seconds =
-        static_cast<double>(file.counts[i]) * static_cast<double>(file.totals.period_ns) / 1e9;
-    add_sample(rank, {merged[i], file.counts[i], seconds, tags, file.placement.is_inherited != 0,
-                      is_complete});
+        file.heap ? count : count * static_cast<double>(file.totals.period_ns) / 1e9;
+    add_sample(
+        rank, {merged[i], counts[i], seconds, tags, file.placement.is_inherited != 0, is_complete});
   }
 }
 
@@ -274,6 +295,24 @@ void Builder::resolve(int32_t number, const std::vector<Site*>& sites,
   }
 }
 
+// The node of the innermost call that is not an allocator's own.
+uint32_t Builder::outside_allocators(uint32_t node) {
+  for (; profile_.nodes[node].parent != 0; node = profile_.nodes[node].parent) {
+    const auto [parent, number] = profile_.nodes[node];
+    Site site = profile_.sites[number];
+    const auto caller = std::ranges::find_if(site.lines, [&](const Line& line) {
+      return !is_allocator(profile_.functions[line.function], line);
+    });
+    if (caller == site.lines.begin()) break;
+    if (caller == site.lines.end()) continue;
+    site.lines.erase(site.lines.begin(), caller);
+    const auto [outer, is_new] = intern(named_sites_, std::to_string(number), profile_.sites);
+    if (is_new) profile_.sites.push_back(std::move(site));
+    return node_for(parent, outer);
+  }
+  return node;
+}
+
 Profile Builder::finish(const symbols::SearchPaths& paths, bool inlines, Warnings& warnings) {
   std::vector<std::vector<Site*>> sites(profile_.binaries.size());
   for (Site& site : profile_.sites) {
@@ -284,6 +323,9 @@ Profile Builder::finish(const symbols::SearchPaths& paths, bool inlines, Warning
   });
   std::ranges::sort(profile_.members, {}, &Member::rank);
   tell_namesakes_apart();
+  for (Member& member : profile_.memory ? profile_.members : std::span<Member>()) {
+    for (Sample& sample : member.samples) sample.node = outside_allocators(sample.node);
+  }
   if (filter_.folds_start_up) fold_start_up(profile_, node_for(0, named_site(kStartUpName)));
   if (profile_.wall && !filter_.keeps_idle) set_idle_apart(profile_);
   return std::move(profile_);

@@ -17,6 +17,7 @@ struct Filter {
   bool python_only = false;
   bool keeps_idle = false;
   bool folds_start_up = false;
+  Moment moment = Moment::peak;  // Of heap profiles.
 };
 
 Function python_function(std::string_view name, const std::string& file);
@@ -41,6 +42,7 @@ class Builder {
   Builder() = default;
   explicit Builder(Filter filter) : filter_(std::move(filter)) {}
 
+  // Throws Error if it is of memory and an earlier one was of time, or the reverse.
   void add(const ProfileFile& file);
   void add(const NamedStack& stack);
   Profile& profile() { return profile_; }
@@ -51,6 +53,8 @@ class Builder {
  private:
   void reset_for(record::Launcher launcher);
   void add_totals(const ProfileFile& file, uint64_t samples);
+  void add_heap_totals(const record::HeapTotals& heap);
+  uint32_t outside_allocators(uint32_t node);
   uint32_t node_for(uint32_t parent, uint32_t site);
   uint32_t site_for(const ProfileFile& file, const record::ProfileNode& node,
                     std::span<const int32_t> binaries);

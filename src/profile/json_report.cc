@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "profile/attribution.h"
 #include "profile/comparison.h"
+#include "profile/memory.h"
 #include "profile/text_report.h"
 
 SONDE_EMBED(flame_script, SONDE_FLAME_SCRIPT);
@@ -15,20 +16,28 @@ namespace {
 
 int64_t nanoseconds(double seconds) { return std::llround(std::clamp(seconds * 1e9, -9e18, 9e18)); }
 
+int64_t whole_bytes(double bytes) { return std::llround(std::clamp(bytes, 0.0, 9e18)); }
+
 Json spread_json(const Profile& profile, const Spread& spread) {
-  return {{"avg_ns", nanoseconds(spread.average)},
-          {"max_ns", nanoseconds(spread.highest)},
-          {"min_ns", nanoseconds(spread.lowest)},
+  const std::string unit = profile.memory ? "_bytes" : "_ns";
+  const auto whole = profile.memory ? whole_bytes : nanoseconds;
+  return {{"avg" + unit, whole(spread.average)},
+          {"max" + unit, whole(spread.highest)},
+          {"min" + unit, whole(spread.lowest)},
           {"max_rank", or_null(profile.members[spread.highest_member].rank)},
           {"min_rank", or_null(profile.members[spread.lowest_member].rank)}};
+}
+
+std::string spread_key(const Profile& profile, const std::string& what) {
+  return what + (profile.memory ? "_memory" : "_time");
 }
 
 Json cost_json(const Profile& profile, const std::string& name, const Cost& cost) {
   return {{"name", name},
           {"self", cost.self.samples},
           {"total", cost.total.samples},
-          {"self_time", spread_json(profile, cost.self)},
-          {"total_time", spread_json(profile, cost.total)}};
+          {spread_key(profile, "self"), spread_json(profile, cost.self)},
+          {spread_key(profile, "total"), spread_json(profile, cost.total)}};
 }
 
 Json functions_json(const Profile& profile, const Summary& summary) {
@@ -59,7 +68,7 @@ Json lines_json(const Profile& profile, const Summary& summary) {
                      {"line", line->number},
                      {"function", profile.functions[line->function].name},
                      {"self", self.samples},
-                     {"self_time", spread_json(profile, self)}});
+                     {spread_key(profile, "self"), spread_json(profile, self)}});
   }
   return lines;
 }
@@ -82,6 +91,12 @@ Json activities_json(const Seconds& seconds) {
     if (seconds[i] > 0) times[std::string(kKeys[i]) + "_ns"] = nanoseconds(seconds[i]);
   }
   return times;
+}
+
+Json place_json(const Place& place) {
+  return {{"function", or_null(place.function)},
+          {"file", or_null(place.file)},
+          {"line", unless_zero(place.line)}};
 }
 
 Json places_json(const Profile& profile) {
@@ -109,10 +124,58 @@ Json changes_json(const Profile& before, const Profile& after) {
   return changes;
 }
 
+Json rank_count(const Profile& profile) {
+  return !profile.members.empty() && profile.members[0].rank ? Json(profile.members.size())
+                                                             : Json();
+}
+
+Json holdings_json(const Profile& profile) {
+  Json places = Json::array();
+  for (const Holding& holding : holdings(profile)) {
+    Json& item = places.emplace_back(place_json(holding.place));
+    item["bytes"] = holding.bytes.samples;
+    item["memory"] = spread_json(profile, holding.bytes);
+  }
+  return places;
+}
+
+Json ranks_json(const Profile& profile) {
+  Json ranks = Json::array();
+  for (const RankHolding& own : holdings_by_rank(profile)) {
+    Json largest = place_json(own.largest);
+    largest["bytes"] = whole_bytes(own.largest_bytes);
+    ranks.push_back({{"rank", or_null(profile.members[own.member].rank)},
+                     {"bytes", whole_bytes(own.bytes)},
+                     {"largest", largest}});
+  }
+  return ranks;
+}
+
+Json memory_json(const Profile& profile, const Summary& summary,
+                 const std::vector<std::string>& warnings) {
+  const Memory& memory = *profile.memory;
+  return {{"program", or_null(profile.program)},
+          {"mode", "memory"},
+          {"moment", memory.moment == Moment::peak ? "peak" : "end"},
+          {"bytes", profile.totals.samples},
+          {"error_bytes", whole_bytes(std::sqrt(memory.variance))},
+          {"resident_bytes", memory.resident},
+          {"lost", profile.totals.lost},
+          {"processes", memory.processes},
+          {"ranks", rank_count(profile)},
+          {"user_lines", holdings_json(profile)},
+          {"by_rank", ranks_json(profile)},
+          {"functions", functions_json(profile, summary)},
+          {"tree", tree_json(profile, summary)},
+          {"lines", lines_json(profile, summary)},
+          {"warnings", warnings}};
+}
+
 }  // namespace
 
 std::string json_report(const Profile& profile, const Summary& summary, const Profile* before,
                         const std::vector<std::string>& warnings) {
+  if (profile.memory) return dump(memory_json(profile, summary, warnings)) + '\n';
   Json report = {
       {"program", or_null(profile.program)},
       {"samples", profile.totals.samples},
@@ -122,8 +185,7 @@ std::string json_report(const Profile& profile, const Summary& summary, const Pr
       {"clock", clock_names(profile)},
       {"period_ns", profile.period_ns},
       {"achieved_rate", profile.totals.taken == 0 ? Json() : Json(profile.achieved_rate())},
-      {"ranks",
-       !profile.members.empty() && profile.members[0].rank ? Json(profile.members.size()) : Json()},
+      {"ranks", rank_count(profile)},
       {"functions", functions_json(profile, summary)},
       {"tree", tree_json(profile, summary)},
       {"lines", lines_json(profile, summary)},

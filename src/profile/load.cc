@@ -11,11 +11,34 @@ constexpr size_t kLargestProfile = size_t{2} << 30;
 
 bool is_slices(const File& file) { return file.name().ends_with(record::kSlicesSuffix); }
 
-ProfileFile parse(const File& file, Warnings& warnings) {
-  return parse_profile_file(file.name(), file.read(kLargestProfile).bytes, warnings);
+std::vector<File> files_ending(std::string_view suffix, const std::vector<std::string>& paths,
+                               Warnings& warnings) {
+  std::vector<File> files;
+  for (const std::string& path : paths) {
+    if (!is_directory(path) && path.ends_with(suffix)) files.emplace_back(path);
+    for (const std::string& name :
+         is_directory(path) ? list_files(path, warnings) : std::vector<std::string>()) {
+      if (name.ends_with(suffix)) files.emplace_back(join_path(path, name));
+    }
+  }
+  return files;
 }
 
 }  // namespace
+
+ProfileFile read_profile(const File& file, Warnings& warnings) {
+  return parse_profile_file(file.name(), file.read(kLargestProfile).bytes, warnings);
+}
+
+std::vector<File> find_heap_profiles(const std::vector<std::string>& paths, Warnings& warnings) {
+  return files_ending(record::kHeapSuffix, paths, warnings);
+}
+
+bool has_only_heap_profiles(const std::vector<std::string>& paths) {
+  Warnings ignored;
+  return !find_heap_profiles(paths, ignored).empty() &&
+         files_ending(record::kProfileSuffix, paths, ignored).empty();
+}
 
 std::vector<File> find_profiles(const std::vector<std::string>& paths, Warnings& warnings) {
   std::vector<File> files;
@@ -43,7 +66,8 @@ int64_t start_of(const std::vector<File>& files) {
   Warnings ignored;
   for (const File& file : files) {
     try {
-      if (const int64_t own = is_slices(file) ? 0 : parse(file, ignored).span.begin_ns; own > 0)
+      if (const int64_t own = is_slices(file) ? 0 : read_profile(file, ignored).span.begin_ns;
+          own > 0)
         start = std::min(start, own);
     } catch (const Error&) {
       continue;  // Loading it says why.
@@ -64,7 +88,7 @@ Profile load_profile(const std::vector<File>& files, const LoadOptions& options,
   for (size_t i = 0, failures = slices.size(); i < files.size(); progress.show(++i)) {
     if (is_slices(files[i])) continue;
     try {
-      ProfileFile file = parse(files[i], warnings);
+      ProfileFile file = read_profile(files[i], warnings);
       const std::string name = files[i].name() + std::string(record::kSlicesSuffix);
       if (file.span.begin_ns != 0 &&
           (span.begin_ns > file.span.begin_ns || span.end_ns < file.span.end_ns))

@@ -1,4 +1,5 @@
-// Where a job's time went: one tree of stacks, and each member's samples in it.
+// Where a job's time went, or who holds its memory: one tree of stacks, and each member's samples
+// in it.
 #pragma once
 
 #include <optional>
@@ -46,6 +47,7 @@ struct Node {
   uint32_t site = 0;
 };
 
+// In a profile of memory, `count` and `seconds` are both bytes; so are the sums of either.
 struct Sample {
   uint32_t node = 0;
   uint64_t count = 0;
@@ -84,8 +86,20 @@ struct Totals {
   }
 };
 
+enum class Moment : uint8_t { peak, end };
+
+// Sums over the processes, each at its own moment.
+struct Memory {
+  Moment moment = Moment::peak;
+  size_t processes = 0;
+  double variance = 0;    // Of the bytes held, from sampling.
+  uint64_t resident = 0;  // In bytes, as the kernel counts them.
+  bool has_other_allocator = false;
+};
+
 struct Profile {
   std::string program;
+  std::optional<Memory> memory;  // Absent in a profile of time.
   bool wall = false;
   std::vector<record::Clock> clocks;
   int64_t period_ns = 0;

@@ -17,8 +17,12 @@ class Encoder {
   std::string encode() {
     text("");
     const char* kind = profile_.wall ? "wall" : "cpu";
-    add_value_type(1, "samples", "count");
-    add_value_type(1, kind, "nanoseconds");
+    if (profile_.memory) {
+      add_value_type(1, "inuse_space", "bytes");
+    } else {
+      add_value_type(1, "samples", "count");
+      add_value_type(1, kind, "nanoseconds");
+    }
     for (const Member& member : profile_.members) {
       for (const Sample& sample : member.samples) add_sample(member, sample);
     }
@@ -26,8 +30,10 @@ class Encoder {
     for (size_t i = 0; i < profile_.sites.size(); ++i) add_location(i);
     for (const auto& [key, id] : functions_)
       add_function(id, profile_.functions[key.first], key.second);
-    add_value_type(11, kind, "nanoseconds");
-    root_.add_int64(12, profile_.period_ns);
+    if (!profile_.memory) {
+      add_value_type(11, kind, "nanoseconds");
+      root_.add_int64(12, profile_.period_ns);
+    }
     for (const std::string_view entry : strings_) root_.add_string(6, entry.data(), entry.size());
     return out_;
   }
@@ -53,7 +59,7 @@ class Encoder {
                                static_cast<int64_t>(std::min(sample.seconds * 1e9 + 0.5, 9e18))};
     pbf_writer message(root_, 2);
     message.add_packed_uint64(1, locations.begin(), locations.end());
-    message.add_packed_int64(2, values.begin(), values.end());
+    message.add_packed_int64(2, values.begin(), values.end() - (profile_.memory ? 1 : 0));
     if (!member.rank) return;
     pbf_writer label(message, 3);
     label.add_int64(1, text("rank"));

@@ -35,13 +35,14 @@ void read_nodes(Cursor cursor, ProfileFile& file) {
     file.nodes.push_back(node);
   }
   file.counts.resize(file.nodes.size());
+  file.peaks.resize(file.nodes.size());
 }
 
-void read_counts(Cursor cursor, ProfileFile& file) {
+void read_counts(Cursor cursor, std::vector<uint64_t>& counts) {
   constexpr uint64_t kMostSamples = uint64_t{1} << 44;
   while (cursor.remaining() >= sizeof(record::ProfileCount)) {
     const auto [node, samples] = cursor.read<record::ProfileCount>();
-    if (node < file.counts.size()) file.counts[node] = std::min(samples, kMostSamples);
+    if (node < counts.size()) counts[node] = std::min(samples, kMostSamples);
   }
 }
 
@@ -55,17 +56,20 @@ ProfileFile parse_profile_file(const std::string& path, Bytes content, Warnings&
     if (record.type == Type::module_image) read_image(cursor, file);
     if (record.type == Type::profile_names) file.names += as_text(record.payload);
     if (record.type == Type::profile_nodes) read_nodes(cursor, file);
-    if (record.type == Type::profile_counts) read_counts(cursor, file);
+    if (record.type == Type::profile_counts) read_counts(cursor, file.counts);
+    if (record.type == Type::heap_peaks) read_counts(cursor, file.peaks);
+    if (record.type == Type::heap_totals) file.heap = cursor.read<record::HeapTotals>();
     if (record.type == Type::profile_totals) file.totals = cursor.read<record::ProfileTotals>();
     if (record.type == Type::profile_span) file.span = cursor.read<record::ProfileSpan>();
     if (record.type == Type::placement) file.placement = cursor.read<record::PlacementRecord>();
     if (record.type != Type::process) continue;
     file.process = cursor.read<record::Process>();
-    cursor.string();
+    file.host = cursor.string();
     file.program = cursor.string();
   }
   constexpr int64_t kLongestPeriod = int64_t{1} << 40;
-  if (file.totals.period_ns <= 0 || file.totals.period_ns > kLongestPeriod)
+  if (file.heap) file.totals = {.lost = file.heap->lost};
+  if (!file.heap && (file.totals.period_ns <= 0 || file.totals.period_ns > kLongestPeriod))
     fail("{}: it holds no profile", path);
   return file;
 }

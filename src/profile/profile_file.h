@@ -8,8 +8,10 @@ namespace sonde::profile {
 // One process's profile, as its file has it.
 struct ProfileFile {
   record::Process process;
+  std::string host;
   std::string program;
   record::ProfileTotals totals;
+  std::optional<record::HeapTotals> heap;  // In a heap profile, instead.
   record::Placement placement;
   record::ProfileSpan span;
   struct Module {
@@ -21,6 +23,7 @@ struct ProfileFile {
   std::string names;
   std::vector<record::ProfileNode> nodes;  // Each parent is an earlier one, or none.
   std::vector<uint64_t> counts;            // For each node.
+  std::vector<uint64_t> peaks;             // The same, at a heap's peak.
 };
 
 // Throws Error if it is no profile. Damage ends the reading, with a warning.

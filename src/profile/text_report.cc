@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 #include "profile/attribution.h"
 #include "profile/comparison.h"
+#include "profile/memory.h"
 
 namespace sonde::profile {
 namespace {
@@ -41,6 +43,7 @@ class Report {
         has_ranks_(profile.members.size() > 1) {}
 
   std::string write() {
+    if (profile_.memory) return write_memory();
     add_heading();
     if (profile_.totals.samples == 0) return text_;
     add_wall_time();
@@ -56,19 +59,47 @@ class Report {
  private:
   int64_t rank(size_t member) const { return profile_.members[member].rank.value_or(0); }
 
+  std::string write_memory() {
+    add_memory_heading();
+    if (profile_.totals.samples == 0) return text_;
+    add_holdings();
+    if (options_.functions_only) return text_;
+    if (has_ranks_) add_ranks();
+    add_functions();
+    add_tree();
+    return text_;
+  }
+
+  size_t amount_width() const { return profile_.memory ? 10 : 8; }
+
+  std::string amount(double value) const {
+    return fmt::format("{:>{}}", profile_.memory ? bytes_text(value) : fmt::format("{:.3f}", value),
+                       amount_width());
+  }
+
   std::string heads(std::string_view what) const {
-    return fmt::format("{:>7} {:>8}", what, has_ranks_ ? "avg s" : "s") +
-           (has_ranks_ ? fmt::format(" {:>8} {:<6} {:>8} {:<6}", "max", "rank", "min", "rank")
+    const std::string unit =
+        profile_.memory ? (has_ranks_ ? "avg" : "size") : (has_ranks_ ? "avg s" : "s");
+    return fmt::format("{:>7} {:>{}}", what, unit, amount_width()) +
+           (has_ranks_ ? fmt::format(" {0:>{3}} {2:<6} {1:>{3}} {2:<6}", "max", "min", "rank",
+                                     amount_width())
                        : "");
   }
 
   std::string cells(const Spread& spread) const {
-    std::string text = fmt::format("{:6.1f}% {:8.3f}",
-                                   100 * spread.average / summary_.whole.average, spread.average);
+    std::string text = fmt::format("{:6.1f}% {}", 100 * spread.average / summary_.whole.average,
+                                   amount(spread.average));
     if (!has_ranks_) return text;
-    return text + fmt::format(" {:8.3f} {:<6} {:8.3f} {:<6}", spread.highest,
-                              rank(spread.highest_member), spread.lowest,
+    return text + fmt::format(" {} {:<6} {} {:<6}", amount(spread.highest),
+                              rank(spread.highest_member), amount(spread.lowest),
                               rank(spread.lowest_member));
+  }
+
+  std::string place_text(const Place& place) const {
+    if (place.function.empty()) return "[none of your code]";
+    if (place.line == 0) return short_name(place.function);
+    return options_.style.place(fmt::format("{}:{}", base_name(place.file), place.line)) + " in " +
+           short_name(place.function);
   }
 
   void add_title(std::string_view title, const std::string& columns) {
@@ -95,6 +126,42 @@ class Report {
         totals.lost);
   }
 
+  void add_memory_heading() {
+    const Memory& memory = *profile_.memory;
+    const std::string_view moment = memory.moment == Moment::peak ? "peak" : "end";
+    const std::string processes =
+        memory.processes == profile_.members.size() && has_ranks_
+            ? counted(memory.processes, "rank")
+            : counted(memory.processes, "process") +
+                  (has_ranks_ ? " of " + counted(profile_.members.size(), "rank") : "");
+    text_ += fmt::format(
+        "{}: {} held {}\n", options_.style.strong(printable(base_name(profile_.program))),
+        bytes_text(profile_.totals.seconds),
+        memory.processes > 1 ? fmt::format("by {}, each at its own {}", processes, moment)
+                             : fmt::format("at the {}", moment));
+    text_ += fmt::format(
+        "Sampling error: {}. Resident{}, with code and stacks: {}.\n",
+        memory.variance > 0 ? "about " + bytes_text(std::sqrt(memory.variance)) : "none",
+        memory.moment == Moment::peak ? " at most" : "",
+        bytes_text(static_cast<double>(memory.resident)));
+  }
+
+  void add_holdings() {
+    const std::vector<Holding> found = holdings(profile_);
+    add_title("Your lines, with the libraries that they call", heads("held"));
+    for (const Holding& holding : std::span(found).first(std::min(options_.rows, found.size())))
+      text_ += fmt::format("{}  {}\n", cells(holding.bytes), place_text(holding.place));
+  }
+
+  void add_ranks() {
+    const std::vector<RankHolding> found = holdings_by_rank(profile_);
+    add_title("Ranks, and the line that holds most in each",
+              fmt::format("{:>7} {:>10} {:>10}", "rank", "held", "by line"));
+    for (const RankHolding& own : std::span(found).first(std::min(options_.rows, found.size())))
+      text_ += fmt::format("{:7} {} {}  {}\n", rank(own.member), amount(own.bytes),
+                           amount(own.largest_bytes), place_text(own.largest));
+  }
+
   void add_wall_time() {
     if (profile_.totals.idle_seconds > 0)
       text_ += fmt::format("Idle helpers waited for {:.3f} s more, which --all includes.\n",
@@ -112,14 +179,8 @@ class Report {
               fmt::format("{:>8}", has_ranks_ ? "avg s" : "s"));
     for (const auto& [place, seconds] :
          std::span(places).first(std::min(options_.rows, places.size()))) {
-      const std::string where =
-          place.line == 0
-              ? ""
-              : options_.style.place(fmt::format("{}:{}", base_name(place.file), place.line)) +
-                    " in ";
-      text_ +=
-          fmt::format("{:8.3f}  {}{}  {}\n", sum_of(seconds), where, short_name(place.function),
-                      options_.style.faint('(' + shares_text(seconds, false) + ')'));
+      text_ += fmt::format("{:8.3f}  {}  {}\n", sum_of(seconds), place_text(place),
+                           options_.style.faint('(' + shares_text(seconds, false) + ')'));
     }
   }
 

@@ -68,6 +68,8 @@ enum class Type : uint32_t {
   frame_state = 33,  // These three are in record/values.h.
   memory = 34,
   python_variable = 35,
+  heap_totals = 40,  // These two are in record/profile.h.
+  heap_peaks = 41,
 };
 
 struct RecordHeader {

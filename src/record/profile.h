@@ -9,6 +9,9 @@
 namespace sonde::record {
 
 constexpr const char* kProfileVariable = "SONDE_PROFILE";
+// Holds 1, and then the ranges of ranks.
+constexpr const char* kHeapVariable = "SONDE_HEAP";
+constexpr std::string_view kHeapLibraryName = "libsonde_heap.so";
 
 enum class Clock : uint8_t {
   best = 0,
@@ -75,10 +78,32 @@ struct ProfileNode {
   int32_t module = kNoModule;
 };
 
-// Type::profile_counts is an array of these.
+// Type::profile_counts and Type::heap_peaks are arrays of these.
 struct ProfileCount {
   uint64_t node = 0;
   uint64_t samples = 0;
 };
+
+// A process that has never held this much writes no heap profile, unless it is the job's first.
+constexpr int64_t kSmallestHeap = int64_t{8} << 20;
+
+// A heap profile has this in place of ProfileTotals. Its counts are the bytes that each stack holds
+// now, and Type::heap_peaks has those that it held when their sum was highest.
+struct HeapTotals {
+  static constexpr Type kType = Type::heap_totals;
+  // Of the sum of the counts, in square KiB.
+  uint64_t variance = 0;
+  uint64_t peak_variance = 0;
+  // The resident set in bytes, as the kernel counts it.
+  uint64_t resident = 0;
+  uint64_t peak_resident = 0;
+  uint64_t lost = 0;                // Samples for which there was no room.
+  uint8_t has_other_allocator = 0;  // Its malloc is not libc's.
+  uint8_t has_exited = 0;
+  std::array<uint8_t, 6> reserved = {};
+};
+
+// The root of a heap profile's blocks whose stack was not taken.
+constexpr uint64_t kNoStack = static_cast<uint64_t>(End::no_answer);
 
 }  // namespace sonde::record

@@ -62,7 +62,8 @@ def process_file():
 
 def profile():
     sonde("run", "--profile", "--rate=200", "/usr/bin/python3", "-c", "sum(range(10**7))")
-    return sorted(Path().glob("*/*.profile"))
+    sonde("run", "-o", "heap", "--profile-memory", "/usr/bin/python3", "-c", "bytes(1 << 24)")
+    return sorted(Path().glob("*/*.profile")) + sorted(Path().glob("*/*.heap"))
 
 
 def slices():

@@ -16,22 +16,27 @@ struct Tree {
   std::atomic<uint32_t> name_bytes;
   std::atomic<bool> is_naming;
   std::array<std::atomic<uint32_t>, size_t{1} << 16> chains;
-  std::array<TreeNode, size_t{1} << 21> nodes;
   std::array<uint8_t, size_t{16} << 20> names;
+  std::array<TreeNode, kMostNodes> nodes;  // Only the first `capacity` are mapped.
 };
 
 Tree* tree = nullptr;
+size_t capacity = 0;
+
+size_t mapped_size() { return sizeof(Tree) - (kMostNodes - capacity) * sizeof(TreeNode); }
 
 std::atomic<uint32_t>& chain_of(uint64_t hash) { return tree->chains[hash % tree->chains.size()]; }
 
 }  // namespace
 
-bool set_up_call_tree() {
-  if (tree == nullptr) tree = static_cast<Tree*>(map_memory(sizeof(Tree)));
+bool set_up_call_tree(size_t nodes) {
+  if (tree != nullptr) return true;
+  capacity = nodes;
+  tree = static_cast<Tree*>(map_memory(mapped_size()));
   return tree != nullptr;
 }
 
-void clear_call_tree() { sys(SYS_madvise, tree, sizeof(Tree), MADV_DONTNEED); }
+void clear_call_tree() { sys(SYS_madvise, tree, mapped_size(), MADV_DONTNEED); }
 
 TreeNode* find_node(uint64_t hash) {
   for (uint32_t link = chain_of(hash); link != 0; link = tree->nodes[link - 1].next) {
@@ -42,14 +47,11 @@ TreeNode* find_node(uint64_t hash) {
 
 // Two threads may add the same stack at once. Readers merge the twins.
 TreeNode* add_node(uint64_t hash, const TreeNode* parent, uint64_t address, int32_t module) {
-  if (tree->allocated >= tree->nodes.size()) return nullptr;
+  if (tree->allocated >= capacity) return nullptr;
   const uint32_t number = tree->allocated++;
-  if (number >= tree->nodes.size()) return nullptr;
+  if (number >= capacity) return nullptr;
   TreeNode& node = tree->nodes[number];
-  node.raw = {
-      address,
-      parent != nullptr ? static_cast<uint32_t>(parent - tree->nodes.data()) : record::kNoParent,
-      module};
+  node.raw = {address, parent != nullptr ? number_of(*parent) : record::kNoParent, module};
   node.hash = hash;
   node.next = chain_of(hash);
   while (!chain_of(hash).compare_exchange_weak(node.next, number + 1)) {
@@ -57,6 +59,8 @@ TreeNode* add_node(uint64_t hash, const TreeNode* parent, uint64_t address, int3
   node.is_ready = true;
   return &node;
 }
+
+uint32_t number_of(const TreeNode& node) { return &node - tree->nodes.data(); }
 
 std::optional<uint64_t> add_name(std::initializer_list<Bytes> parts) {
   if (tree->is_naming.exchange(true)) return std::nullopt;
@@ -75,7 +79,7 @@ std::optional<uint64_t> add_name(std::initializer_list<Bytes> parts) {
 
 std::span<TreeNode> tree_nodes() {
   uint32_t ready = tree->ready;
-  while (ready < tree->nodes.size() && tree->nodes[ready].is_ready) ++ready;
+  while (ready < capacity && tree->nodes[ready].is_ready) ++ready;
   tree->ready = ready;
   return {tree->nodes.data(), ready};
 }

@@ -20,8 +20,10 @@ struct TreeNode {
   std::atomic<bool> is_ready;
 };
 
+constexpr size_t kMostNodes = size_t{1} << 21;
+
 // False if there is no room for it in the address space.
-bool set_up_call_tree();
+bool set_up_call_tree(size_t nodes = kMostNodes);
 
 // In the child of a fork.
 void clear_call_tree();
@@ -35,6 +37,8 @@ TreeNode* find_node(uint64_t hash);
 
 // Null if the tree is full.
 TreeNode* add_node(uint64_t hash, const TreeNode* parent, uint64_t address, int32_t module);
+
+uint32_t number_of(const TreeNode& node);
 
 // Stores the parts side by side, and returns where; or nothing if there is no room.
 std::optional<uint64_t> add_name(std::initializer_list<Bytes> parts);

@@ -80,9 +80,8 @@ unwind::Walk StackTaker::walk(const unwind::Registers& registers) {
   const auto& values = registers.values;
   const unwind::Walk quick =
       quick_walk(values[kMachine.pc] + 1, values[kMachine.sp], values[kMachine.fp],
-                 values[unwind::kArmLink], stack_, Urgency::can_fail, trail);
-  return quick.end != record::End::unknown ? quick
-                                           : full_walk(registers, stack_, Urgency::can_fail, trail);
+                 values[unwind::kArmLink], stack_, urgency_, trail);
+  return quick.end != record::End::unknown ? quick : full_walk(registers, stack_, urgency_, trail);
 }
 
 // Fills `steps_` from the native frames and Python's. Returns their number, or 0 without the
@@ -145,7 +144,7 @@ TreeNode* StackTaker::add_step(RunningSpace& space, const Step& step, uint64_t h
 TreeNode* StackTaker::take(const unwind::Registers& registers, int tid, uint64_t tag,
                            uint64_t futex) {
   const unwind::Walk walked = walk(registers);
-  RunningSpace space(stack_, Urgency::can_fail);
+  RunningSpace space(stack_, urgency_);
   // Another library with the same code may have taken this one's place.
   space.module_at(addresses_[0] - 1);
   if (!has_interpreter) look_for_interpreter(space);

@@ -15,6 +15,8 @@ class StackTaker {
   // `futex` is the address that the thread sleeps on, if any.
   TreeNode* take(const unwind::Registers& registers, int tid, uint64_t tag, uint64_t futex = 0);
 
+  void set_urgency(Urgency urgency) { urgency_ = urgency; }
+
   // For another thread.
   void reset() {
     stack_ = {};
@@ -35,6 +37,7 @@ class StackTaker {
   uint64_t python_tags(RunningSpace& space, uint64_t tag, uint64_t futex) const;
   TreeNode* add_step(RunningSpace& space, const Step& step, uint64_t hash, const TreeNode* parent);
 
+  Urgency urgency_;
   StackRange stack_;
   uint64_t python_state_;
   std::array<uint64_t, kDeepest> addresses_;

@@ -1,36 +1,11 @@
 #include "agent/sampling/tree_writer.h"
 
-#include <utility>
-
+#include "agent/sampling/batch.h"
 #include "agent/sampling/sampler.h"
 #include "unwind/recorder.h"
 
 namespace sonde::agent {
 namespace {
-
-template <typename Item>
-class Batch {
- public:
-  Batch(record::Sink& sink, record::Type type) : sink_(sink), type_(type) {}
-  Batch(const Batch&) = delete;
-  ~Batch() { flush(); }
-
-  void add(const Item& item) {
-    items_[size_++] = item;
-    if (size_ == items_.size()) flush();
-  }
-
- private:
-  void flush() {
-    const Bytes bytes = bytes_of(items_).first(std::exchange(size_, 0) * sizeof(Item));
-    if (!bytes.empty()) sink_.append(type_, bytes, {});
-  }
-
-  record::Sink& sink_;
-  record::Type type_;
-  std::array<Item, 512> items_;
-  size_t size_ = 0;
-};
 
 uint64_t tag_of(std::span<const TreeNode> nodes, const TreeNode* node) {
   while (node->raw.parent != record::kNoParent) node = &nodes[node->raw.parent];
@@ -39,8 +14,7 @@ uint64_t tag_of(std::span<const TreeNode> nodes, const TreeNode* node) {
 
 }  // namespace
 
-void TreeWriter::write(record::Sink& sink, uint64_t bit, uint64_t lowest_tag) {
-  credit_waits();
+std::span<TreeNode> TreeWriter::write_stacks(record::Sink& sink) {
   const std::span<TreeNode> nodes = tree_nodes();
   for (const KnownModule& module : known_modules().subspan(modules_)) {
     add_module(sink, module);
@@ -55,11 +29,17 @@ void TreeWriter::write(record::Sink& sink, uint64_t bit, uint64_t lowest_tag) {
     sink.append(record::Type::profile_names, piece, {});
     name_bytes_ += piece.size();
   }
-  const size_t first_new = nodes_;
   for (Batch<record::ProfileNode> batch(sink, record::Type::profile_nodes);
        nodes_ < nodes.size();) {
     batch.add(nodes[nodes_++].raw);
   }
+  return nodes;
+}
+
+void TreeWriter::write(record::Sink& sink, uint64_t bit, uint64_t lowest_tag) {
+  credit_waits();
+  const size_t first_new = nodes_;
+  const std::span<TreeNode> nodes = write_stacks(sink);
   Batch<record::ProfileCount> counts(sink, record::Type::profile_counts);
   for (size_t i = 0; i < nodes.size(); ++i) {
     const uint64_t samples = nodes[i].samples.load(std::memory_order_relaxed);

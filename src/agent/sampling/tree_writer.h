@@ -1,6 +1,6 @@
 #pragma once
 
-#include "record/profile.h"
+#include "agent/sampling/call_tree.h"
 #include "record/sink.h"
 
 namespace sonde::agent {
@@ -11,6 +11,9 @@ class TreeWriter {
  public:
   // With a `bit`, only stacks count whose tag has it and is at least `lowest_tag`.
   void write(record::Sink& sink, uint64_t bit = 0, uint64_t lowest_tag = 0);
+
+  // All but the counts. Returns the nodes that the file now has.
+  std::span<TreeNode> write_stacks(record::Sink& sink);
 
  private:
   size_t modules_ = 0;
