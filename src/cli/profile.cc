@@ -128,6 +128,7 @@ class ShowProfile : public Command {
     if (files.empty())
       fail("{}: no profile of memory is there: the job was not run with --profile-memory, or {}",
            operands[0], profile::why_no_heap_profile());
+    filter_.folds_start_up = false;
     filter_.moment = at_end_ ? profile::Moment::end : profile::Moment::peak;
     profile::Profile loaded = profile::load_profile(
         files, {verdict::with_saved_names(search_.paths(), operands), !no_inlines_, filter_},
@@ -136,6 +137,8 @@ class ShowProfile : public Command {
     if (!loaded.memory) fail("{}: it holds no profile of memory", operands[0]);
     if (filter_.python_only && loaded.totals.samples == 0)
       fail("{}: no memory is held under Python's frames", operands[0]);
+    // What is left of a profile cannot be compared with the resident set.
+    if (filter_.python_only) return loaded;
     for (const std::string& doubt : doubts_about_memory(loaded)) warnings_.add(doubt);
     return loaded;
   }

@@ -121,7 +121,9 @@ bool is_allocator(const Function& function, const Line& line) {
   constexpr job::Words kNames(
       "strdup __strdup __GI___strdup strndup __strndup xmalloc xcalloc xrealloc c10::alloc_cpu "
       "c10::DefaultCPUAllocator::allocate");
-  constexpr job::Words kPrefixes("__rust_ __rdl_ alloc::");
+  constexpr job::Words kPrefixes(
+      "__rust_ __rdl_ alloc:: PyMem_ _PyMem_ at::empty at::_ops::empty at::native::empty "
+      "at::detail::empty c10::impl::wrap_kernel_functor");
   if (function.is_python) return false;
   return function.name.starts_with("operator new") || kNames.has(function.plain_name()) ||
          !kPrefixes.prefix_of(function.name).empty() ||
@@ -156,7 +158,8 @@ std::vector<std::string> doubts_about_memory(const Profile& profile) {
 
 std::string why_no_heap_profile() {
   return fmt::format(
-      "no process held {} MiB, or its malloc is out of reach, as in a static or sanitized program",
+      "no recorded process held {} MiB, or its malloc is out of reach, as in a static or sanitized "
+      "program",
       record::kSmallestHeap >> 20);
 }
 

@@ -39,7 +39,8 @@ std::optional<Holder> largest_holder(std::span<const File> heap_files, const std
                                      int64_t pid, const symbols::SearchPaths& paths,
                                      Warnings& warnings);
 
-// Whether the line only allocates on its caller's behalf, as in operator new or std::vector.
+// Whether the line only allocates on its caller's behalf, as in operator new, std::vector or
+// at::empty.
 bool is_allocator(const Function& function, const Line& line);
 
 // What the reader should know before trusting the profile. None for a profile of time.

@@ -99,8 +99,7 @@ struct HeapTotals {
   uint64_t peak_resident = 0;
   uint64_t lost = 0;                // Samples for which there was no room.
   uint8_t has_other_allocator = 0;  // Its malloc is not libc's.
-  uint8_t has_exited = 0;
-  std::array<uint8_t, 6> reserved = {};
+  std::array<uint8_t, 7> reserved = {};
 };
 
 // The root of a heap profile's blocks whose stack was not taken.

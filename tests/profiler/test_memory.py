@@ -116,7 +116,7 @@ def test_python():
     run(PYTHON, PROGRAMS / "hoard.py", status=KILLED)
     report = load()
     assert at_line(report, "hoard.py", "buffers") == approx(96, rel=0.02)
-    assert at_line(report, "hoard.py", "floats") == approx(64, rel=0.2)
+    assert by_function(report)["floats (hoard.py)"] == approx(16 + 64, rel=0.15)
 
 
 def test_pytorch():
@@ -150,7 +150,7 @@ def test_small_commands_leave_no_files():
     result = run(
         "sh", "-c", "for i in $(seq 50); do ls / >/dev/null; done; kill -9 $$", status=None
     )
-    assert heap_files() == [] and "no process held 8 MiB" in result.stderr
+    assert heap_files() == [] and "no recorded process held 8 MiB" in result.stderr
 
 
 def test_nothing_is_loaded_without_the_flag():

@@ -11,7 +11,7 @@ def buffers():
 def floats():
     numbers = [None] * (1 << 21)
     for i in range(len(numbers)):
-        numbers[i] = i + 0.5  # @floats
+        numbers[i] = i + 0.5
     return numbers
 
 

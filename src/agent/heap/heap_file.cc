@@ -23,7 +23,6 @@ struct HeapFile {
   int64_t started_ns = 0;
   int owner = 0;  // A child of vfork or clone must not write here.
   int launcher = 0;
-  bool has_exited = false;
 };
 constinit HeapFile file;
 std::atomic<bool> is_saving;
@@ -52,7 +51,7 @@ void write_totals(Journal& journal) {
   journal.add(record::HeapTotals{static_cast<uint64_t>(totals.variance),
                                  static_cast<uint64_t>(totals.peak_variance),
                                  status_bytes(status, "VmRSS:"), status_bytes(status, "VmHWM:"),
-                                 totals.lost, has_other_allocator(), file.has_exited});
+                                 totals.lost, has_other_allocator()});
 }
 
 void write_counts(Journal& journal, bool is_new_file) {
@@ -165,7 +164,6 @@ void save_if_due() {
 void save_at_exit() {
   const bool is_first = sys(SYS_getppid) == file.launcher;
   if (file.owner != own_pid() || totals.peak < (is_first ? 1 : record::kSmallestHeap)) return;
-  file.has_exited = true;
   call_in_workspace(save);
 }
 

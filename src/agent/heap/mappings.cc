@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "agent/system.h"
 
@@ -26,22 +27,23 @@ struct Mapping {
 // Ascending. The kernel hands out addresses downwards, so the list grows towards the array's start.
 constinit std::array<Mapping, size_t{1} << 16> table;
 std::atomic<size_t> count;
-std::atomic<bool> is_locked;
+std::atomic<const void*> holder;
+[[gnu::tls_model("initial-exec")]] thread_local char own_token = 0;
 
 std::span<Mapping> mappings() { return std::span(table).last(count); }
 
-// The holder may have been stopped, as by a garbage collector, or be the thread that this signal
-// handler has interrupted. So the wait is bounded, and is not repeated until the lock has been
-// free.
+// The holder may have been stopped, as by a garbage collector. So the wait is bounded, and is not
+// repeated until the lock has been free. A signal handler does not wait for its own thread.
 class Lock {
  public:
   Lock() {
     static constinit std::atomic<bool> is_stuck;
     constexpr int kMostWaits = 1000;
     constexpr timespec kPause = {0, 20'000};
-    for (int waits = 0; is_locked.exchange(true); ++waits) {
-      if (is_stuck || waits == kMostWaits) {
-        is_stuck = true;
+    const void* other = nullptr;
+    for (int waits = 0; !holder.compare_exchange_strong(other, &own_token); ++waits) {
+      if (std::exchange(other, nullptr) == &own_token || is_stuck || waits == kMostWaits) {
+        if (waits == kMostWaits) is_stuck = true;
         ++totals.lost;
         return;
       }
@@ -52,7 +54,7 @@ class Lock {
   }
   Lock(const Lock&) = delete;
   ~Lock() {
-    if (is_held_) is_locked = false;
+    if (is_held_) holder = nullptr;
   }
 
   bool is_held() const { return is_held_; }
@@ -105,7 +107,7 @@ Mapping whole_pages(const void* start, size_t size, const Charge& charge) {
 
 void clear_mappings() {
   count = 0;
-  is_locked = false;
+  holder = nullptr;
 }
 
 void add_mapping(const void* start, size_t size, const Charge& charge) {

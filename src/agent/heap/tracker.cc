@@ -34,7 +34,6 @@ constexpr int64_t kHighDebt = 100 * kMillisecond;
 constexpr int64_t kHighestDebt = 200 * kMillisecond;
 constexpr int64_t kUsualShare = 50;
 constexpr int64_t kShareInHighDebt = 10;
-constexpr int64_t kDearestStack = 2 * kMillisecond;  // More means that the thread was preempted.
 
 // The first node of the call tree.
 constexpr uint32_t kWithoutStack = 0;
@@ -122,7 +121,8 @@ void start_in_child() {
 size_t choose_stretch() {
   const int64_t least = std::max(kShortestStretch, totals.held / 4096);
   const int64_t most = std::max({least, 16 * kShortestStretch, totals.peak / 64});
-  return std::clamp(kShortestStretch << own.debt_ns / kDebtPerDoubling, least, most);
+  return std::clamp(kShortestStretch << std::min(own.debt_ns, kHighestDebt) / kDebtPerDoubling,
+                    least, most);
 }
 
 // Returns the distance from the last picked byte to the next.
@@ -172,9 +172,9 @@ uint32_t find_stack(int64_t bytes, uint32_t fallback) {
   // A child of clone or _Fork has not been through start_in_child(), and may hold dead locks.
   if ((own.debt_ns >= kHighestDebt && !is_worth_any_cost(bytes)) || own_pid() != owner)
     return fallback;
+  const int64_t before = now_ns(CLOCK_THREAD_CPUTIME_ID);
   const uint32_t node = take_own_stack().value_or(fallback);
-  const int64_t cost = std::min(now_ns(CLOCK_MONOTONIC) - own.paid_ns, kDearestStack);
-  own.debt_ns = std::min(own.debt_ns + cost, kHighestDebt + kDearestStack);
+  own.debt_ns += now_ns(CLOCK_THREAD_CPUTIME_ID) - before;
   return node;
 }
 
