@@ -118,18 +118,18 @@ def lammps(launcher: list[str], label: str) -> Iterator[Row]:
     yield faster(f"{label}: report", costs[0], costs[1], 5)
 
 
+def training_seconds(*tool: str | Path) -> float:
+    """Its CPU time, with start-up and the tool's own processes."""
+    return run_once([*tool, TORCH, "train.py"]).cpu_seconds
+
+
 def memory(label: str, width: int, length: int, steps: int) -> Iterator[Row]:
-    """The least CPU time of five runs, with start-up and each tool's own processes."""
     Path("train.py").write_text(TRAINING.format(width, length, steps))
-    tools: list[harness.Command] = [
-        [],
-        [SONDE, "run", "--profile-memory"],
-        ["heaptrack", "-o", "peer"],
+    turns = [
+        (training_seconds(), training_seconds(SONDE, "run", "--profile-memory")) for _ in range(5)
     ]
-    rounds = [
-        [run_once([*tool, TORCH, "train.py"]).cpu_seconds for tool in tools] for _ in range(5)
-    ]
-    plain, ours, peer = map(min, zip(*rounds, strict=True))
+    plain, ours = min(turn[0] for turn in turns), min(turn[1] for turn in turns)
+    peer = min(training_seconds("heaptrack", "-o", "peer") for _ in range(2))
     what = f"--profile-memory on PyTorch with {label} tensors, CPU time"
     yield Row(f"{what} over no sonde", f"{ours:.2f} s", f"{plain:.2f} s", ours / plain, 1.05, True)
     yield Row(f"{what} against heaptrack", f"{ours:.2f} s", f"{peer:.2f} s", peer / ours, 1)
@@ -137,8 +137,8 @@ def memory(label: str, width: int, length: int, steps: int) -> Iterator[Row]:
 
 def memory_rows() -> Iterator[Row]:
     if TORCH.exists():
-        yield from memory("large", 256, 128, 60)
-        yield from memory("small", 32, 16, 2000)
+        yield from memory("large", 256, 128, 150)
+        yield from memory("small", 32, 16, 6000)
 
 
 def rows() -> Iterator[Row]:

@@ -50,12 +50,7 @@ void name_heap_profiles(const std::string& folder, bool of_all, const symbols::S
   std::erase_if(files, [&](const File& file) {
     return !of_all && !base_name(file.name()).starts_with(record::host_prefix(host_name()));
   });
-  try {
-    for (const profile::Moment moment : {profile::Moment::peak, profile::Moment::end})
-      profile::load_profile(files, {.paths = paths, .filter = {.moment = moment}}, ignored);
-  } catch (const Error& error) {
-    print_warning(error.what());
-  }
+  profile::look_up_names(files, paths);
 }
 
 }  // namespace
@@ -155,6 +150,8 @@ void Reporter::report_on_memory() const {
       const std::vector<File> files = profile::find_heap_profiles({folder_}, warnings);
       if (files.empty())
         return print_warning("there is no profile of memory: " + profile::why_no_heap_profile());
+      // All at once, as they are saved later: each pass has to open the binaries anew.
+      profile::look_up_names(files, paths_);
       const profile::Profile loaded = profile::load_profile(files, {.paths = paths_}, warnings);
       const profile::TextOptions options{
           .style = Style::for_stream(STDERR_FILENO), .rows = 5, .functions_only = true};

@@ -117,6 +117,21 @@ std::optional<Holder> largest_holder(std::span<const File> heap_files, const std
                 static_cast<int64_t>(file->heap->resident)};
 }
 
+void look_up_names(std::span<const File> heap_files, const symbols::SearchPaths& paths) {
+  Warnings ignored;
+  Builder builder;
+  for (const File& file : heap_files) {
+    try {
+      ProfileFile both = read_profile(file, ignored);
+      std::ranges::transform(both.peaks, both.counts, both.peaks.begin(), std::plus());
+      builder.add(both);
+    } catch (const Error&) {
+      continue;  // Loading it says why.
+    }
+  }
+  builder.finish(paths, true, ignored);
+}
+
 bool is_allocator(const Function& function, const Line& line) {
   constexpr job::Words kNames(
       "strdup __strdup __GI___strdup strndup __strndup xmalloc xcalloc xrealloc c10::alloc_cpu "

@@ -39,6 +39,9 @@ std::optional<Holder> largest_holder(std::span<const File> heap_files, const std
                                      int64_t pid, const symbols::SearchPaths& paths,
                                      Warnings& warnings);
 
+// Looks up the addresses of both moments' stacks, for the names that `paths` keeps.
+void look_up_names(std::span<const File> heap_files, const symbols::SearchPaths& paths);
+
 // Whether the line only allocates on its caller's behalf, as in operator new, std::vector or
 // at::empty.
 bool is_allocator(const Function& function, const Line& line);

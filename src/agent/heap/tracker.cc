@@ -32,7 +32,7 @@ constexpr int64_t kShortestStretch = 256 << 10;
 constexpr int64_t kDebtPerDoubling = 16 * kMillisecond;  // Of the stretch.
 constexpr int64_t kHighDebt = 100 * kMillisecond;
 constexpr int64_t kHighestDebt = 200 * kMillisecond;
-constexpr int64_t kUsualShare = 50;
+constexpr int64_t kUsualShare = 100;
 constexpr int64_t kShareInHighDebt = 10;
 
 // The first node of the call tree.
