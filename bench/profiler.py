@@ -1,4 +1,4 @@
-"""The sampler's cost against libunwind and an empty handler, and LAMMPS against perf."""
+"""The sampler against libunwind, an empty handler and perf; memory profiles against heaptrack."""
 
 import json
 import os
@@ -9,9 +9,21 @@ from pathlib import Path
 from typing import Any
 
 import harness
+from faults import EXTRAS
 from harness import BUILD, SONDE, Row, compare, compile_program, faster, output, run_once
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+TORCH = EXTRAS / "pytorch/bin/python"
+TRAINING = """
+import torch
+torch.set_num_threads(1)
+model, batch = torch.nn.TransformerEncoderLayer({0}, 4, 4 * {0}), torch.randn({1}, 8, {0})
+optimizer = torch.optim.AdamW(model.parameters())
+for _ in range({2}):
+    optimizer.zero_grad()
+    model(batch).square().mean().backward()
+    optimizer.step()
+"""
 
 
 def backtraces(folder: Path) -> Row:
@@ -106,12 +118,36 @@ def lammps(launcher: list[str], label: str) -> Iterator[Row]:
     yield faster(f"{label}: report", costs[0], costs[1], 5)
 
 
+def training_seconds(*tool: str | Path) -> float:
+    """Its CPU time, with start-up and the tool's own processes."""
+    return run_once([*tool, TORCH, "train.py"]).cpu_seconds
+
+
+def memory(label: str, width: int, length: int, steps: int) -> Iterator[Row]:
+    Path("train.py").write_text(TRAINING.format(width, length, steps))
+    turns = [
+        (training_seconds(), training_seconds(SONDE, "run", "--profile-memory")) for _ in range(5)
+    ]
+    plain, ours = min(turn[0] for turn in turns), min(turn[1] for turn in turns)
+    peer = min(training_seconds("heaptrack", "-o", "peer") for _ in range(2))
+    what = f"--profile-memory on PyTorch with {label} tensors, CPU time"
+    yield Row(f"{what} over no sonde", f"{ours:.2f} s", f"{plain:.2f} s", ours / plain, 1.05, True)
+    yield Row(f"{what} against heaptrack", f"{ours:.2f} s", f"{peer:.2f} s", peer / ours, 1)
+
+
+def memory_rows() -> Iterator[Row]:
+    if TORCH.exists():
+        yield from memory("large", 256, 128, 150)
+        yield from memory("small", 32, 16, 6000)
+
+
 def rows() -> Iterator[Row]:
     with harness.scratch() as folder:
         os.chdir(folder)
         yield backtraces(folder)
         yield handler(folder)
         yield from rates(folder)
+        yield from memory_rows()
         Path("in.melt").write_text(re.sub(r"run\s+250", "run 2500", MELT.read_text()))
         yield from lammps([], "LAMMPS")
         yield from lammps(
