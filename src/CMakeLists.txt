@@ -24,6 +24,8 @@ sonde_layer(symbols USES dwarf job LINKS ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
 sonde_layer(stacks USES job symbols unwind LINKS nlohmann_json::nlohmann_json)
 sonde_layer(comm USES job record symbols LINKS nlohmann_json::nlohmann_json)
 sonde_layer(profile USES job symbols unwind)
+# The libraries that programs link have this layer in them, and no libm for sqrt().
+target_compile_options(sonde_profile PRIVATE -fno-math-errno)
 sonde_layer(system USES job record)
 sonde_layer(fatbin USES symbols)
 sonde_layer(logs USES job record symbols LINKS PkgConfig::re2 PkgConfig::toml)

@@ -179,12 +179,12 @@ std::string duration_text(int64_t ns) {
   return fmt::format("{} ns", ns);
 }
 
-std::string size_text(uint64_t bytes) {
-  constexpr const char* kUnits[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  auto number = static_cast<double>(bytes);
+std::string size_text(double bytes) {
+  constexpr std::array<std::string_view, 6> kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
   size_t unit = 0;
-  for (; number >= 1023.5; ++unit) number /= 1024;
-  return fmt::format("{:.{}g} {}", number, number < 999.5 ? 3 : 4, kUnits[unit]);
+  for (; bytes >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
+  const int decimals = unit == 0 || bytes >= 99.95 ? 0 : bytes >= 9.995 ? 1 : 2;
+  return fmt::format("{:.{}f} {}", bytes, decimals, kUnits[unit]);
 }
 
 std::string shortened(std::string_view text, size_t size) {

@@ -55,8 +55,8 @@ std::string counted(uint64_t count, std::string_view noun);
 // "812 ns", "1.250 ms".
 std::string duration_text(int64_t ns);
 
-// "512 B", "1.5 MiB", "256 TiB".
-std::string size_text(uint64_t bytes);
+// "512 B", "1.50 GiB".
+std::string size_text(double bytes);
 
 // At most `size` bytes, and "..." if that is not all.
 std::string shortened(std::string_view text, size_t size);

@@ -23,6 +23,8 @@ class Report : public Command {
         {"--json", &json_, "", "Print one JSON object"},
         {"--check", &check_, "", "Exit with 3 unless the outcome is ok"},
         {"--bundle", &bundle_, "", "Also write <PATH's name>.report.tar.gz, for a bug report"},
+        {"--with-values", &with_values_, "", "With --bundle: leave the job's variables in it"},
+        {"--no-values", &no_values_, "", "Show no variables"},
         {"--rules", &options_.rule_files, "FILE", "More rules for the logs"},
         {"--baseline", &options_.baseline, "PATH",
          "A good run: its speed is compared, and what its logs also say is no cause"}};
@@ -35,6 +37,9 @@ class Report : public Command {
     if (operands.empty()) operands.emplace_back(record::kDefaultFolder);
     options_.paths = search_.paths();
     options_.analysis.merges_stacks = bundle_;
+    if (with_values_ && (no_values_ || !bundle_))
+      throw UsageError("--with-values needs --bundle, and excludes --no-values");
+    options_.analysis.reads_values = !no_values_ && (!bundle_ || with_values_);
     Warnings warnings;
     const std::unique_ptr<verdict::Run> baseline = open_baseline(warnings);
     // It is never destroyed: freeing a large job's stacks only delays the exit.
@@ -90,6 +95,8 @@ class Report : public Command {
   bool json_ = false;
   bool check_ = false;
   bool bundle_ = false;
+  bool with_values_ = false;
+  bool no_values_ = false;
   verdict::RunOptions options_;
   LanguageOption language_;
   SearchOptions search_;

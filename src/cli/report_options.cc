@@ -14,7 +14,8 @@ void ReportOptions::add_to(Command& command) {
       command.options.end(),
       {{"--json", &json, "", "Print one JSON object"},
        {"--dot", &dot_, "", "Print the merged stacks for Graphviz"},
-       {"--all", &everything_, "", "Fold nothing, and show registers"},
+       {"--all", &everything_, "", "Fold nothing, and show registers and all variables"},
+       {"--no-values", &no_values, "", "Read and show no variables"},
        {"--interpreter", &interpreter_frames_, "", "Also show CPython's own frames"}});
   search.add_to(command);
 }
@@ -22,7 +23,9 @@ void ReportOptions::add_to(Command& command) {
 verdict::RunOptions ReportOptions::run_options() const {
   if (json && dot_) throw UsageError("--json and --dot exclude each other");
   return {.paths = search.paths(),
-          .analysis = {.interpreter_frames = interpreter_frames_, .whole_stacks = everything_},
+          .analysis = {.interpreter_frames = interpreter_frames_,
+                       .reads_values = !no_values,
+                       .whole_stacks = everything_},
           .dumps_only = true};
 }
 

@@ -16,6 +16,7 @@ class ReportOptions {
   int report(const verdict::Run& run, Warnings& warnings) const;
 
   bool json = false;
+  bool no_values = false;
   SearchOptions search;
 
  private:

@@ -61,7 +61,7 @@ class Stacks : public Command {
   stacks::Sampling sampling(bool is_job) const {
     const stacks::Sampling usual;
     return {samples_.value_or(is_job || !output_.empty() ? usual.count : 1),
-            interval_.value_or(usual.interval_s)};
+            interval_.value_or(usual.interval_s), usual.wakes_sleepers, !report_.no_values};
   }
 
   std::vector<int> choose() const {

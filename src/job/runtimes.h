@@ -211,6 +211,10 @@ constexpr Words kRelayingExceptions =
     "ActorDiedError RayActorError";
 constexpr std::string_view kRelayingMessage = "DataLoader worker (pid";
 
+// In the text of an exception that a communication library raises when another rank has failed.
+constexpr Words kPeerFailures =
+    "gloo/transport Gloo DistNetworkError DistStoreError DistBackendError ncclRemoteError";
+
 // MPI's error classes without "MPI_ERR_", by their numbers from 1.
 constexpr Words kOpenMpiErrors =
     "BUFFER COUNT TYPE TAG COMM RANK REQUEST ROOT GROUP OP TOPOLOGY DIMS ARG UNKNOWN TRUNCATE "

@@ -15,6 +15,7 @@
 #include "profile/memory.h"
 #include "profile/text_report.h"
 #include "record/writer.h"
+#include "stacks/analyze/exits.h"
 #include "stacks/read/inputs.h"
 #include "trace/timeline.h"
 #include "verdict/performance.h"
@@ -32,7 +33,8 @@ bool has_chosen_place(const job::LogTree& tree) {
 bool is_worth_printing(const verdict::Run& run, const verdict::Verdict& verdict,
                        bool only_if_slow) {
   const auto is_crash = [](const job::Finding& f) {
-    return f.kind == job::Kind::crashed || f.kind == job::Kind::aborted;
+    return f.kind == job::Kind::crashed || f.kind == job::Kind::aborted ||
+           f.kind == job::Kind::worker_failed;
   };
   if (verdict.outcome == verdict::Outcome::ok)
     return verdict.slow || (!only_if_slow && (verdict.attempts > 1 ||
@@ -40,6 +42,7 @@ bool is_worth_printing(const verdict::Run& run, const verdict::Verdict& verdict,
   if (only_if_slow) return false;
   return verdict.outcome != verdict::Outcome::error || !run.roster().ranks.empty() ||
          run.roster().has_output || verdict.causes[0].site.line != 0 ||
+         verdict.causes[0].has_message("disk") || verdict.causes[0].has_message("memory") ||
          verdict.causes[0].subject.device;
 }
 
@@ -64,6 +67,7 @@ bool has_hidden_failure(const std::string& folder) {
   return std::ranges::any_of(inputs.processes, [&](const stacks::Process& process) {
     const bool is_inner_rank = process.placement.launcher > own.launcher ||
                                (process.placement.local_rank >= 0 && own.local_rank < 0);
+    if (process.is_aside) return is_workers_failure(process);
     return process.has_crashed() || (is_inner_rank && process.exit_status.value_or(0) != 0);
   });
 }

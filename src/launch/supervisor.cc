@@ -76,16 +76,20 @@ int Supervisor::run() {
 
 void Supervisor::watch() {
   const Seconds tick(silence_ || options_.timeout_s || peers_.fd() < 0 ? 0.1 : 1);
-  const Child::Signal signal =
-      child_->wait_for_signal(std::min(tick, system_.time_to_next()), peers_.fd());
+  const Child::Signal signal = child_->wait_for_signal(
+      std::min({tick, system_.time_to_next(), memory_.time_to_next()}), peers_.fd());
   if (signal.number == SIGTERM) pass_on_termination(signal.is_unpassed);
   if (signal.number == SIGINT || signal.number == SIGHUP) watch_.interrupted_ns = wall_clock_ns();
   if (child_->status()) return;
   peers_.update();
   tend_node();
+  // The OOM killer may take this process too.
+  const bool is_short_of_memory = memory_.look([&] { return child_->processes(); });
+  if (is_short_of_memory) system_.make_due();
   system_.look(child_->pid(),
                output_ != nullptr && !options_.progress.empty() ? output_->matches() : 0,
                peers_.view().members);
+  if (is_short_of_memory) system_.flush();
   serve_request();
   if (!child_->status() && options_.timeout_s &&
       Clock::now() - start_ > Seconds(*options_.timeout_s))
@@ -280,6 +284,7 @@ void Supervisor::wind_up() {
   job_.wait_status = *child_->status();
   if (oom_kills_)
     job_.oom_kills = static_cast<int32_t>(count_oom_kills().value_or(0) - *oom_kills_);
+  if (job_.oom_kills > 0) watch_.memory_limit = memory_.limit_hit();
   save_state();
   if (sampler_ && job_.wait_status != 0 && !is_concluded_) sampler_->sample_now();
   sampler_.reset();

@@ -5,6 +5,7 @@
 #include "launch/device_sampler.h"
 #include "launch/job_report.h"
 #include "launch/machine.h"
+#include "launch/memory_watch.h"
 #include "launch/output.h"
 #include "launch/run_folder.h"
 #include "launch/silence.h"
@@ -58,6 +59,7 @@ class Supervisor {
   record::Job job_;
   record::Watch watch_;
   SystemWatch system_{folder_};
+  MemoryWatch memory_{folder_};
   std::optional<Silence> silence_;
   std::vector<std::string> snapshots_;  // The names of its latest.
 

@@ -17,6 +17,7 @@ class SystemWatch {
   // seldom each writes.
   void look(int root, int64_t progress, int32_t neighbours);
   std::chrono::duration<double> time_to_next() const;
+  void make_due() { next_ = {}; }
   void flush();
 
   // The latest stretch in which each process stood still. That tells a rank that has been stuck for

@@ -52,7 +52,4 @@ std::vector<std::string> doubts_about_memory(const Profile& profile);
 // The ways in which a job that was to be profiled leaves no file.
 std::string why_no_heap_profile();
 
-// "512 B", "1.50 GiB".
-std::string bytes_text(double bytes);
-
 }  // namespace sonde::profile

@@ -73,7 +73,7 @@ class Report {
   size_t amount_width() const { return profile_.memory ? 10 : 8; }
 
   std::string amount(double value) const {
-    return fmt::format("{:>{}}", profile_.memory ? bytes_text(value) : fmt::format("{:.3f}", value),
+    return fmt::format("{:>{}}", profile_.memory ? size_text(value) : fmt::format("{:.3f}", value),
                        amount_width());
   }
 
@@ -136,14 +136,14 @@ class Report {
                   (has_ranks_ ? " of " + counted(profile_.members.size(), "rank") : "");
     text_ += fmt::format(
         "{}: {} held {}\n", options_.style.strong(printable(base_name(profile_.program))),
-        bytes_text(profile_.totals.seconds),
+        size_text(profile_.totals.seconds),
         memory.processes > 1 ? fmt::format("by {}, each at its own {}", processes, moment)
                              : fmt::format("at the {}", moment));
-    text_ += fmt::format(
-        "Sampling error: {}. Resident{}, with code and stacks: {}.\n",
-        memory.variance > 0 ? "about " + bytes_text(std::sqrt(memory.variance)) : "none",
-        memory.moment == Moment::peak ? " at most" : "",
-        bytes_text(static_cast<double>(memory.resident)));
+    text_ +=
+        fmt::format("Sampling error: {}. Resident{}, with code and stacks: {}.\n",
+                    memory.variance > 0 ? "about " + size_text(std::sqrt(memory.variance)) : "none",
+                    memory.moment == Moment::peak ? " at most" : "",
+                    size_text(static_cast<double>(memory.resident)));
   }
 
   void add_holdings() {

@@ -306,7 +306,8 @@ struct Watch {
   int64_t silence_ns = 0;      // The limit of --stall, while the job has been silent for longer.
   int64_t silent_since_ns = 0;
   uint32_t is_script = 0;  // The first process is a shell, whose status may hide a command's.
-  uint32_t reserved = 0;
+  enum MemoryLimit : uint32_t { unknown, cgroup, host };
+  MemoryLimit memory_limit = unknown;  // What the OOM kills that Job counts were for.
 };
 
 constexpr int64_t kHeartbeatNs = 60'000'000'000;

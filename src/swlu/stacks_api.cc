@@ -107,7 +107,7 @@ size_t format_without_names(std::span<const uint64_t> addresses, std::span<char>
     const char* end = std::to_chars(digits.begin(), digits.end(),
                                     addresses[i] - (module != nullptr ? module->bias : 0), 16)
                           .ptr;
-    agent::FixedText<512> line;
+    FixedText<512> line;
     line << "#" << i << " " << (module != nullptr ? module->path : "") << "+0x"
          << std::string_view(digits.data(), end) << "\n";
     size += line.view().copy(&out[size], out.size() - 1 - size);

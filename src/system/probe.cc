@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "job/runtimes.h"
+#include "system/memory.h"
 
 namespace sonde::system {
 namespace {
@@ -35,11 +36,11 @@ int64_t usable_cores() {
   return count > 0 ? count : sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+// Slurm sets it some levels above a task's own cgroup.
 int64_t memory_limit() {
-  const int64_t all = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return std::min(all,
-                  parse_integer(trim(cgroup_file("memory", "memory.max", "memory.limit_in_bytes")))
-                      .value_or(all));
+  const MemoryGauge gauge;
+  return gauge.has_cgroup_limit() ? gauge.cgroup_limit()
+                                  : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
 
 int64_t pressure_ns(const char* resource) {
@@ -60,23 +61,31 @@ int64_t network_errors() {
 
 }  // namespace
 
-std::string cgroup_file(std::string_view controller, std::string_view name,
-                        std::string_view old_name) {
+std::vector<CgroupFolder> cgroup_folders(std::string_view controller) {
+  std::vector<CgroupFolder> folders;
   const std::string groups = text_of("/proc/self/cgroup");
   for (const std::string_view line : split_lines(groups)) {
     const std::vector<std::string_view> fields = split(line, ':');
     const bool is_old =
         fields.size() > 2 && std::ranges::count(split(fields[1], ','), controller) > 0;
     if (!is_old && !line.starts_with("0::")) continue;
-    // Only some levels have the controller, and a container sees its own as the root.
     for (std::string path(line.substr(line.find(':', line.find(':') + 1) + 1));;
          path.erase(path.rfind('/'))) {
-      std::string content =
-          text_of(is_old ? fmt::format("/sys/fs/cgroup/{}{}/{}", controller, path, old_name)
-                         : fmt::format("/sys/fs/cgroup{}/{}", path, name));
-      if (!content.empty()) return content;
+      folders.push_back(
+          {fmt::format("/sys/fs/cgroup{}{}{}", is_old ? "/" : "", is_old ? controller : "", path),
+           is_old});
       if (path.find('/') == std::string::npos) break;
     }
+  }
+  return folders;
+}
+
+// Only some levels have the controller, and a container sees its own as the root.
+std::string cgroup_file(std::string_view controller, std::string_view name,
+                        std::string_view old_name) {
+  for (const auto& [folder, is_old] : cgroup_folders(controller)) {
+    std::string content = text_of(join_path(folder, is_old ? old_name : name));
+    if (!content.empty()) return content;
   }
   return {};
 }

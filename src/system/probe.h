@@ -4,10 +4,19 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "record/system.h"
 
 namespace sonde::system {
+
+struct CgroupFolder {
+  std::string path;     // It need not exist.
+  bool is_old = false;  // Of version 1.
+};
+
+// This process's cgroup, and then those above it.
+std::vector<CgroupFolder> cgroup_folders(std::string_view controller);
 
 // A file of this process's cgroup, or of the nearest one above that has it; empty if none has.
 // Version 1 keeps it under `controller`, and may call it `old_name`.

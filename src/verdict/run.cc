@@ -14,8 +14,11 @@
 #include "logs/read/sources.h"
 #include "record/layout.h"
 #include "stacks/analyze/findings.h"
+#include "stacks/resolve/variables.h"
 #include "trace/analyze/findings.h"
 #include "trace/read/formats.h"
+#include "verdict/exceptions.h"
+#include "verdict/memory.h"
 #include "verdict/missing.h"
 
 namespace sonde::verdict {
@@ -34,7 +37,8 @@ struct Run::Files {
   std::vector<File> systems;
   std::vector<File> names;
   std::vector<File> missing;
-  std::vector<File> profiles;    // With their slices.
+  std::vector<File> profiles;  // With their slices.
+  std::vector<File> heaps;
   std::vector<File> companions;  // What belongs beside a log or a trace.
   bool dumps_only = false;
   std::vector<std::string>& errors;
@@ -114,6 +118,7 @@ struct Run::Files {
     if (part == record::Part::comm) return take(records, file);
     if (part == record::Part::names) return take(names, file);
     if (part == record::Part::missing) return take(missing, file);
+    if (part == record::Part::heap) return take(heaps, file);
     if (part == record::Part::system) return take(systems, file);
     if (part == record::Part::profile || file.name().ends_with(record::kSlicesSuffix))
       return take(profiles, file);
@@ -135,7 +140,8 @@ logs::Recorded recorded_ending(const std::vector<job::Finding>& findings,
     return std::ranges::count(findings, kind, &job::Finding::kind) > 0;
   };
   if (!has(job::Kind::job_failed)) return logs::Recorded::nothing;
-  const bool is_lone_exit = roster.ranks.size() <= 1 && has(job::Kind::exited) &&
+  const bool is_lone_exit = roster.ranks.size() <= 1 &&
+                            (has(job::Kind::exited) || has(job::Kind::raised)) &&
                             !has(job::Kind::crashed) && !has(job::Kind::aborted);
   return is_lone_exit ? logs::Recorded::lone_exit : logs::Recorded::failure;
 }
@@ -174,6 +180,7 @@ Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warni
   add(find_missing(files.missing, stacks_));
   add_records(files, warnings);
   add_flights(files);
+  if (options.dumps_only) add_exceptions(options, warnings);
   if (options.dumps_only) return;
   if (!options.reads_logs) files.logs = files.traces = files.foreign_traces = {};
   for (const auto* list : {&files.traces, &files.foreign_traces}) {
@@ -182,7 +189,9 @@ Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warni
     }
   }
   add_logs(files, options, warnings);
+  add_exceptions(options, warnings);
   add_samples(files, warnings);
+  explain_memory(*this, files.heaps, findings_, warnings);
   profiles_ = std::move(files.profiles);
 }
 
@@ -200,6 +209,10 @@ void Run::add_stacks(stacks::Inputs inputs, stacks::Resolver& resolver, const Ru
                      Warnings& warnings) {
   std::ranges::move(inputs.errors, std::back_inserter(errors_));
   resolver.resolve(inputs.processes);
+  for (stacks::Process& process : inputs.processes) {
+    if (!options.analysis.reads_values) process.values.reset();
+  }
+  stacks::read_variables(inputs.processes, resolver);
   stacks_ = stacks::analyze(std::move(inputs.processes), options.analysis);
   add_warnings(stacks_, warnings);
   findings_ = stacks::findings_of(stacks_);
@@ -259,6 +272,12 @@ void Run::add_logs(const Files& files, const RunOptions& options, Warnings& warn
   stacks_.roster.has_output = !logs_.scan.files.empty();
   find_kernel_source(logs_, options.paths, warnings);
   add(logs::findings_of(logs_, *rules_, roster()));
+}
+
+void Run::add_exceptions(const RunOptions& options, Warnings& warnings) {
+  if (std::ranges::count(findings_, job::Kind::raised, &job::Finding::kind) == 0) return;
+  if (!rules_) rules_ = std::make_unique<logs::Rules>(options.rule_files, warnings);
+  interpret_exceptions(*rules_, roster(), findings_);
 }
 
 void Run::add_samples(const Files& files, Warnings& warnings) {

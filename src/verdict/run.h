@@ -66,6 +66,7 @@ class Run {
   void add_records(const Files& files, Warnings& warnings);
   void add_flights(const Files& files);
   void add_logs(const Files& files, const RunOptions& options, Warnings& warnings);
+  void add_exceptions(const RunOptions& options, Warnings& warnings);
   void add_samples(const Files& files, Warnings& warnings);
   void add(std::vector<job::Finding> findings);
 

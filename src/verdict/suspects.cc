@@ -33,7 +33,8 @@ stacks::Suspects find_suspects(const Run& run) {
     suspects.list.push_back({suspect.subject, job::render(why_of(suspect, verdict))});
   for (const Finding& finding : verdict.context) {
     const bool is_note =
-        finding.kind == Kind::unheard || finding.kind == Kind::collectives_finished ||
+        finding.kind == Kind::unheard || finding.kind == Kind::values_differ ||
+        finding.kind == Kind::collectives_finished ||
         (suspects.list.empty() && finding.kind == Kind::working && !finding.subject.ranks.empty());
     if (is_note) suspects.notes.push_back(sentence(finding, Language::english));
   }

@@ -35,6 +35,11 @@ class Joiner {
 bool is_worth_showing(const Finding& finding, const Verdict& verdict) {
   if (is(finding, Kind::no_oom_kill))
     return !verdict.causes.empty() && is(verdict.causes[0], Kind::sigkilled, Kind::vanished);
+  if (is(finding, Kind::memory_grew, Kind::memory_held, Kind::near_memory_limit) ||
+      is_relaying(finding))
+    return false;
+  if (is(finding, Kind::values_differ))
+    return verdict.outcome != Outcome::ok || verdict.state != State::ended;
   if (is(finding, Kind::finished)) return verdict.outcome != Outcome::ok;
   const bool passes_signal_on = is(finding, Kind::crashed, Kind::sigkilled) &&
                                 finding.basis == job::Basis::inferred &&
@@ -48,7 +53,7 @@ bool is_worth_showing(const Finding& finding, const Verdict& verdict) {
 bool is_worth_showing_on_success(const Finding& finding) {
   return is_missing_part(finding.kind) || finding.kind_class() == KindClass::hardware ||
          finding.kind_class() == KindClass::printed || finding.kind_class() == KindClass::order ||
-         is_crash(finding) || is(finding, Kind::oom_kill);
+         is_crash(finding) || is(finding, Kind::oom_kill, Kind::worker_failed, Kind::thread_failed);
 }
 
 // The job did not fail with what it outlived.
@@ -115,8 +120,10 @@ class Assembly {
         finding.subject.host = host->second;
       causes.add(finding);
       origins_.insert(origin);
-      if (!finding.subject.is_helper) culprits_.add(finding.subject.ranks);
-      if (are_suspects && (!finding.subject.ranks.empty() || finding.subject.pid))
+      if (!finding.subject.is_helper && finding.kind_class() != KindClass::remark)
+        culprits_.add(finding.subject.ranks);
+      if (are_suspects && finding.kind_class() != KindClass::remark &&
+          (!finding.subject.ranks.empty() || finding.subject.pid))
         verdict_.suspects.push_back(finding);
     }
     verdict_.causes = causes.finish();
@@ -218,6 +225,9 @@ class Assembly {
         (verdict_.causes.size() == 1 || !is(verdict_.causes.back(), Kind::waits_for_lock));
     if (explanation_.support == Explanation::none || is_everyone) return;
     if (!subject.ranks.empty()) verdict_.rank = subject.ranks.first();
+    const auto grown = std::ranges::find(verdict_.causes, Kind::memory_grew, &Finding::kind);
+    if (grown != verdict_.causes.end() && grown->subject.ranks.size() == 1)
+      verdict_.rank = grown->subject.ranks.first();
     verdict_.host = subject.host;
   }
 
@@ -262,7 +272,8 @@ class Assembly {
   bool lacks_reason() const {
     const auto is_printed = [](const Finding& f) { return f.basis == job::Basis::printed; };
     return verdict_.outcome == Outcome::error && !verdict_.causes[0].site.is_known() &&
-           !roster_.has_output && std::ranges::none_of(findings_, is_printed);
+           !has_own_words(verdict_.causes[0]) && !roster_.has_output &&
+           std::ranges::none_of(findings_, is_printed);
   }
 
   void add_advice() {

@@ -11,6 +11,7 @@ import pytest
 from support import SONDE, build, running, wait_until
 
 MODES = {
+    "memory": ["--profile-memory"],
     "plain": [],
     "log": ["--log"],
     "stall": ["--stall=60", "--kill"],

@@ -186,7 +186,7 @@ void on_buffer_full(CUcontext context, uint32_t stream, uint8_t* buffer, size_t 
 
 bool is_job_ending() {
   for (const char* claim : {"/claim-timeout", "/claim-failure"}) {
-    agent::FixedText<4096> path;
+    FixedText<4096> path;
     if (access((path << getenv(record::kFolderVariable) << claim).c_str(), F_OK) == 0) return true;
   }
   return false;

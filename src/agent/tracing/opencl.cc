@@ -58,7 +58,7 @@ Event kernel_event(cl_kernel kernel, cl_uint dimensions, const size_t* global,
   if (next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr) !=
       CL_SUCCESS)
     name[0] = '\0';
-  agent::FixedText<192> sizes;
+  FixedText<192> sizes;
   for (const auto& [key, values] : {std::pair("\"global\":[", global), {"\"local\":[", local}}) {
     if (values == nullptr || dimensions == 0) continue;
     sizes << (sizes.view().empty() ? "{" : ",") << key << values[0];

@@ -26,10 +26,10 @@ constexpr size_t kTextSlots = size_t{1} << 19;
 // Set once, when the library is loaded.
 record::TraceSettings settings;
 int32_t rank = -1;
-agent::FixedText<4096> folder;
+FixedText<4096> folder;
 
 pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-agent::FixedText<4096 + 128> stem;
+FixedText<4096 + 128> stem;
 std::atomic<TraceHeader*> mapped;
 std::atomic<uint64_t> allocated;  // Slots that have room on the disk.
 std::atomic<bool> has_failed;

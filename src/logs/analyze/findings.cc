@@ -54,6 +54,13 @@ job::Message meaning_of(const Event& event) {
            {"code", event.code.size() <= 12 ? event.code : ""}}};
 }
 
+job::Message advice_of(const Event& event, const Rules& rules) {
+  if (!event.rule->is_known()) return {};
+  return {"rule-advice",
+          {{"advice", rules.advice_for(*event.rule)},
+           {"general", job::nested({"category." + event.rule->category + ".advice"})}}};
+}
+
 class FindingMaker {
  public:
   FindingMaker(const Diagnosis& diagnosis, const Rules& rules, const job::Roster& roster)
@@ -94,7 +101,7 @@ class FindingMaker {
             .subject = subject_of(event),
             .arguments = {{"text", quotation(event.message, kind == Kind::printed_peer_loss)},
                           {"meaning", job::nested(meaning_of(event))},
-                          {"advice", job::nested(advice_of(event))},
+                          {"advice", job::nested(advice_of(event, rules_))},
                           {"device", is_cause ? site_text(diagnosis_) : ""}},
             .site = event.frame,
             .basis = job::Basis::printed,
@@ -122,13 +129,6 @@ class FindingMaker {
     if (const auto host = roster_.hosts.find(event.rank.value_or(-1)); host != roster_.hosts.end())
       subject.host = host->second;
     return subject;
-  }
-
-  job::Message advice_of(const Event& event) const {
-    if (!event.rule->is_known()) return {};
-    return {"rule-advice",
-            {{"advice", rules_.advice_for(*event.rule)},
-             {"general", job::nested({"category." + event.rule->category + ".advice"})}}};
   }
 
   // A process takes a while to die of an exception, and may print as it does. PyTorch labels only
@@ -212,6 +212,21 @@ void add_ending(const Diagnosis& diagnosis, const FindingMaker& maker,
 }
 
 }  // namespace
+
+Finding finding_of_line(std::string_view text, const Rules& rules) {
+  const Match match = rules.match(text, text);
+  Event event{{}, match.rule, match.code, "", Severity::fatal};
+  event.message = text;
+  event.is_final = event.is_exception = event.is_traceback = true;
+  Finding finding{.kind = match.rule != nullptr ? kind_of(event) : Kind::printed_exception,
+                  .arguments = {{"text", quotation(text, true)}},
+                  .basis = job::Basis::printed,
+                  .signature = std::string(text.substr(0, text.find(':')))};
+  if (match.rule == nullptr || match.rule->role < Role::cause) return finding;
+  finding.arguments.push_back({"meaning", job::nested(meaning_of(event))});
+  finding.arguments.push_back({"advice", job::nested(advice_of(event, rules))});
+  return finding;
+}
 
 std::vector<Finding> findings_of(const Diagnosis& diagnosis, const Rules& rules,
                                  const job::Roster& roster) {

@@ -104,6 +104,7 @@ class DifferenceFinder {
             {"function", function.substr(0, function.find('(', 1))},
             {"value", std::string(value)},
             {"usual", std::string(usual)},
+            {"is_pair", int64_t{readings.count == 2}},
             {"own", job::RankSet(readings.ranks.at(value))},
             {"others", job::nested(are_all ? job::Message{"values.others"}
                                            : job::Message{"values.ranks", {{"ranks", others}}})}}};

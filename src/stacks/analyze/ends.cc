@@ -155,15 +155,14 @@ class EndFinder {
     const Process& exit = *found->second;
     const record::Reason reason = exit.failure->reason;
     const auto job_end = job_ends_.find(process.host);
-    const std::optional<int64_t> end_ns = process.has_crashed() ? process.time_ns
-                                          : process.sigterm_ns  ? process.sigterm_ns
-                                          : job_end != job_ends_.end()
-                                              ? std::optional(job_end->second)
-                                              : std::nullopt;
+    const int64_t end_ns =
+        process.has_crashed()
+            ? process.time_ns.value_or(INT64_MAX)
+            : process.sigterm_ns.value_or(job_end != job_ends_.end() ? job_end->second : INT64_MAX);
     const bool is_final =
         process.exit_status || reason == record::Reason::failing_exit ||
         (reason == record::Reason::uncaught_exception && unwind::is_python_binary(process.program));
-    return is_final || (end_ns && *end_ns - *exit.time_ns < kSoonNs) ? &exit : nullptr;
+    return is_final || end_ns - *exit.time_ns < kSoonNs ? &exit : nullptr;
   }
 
   static void note_idleness(const Process& process, Finding& finding) {

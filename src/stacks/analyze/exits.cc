@@ -87,6 +87,14 @@ void describe_exception(const Process& exit, const Exception& exception, Finding
   }
   finding.arguments.push_back({"exception", exception_text(exception)});
   finding.arguments.push_back({"chain", std::move(chain)});
+  const auto is_communication = [](const Frame& frame) {
+    return frame.levels->back().file.find("/distributed/") != std::string::npos;
+  };
+  if (find_wait(exit, exception.traceback) ||
+      std::ranges::any_of(std::span(exception.traceback.frames)
+                              .first(first_frame_of(exit, exception.traceback, job::Owner::user)),
+                          is_communication))
+    finding.arguments.push_back({"in_communication", int64_t{1}});
   if (is_relaying(exception)) finding.arguments.push_back({"relays", int64_t{1}});
 }
 

@@ -86,6 +86,9 @@ class JobStates {
 
   void add_oom_count() {
     if (job_.oom_kills > 0) add(Kind::oom_kill, 0, {{"kills", int64_t{job_.oom_kills}}});
+    if (job_.oom_kills > 0 && watch_.memory_limit != record::Watch::unknown)
+      findings_.back().arguments.push_back(
+          {"is_cgroups", int64_t{watch_.memory_limit == record::Watch::cgroup}});
     if (job_.oom_kills == 0) add(Kind::no_oom_kill, 0);
   }
 

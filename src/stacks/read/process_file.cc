@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "record/profile.h"
 #include "stacks/read/failure_records.h"
 #include "stacks/read/snapshot_records.h"
 #include "unwind/machine.h"
@@ -184,7 +185,9 @@ void date_from_handover(Records earlier, Process& process) {
 }
 
 bool is_agents(const Process& process, const Frame& frame) {
-  return frame.module >= 0 && process.modules[frame.module].path.ends_with(record::kAgentName);
+  const std::string_view name =
+      frame.module >= 0 ? base_name(process.modules[frame.module].path) : "";
+  return name == record::kAgentName || name == record::kHeapLibraryName;
 }
 
 // Its wrappers of the C library's and of Python's functions stand between two frames of the job's.

@@ -93,6 +93,43 @@ void add_waiting_parent(const Findings& relevant, Explanation& waits) {
   if (parents.size() == 1) waits.add(*parents[0]);
 }
 
+// A worker or a thread that has died leaves its owner waiting.
+void add_failed_worker(const Findings& relevant, Explanation& waits) {
+  if (waits.causes.empty()) return;
+  const job::Subject suspect = waits.causes[0].finding.subject;
+  const auto dead = std::ranges::find_if(relevant, [&](const Finding* f) {
+    return is(*f, Kind::worker_failed, Kind::thread_failed) && f->subject.ranks == suspect.ranks;
+  });
+  if (dead != relevant.end()) waits.add(**dead);
+}
+
+// A kill that nothing explains may be the OOM killer's, if memory was running out just before.
+bool is_for_lack_of_memory(const Finding& cause, const Findings& relevant) {
+  constexpr int64_t kShortlyBefore = 120 * kSecond;
+  if (is(cause, Kind::out_of_memory, Kind::printed_oom_kill) || cause.has_message("memory"))
+    return true;
+  const Finding* alarm = first_of(relevant, Kind::near_memory_limit);
+  return is(cause, Kind::sigkilled, Kind::vanished, Kind::job_lost) && alarm != nullptr &&
+         first_of(relevant, Kind::no_oom_kill) == nullptr &&
+         cause.when.end_ns.value_or(0) - *alarm->when.end_ns < kShortlyBefore;
+}
+
+// The killer takes the largest process, which need not be the one that grew.
+void add_memory_use(const Findings& relevant, Explanation& explanation) {
+  if (explanation.causes.empty() || !is_for_lack_of_memory(explanation.causes[0].finding, relevant))
+    return;
+  const Findings grown =
+      select(relevant, [](const Finding& f) { return is(f, Kind::memory_grew); });
+  const bool has_site = explanation.causes[0].finding.site.is_known();
+  for (const Finding* finding : grown) explanation.add(*finding);
+  const Findings places = select(relevant, [&](const Finding& f) {
+    return is(f, Kind::near_memory_limit) && !has_site &&
+           (grown.empty() || f.subject.pid == grown[0]->subject.pid);
+  });
+  if (!places.empty()) explanation.add(*places[0]);
+  if (const Finding* holder = first_of(relevant, Kind::memory_held)) explanation.add(*holder);
+}
+
 // Only victims, a launcher's status or a log's vaguer lines are left.
 Explanation describe_failure(const Ending& ending, const Findings& relevant) {
   Explanation explanation;
@@ -148,16 +185,7 @@ Explanation describe_failure(const Ending& ending, const Findings& relevant) {
   return explanation;
 }
 
-}  // namespace
-
-RankSet ranks_of(const Findings& findings) {
-  std::vector<int64_t> ranks;
-  for (const Finding* finding : findings)
-    finding->subject.ranks.for_each([&](int64_t rank) { ranks.push_back(rank); });
-  return RankSet(std::move(ranks));
-}
-
-Explanation explain(const Roster& roster, const Ending& ending, const Findings& relevant) {
+Explanation explain_ending(const Roster& roster, const Ending& ending, const Findings& relevant) {
   std::optional<Explanation> failure = explain_failure(roster, ending, relevant);
   if (failure && (failure->support != Explanation::none || failure->has_crashed))
     return std::move(*failure);
@@ -170,7 +198,23 @@ Explanation explain(const Roster& roster, const Ending& ending, const Findings& 
   weigh_brief_look(ending, relevant, waits);
   add_printed_error(relevant, waits);
   add_waiting_parent(relevant, waits);
+  add_failed_worker(relevant, waits);
   return waits;
+}
+
+}  // namespace
+
+RankSet ranks_of(const Findings& findings) {
+  std::vector<int64_t> ranks;
+  for (const Finding* finding : findings)
+    finding->subject.ranks.for_each([&](int64_t rank) { ranks.push_back(rank); });
+  return RankSet(std::move(ranks));
+}
+
+Explanation explain(const Roster& roster, const Ending& ending, const Findings& relevant) {
+  Explanation explanation = explain_ending(roster, ending, relevant);
+  add_memory_use(relevant, explanation);
+  return explanation;
 }
 
 }  // namespace sonde::verdict

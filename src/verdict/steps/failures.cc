@@ -14,10 +14,7 @@ bool is_fault(const Finding* end) {
   return end != nullptr && is(*end, Kind::crashed) && end->basis == job::Basis::recorded;
 }
 
-bool is_known_to_a_rule(const Finding& error) {
-  const auto* meaning = error.argument<std::vector<Message>>("meaning");
-  return meaning != nullptr && !meaning->empty();
-}
+bool is_known_to_a_rule(const Finding& error) { return error.has_message("meaning"); }
 
 Explanation explanation_of(const Findings& causes, Explanation::Support support,
                            Message doubt = {}) {
@@ -48,10 +45,12 @@ class FailureSearch {
 
  private:
   // Where there are ranks, a launcher's status only repeats theirs.
+  // So does its exception, or a later command's, where a rank has died without a record.
   void order_ends() {
+    const bool has_lost_rank = !vanished_.empty() && are_few(vanished_);
     ends_ = select(relevant_, [&](const Finding& f) {
-      const bool is_launchers =
-          f.subject.ranks.empty() && !roster_.ranks.empty() && !explains_itself(f);
+      const bool is_launchers = f.subject.ranks.empty() && !roster_.ranks.empty() &&
+                                (!explains_itself(f) || (has_lost_rank && !is_crash(f)));
       return f.kind_class() == KindClass::end && !is(f, Kind::vanished) && !is_launchers;
     });
     std::ranges::stable_sort(ends_, {}, time_of);
@@ -65,6 +64,15 @@ class FailureSearch {
     if (own != ends_.end() &&
         (!(*own)->when.end_ns || ((*own)->subject.host != first_->subject.host &&
                                   time_of(*own) - kClockSkew < time_of(first_))))
+      first_ = *own;
+    // A rank that cleans up before its exception ends it outlasts the peers that have lost it.
+    const auto is_victims = [&](const Finding* end) {
+      return is(*end, Kind::aborted_in_communication) || is_relaying(*end) ||
+             (!explains_itself(*end) && printed_victims_.intersects(end->subject.ranks));
+    };
+    if (own != ends_.end() && is(**own, Kind::raised) &&
+        std::all_of(ends_.begin(), own, is_victims) &&
+        first_of(relevant_, Kind::printed_timeout) == nullptr)
       first_ = *own;
   }
 
@@ -130,6 +138,8 @@ class FailureSearch {
     const Finding* error = own_error();
     if (device == nullptr || !has_failed() || is_fault(first_) ||
         (ending_.how == Ending::cancelled && first_ == nullptr) ||
+        (first_ != nullptr && is(*first_, Kind::raised) && explains_itself(*first_) &&
+         !is_known_to_a_rule(*first_)) ||
         (error != nullptr && is(*error, Kind::printed_exception) && !is_known_to_a_rule(*error)))
       return std::nullopt;
     return explanation_of({device}, Explanation::leading);
@@ -141,7 +151,9 @@ class FailureSearch {
     const bool may_be_reaction = !is_fault(first_);
     if (may_be_reaction && error != nullptr && is(*error, Kind::printed_device_error))
       return std::nullopt;
-    if (may_be_reaction && printed_victims_.intersects(first_->subject.ranks)) return std::nullopt;
+    if (may_be_reaction && !is(*first_, Kind::raised) &&
+        printed_victims_.intersects(first_->subject.ranks))
+      return std::nullopt;
     const Findings alike = ends_like(*first_);
     const auto is_rival = [&](const Finding* end) {
       return explains_itself(*end) && end->subject.host != first_->subject.host &&
@@ -179,7 +191,7 @@ class FailureSearch {
   // A script that fails with a status of its own may have got over an earlier command's crash.
   void weigh_later_exit(Explanation& explanation) const {
     const auto later = std::ranges::find_if(relevant_, [&](const Finding* f) {
-      return is(*f, Kind::exited) && f->subject.ranks == first_->subject.ranks &&
+      return is(*f, Kind::exited, Kind::raised) && f->subject.ranks == first_->subject.ranks &&
              f->subject.pid != first_->subject.pid && f->when.end_ns > first_->when.end_ns;
     });
     if (later == relevant_.end() || !first_->when.end_ns) return;
@@ -204,6 +216,7 @@ class FailureSearch {
   }
 
   void add_last_words(Explanation& explanation, const Finding& end) const {
+    if (has_own_words(end) && !is_relaying(end)) return;
     for (const Kind kind :
          {Kind::printed_exception, Kind::printed_error, Kind::printed_crash, Kind::printed_hint}) {
       if (kind == Kind::printed_crash && is_crash(end)) continue;
@@ -350,7 +363,8 @@ class FailureSearch {
     if (first_ == nullptr) return std::nullopt;
     const Finding* end = is(*first_, Kind::aborted_in_communication) ? first_ : first_unexplained();
     if (is_victim(*end)) return std::nullopt;
-    const bool is_alone = roster_.ranks.size() <= 1 && end->basis == job::Basis::recorded;
+    const bool is_alone =
+        roster_.ranks.size() <= 1 && end->basis == job::Basis::recorded && !is_relaying(*end);
     Explanation explanation =
         explanation_of(is(*end, Kind::exited_in_call) ? ends_like(*end) : Findings{end},
                        is_alone ? Explanation::sole : Explanation::leading);

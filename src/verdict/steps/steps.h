@@ -118,10 +118,21 @@ inline bool is_out_of_step(const Finding& finding) {
   return finding.kind >= Kind::called_other && finding.kind <= Kind::waits_alone;
 }
 
+// An exception that only reports the failure of another process.
+inline bool is_relaying(const Finding& end) { return end.argument<int64_t>("relays") != nullptr; }
+
+// It has the message with which its process ended, so a log adds nothing.
+inline bool has_own_words(const Finding& end) {
+  return is(end, Kind::raised, Kind::sanitizer_error) ||
+         end.argument<std::string>("words") != nullptr || end.has_message("mistake");
+}
+
 // An end whose record shows where the process itself went wrong or gave up.
 inline bool explains_itself(const Finding& end) {
   return (is(end, Kind::crashed, Kind::aborted) && end.basis == job::Basis::recorded) ||
-         is(end, Kind::called_abort) || (is(end, Kind::exited) && end.site.is_known());
+         is(end, Kind::called_abort, Kind::sanitizer_error) ||
+         (is(end, Kind::exited) && end.site.is_known()) ||
+         (is(end, Kind::raised) && !is_relaying(end)) || end.has_message("mistake");
 }
 
 }  // namespace sonde::verdict

@@ -12,6 +12,9 @@ constexpr size_t kMostOfRole = 1000;
 Json finding_json(const Finding& finding, const char* role, Language language) {
   constexpr const char* kBases[] = {"recorded", "inferred", "printed"};
   const auto& [file, line] = finding.source;
+  Json variables = Json::array();
+  for (const auto& [name, type, text] : finding.site.values)
+    variables.push_back({{"name", name}, {"type", type}, {"value", text ? Json(*text) : Json()}});
   return {{"kind", job::kind_name(finding.kind)},
           {"role", role},
           {"basis", kBases[static_cast<size_t>(finding.basis)]},
@@ -21,7 +24,8 @@ Json finding_json(const Finding& finding, const char* role, Language language) {
           {"source", or_null(line == 0 ? file : fmt::format("{}:{}", file, line))},
           {"function", or_null(finding.site.function)},
           {"file", or_null(finding.site.file)},
-          {"line", unless_zero(finding.site.line)}};
+          {"line", unless_zero(finding.site.line)},
+          {"variables", variables}};
 }
 
 Json slow_json(const Slow& slow) {

@@ -32,7 +32,7 @@ std::string sentence(const Message& message, Language language) {
 }
 
 Sentences sentences_of(const Verdict& verdict, Language language) {
-  constexpr size_t kMostCauses = 3;
+  constexpr size_t kMostCauses = 4;
   constexpr size_t kMostOthers = 40;
   Sentences all;
   if (!verdict.headline.key.empty()) all.summary.push_back(sentence(verdict.headline, language));

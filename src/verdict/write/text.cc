@@ -24,7 +24,7 @@ std::string stack_part(const Run& run, const Verdict& verdict, const TextOptions
     job::Subject subject = cause.subject;
     subject.ranks =
         RankSet::of(subject.ranks.empty() ? std::nullopt : std::optional(subject.ranks.first()));
-    if (process->rank && !process->is_aside) subject.ranks = {*process->rank};
+    if (process->rank) subject.ranks = {*process->rank};
     subject.processes = 1;
     const Message title{"title.stack", {{"subject", job::nested(subject_message(subject))}}};
     return options.style.strong(job::render(title, options.language)) + '\n' +
@@ -39,7 +39,12 @@ bool belongs_in_verdict(const Finding& finding, const Verdict& verdict) {
   if (finding.kind_class() == KindClass::position && finding.kind != Kind::finished)
     return finding.kind == Kind::unheard ? verdict.outcome == Outcome::hang
                                          : !has_stack_cause && verdict.rank == std::nullopt;
-  if (finding.kind == Kind::crashed || finding.kind == Kind::aborted)
+  if (finding.kind == Kind::values_differ)
+    return verdict.rank ? finding.subject.ranks.contains(*verdict.rank) ||
+                              *finding.argument<int64_t>("is_pair") != 0
+                        : verdict.outcome == Outcome::hang;
+  if (finding.kind == Kind::crashed || finding.kind == Kind::worker_failed ||
+      finding.kind == Kind::thread_failed || finding.kind == Kind::aborted)
     return verdict.outcome == Outcome::ok;
   return is_missing_part(finding.kind) || finding.kind_class() == KindClass::hardware ||
          finding.kind == Kind::timeout_order ||
@@ -89,7 +94,8 @@ std::string verdict_text(const Run& run, const Verdict& verdict, const TextOptio
   }
   text += stack_part(run, verdict, options) + title(verdict, options);
   for (const std::string& line : lines) text += paragraph(line, options.width);
-  const bool has_stacks = !run.stacks().groups.empty() || !run.stacks().members.empty();
+  const bool has_stacks =
+      !run.stacks().groups.empty() || !run.stacks().exits.empty() || !run.stacks().members.empty();
   const char* hint = !options.with_evidence ? (has_stacks ? "hint.both" : "hint.report")
                      : has_stacks           ? "hint.stacks"
                                             : nullptr;
