@@ -16,6 +16,7 @@ import stackcores
 import stacks
 import symbolizer
 import traces
+import values
 import verdict
 import viewer
 
@@ -26,6 +27,7 @@ BENCHMARKS = {
         symbolizer,
         stackcores,
         stacks,
+        values,
         profiler,
         comm,
         nodes,

@@ -14,7 +14,7 @@ add_library(sonde_sampler OBJECT resume.cc sampling/call_tree.cc sampling/module
             sampling/stack_taker.cc sampling/thread_clock.cc sampling/tree_writer.cc)
 target_link_libraries(sonde_sampler PUBLIC sonde_own_stack)
 
-add_library(sonde_agent SHARED capture.cc circumstances.cc commands.cc dispositions.cc faults.cc
+add_library(sonde_agent SHARED capture.cc children.cc circumstances.cc commands.cc dispositions.cc faults.cc
             handler.cc journal.cc late_rank.cc masks.cc profiling.cc python_ends.cc sanitizers.cc
             snapshot_writer.cc start.cc thread_start.cc threads.cc writes.cc)
 target_link_libraries(sonde_agent PRIVATE sonde_sampler sonde_own_stack dl pthread)

@@ -105,13 +105,14 @@ void with_own_stack(const Work& work) {
   set_signal_mask(mask);
 }
 
-void write_own_end(const unwind::Registers& own, record::Snapshot header, uint64_t exception = 0) {
+void write_own_end(const unwind::Registers& own, record::Snapshot header,
+                   const Extras& extras = {}) {
   if (header.reason == record::Reason::failing_exit &&
       exit_recorded_in.exchange(own_pid()) == own_pid())
     return;
   if (!is_first_process()) open_commands_file();
   Journal journal;
-  write_own_stack(journal, header, own, {.exception = exception});
+  write_own_stack(journal, header, own, extras);
 }
 
 }  // namespace
@@ -222,9 +223,11 @@ void record_last_words(const record::LastWords& words, std::string_view text) {
   });
 }
 
-void record_python_end(record::Reason reason, uint64_t exception, int32_t status) {
-  with_own_stack(
-      [&](const unwind::Registers& own) { write_own_end(own, {0, reason, status}, exception); });
+void record_python_end(record::Reason reason, uint64_t exception, int32_t status,
+                       std::string_view words) {
+  with_own_stack([&](const unwind::Registers& own) {
+    write_own_end(own, {0, reason, status}, {.exception = exception, .words = words});
+  });
 }
 
 }  // namespace sonde::agent

@@ -39,6 +39,7 @@ void record_exit(int status);
 // For a runtime that ends the process without exit().
 void record_last_words(const record::LastWords& words, std::string_view text);
 
-void record_python_end(record::Reason reason, uint64_t exception, int32_t status);
+void record_python_end(record::Reason reason, uint64_t exception, int32_t status,
+                       std::string_view words);
 
 }  // namespace sonde::agent

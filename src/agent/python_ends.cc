@@ -68,14 +68,15 @@ uint64_t handled() {
 }
 
 // A program may catch SystemExit, or lose threads, again and again.
-void record_end(Reason reason, uint64_t exception, int32_t status = 0) {
+void record_end(Reason reason, uint64_t exception, int32_t status = 0,
+                std::string_view words = {}) {
   static std::array<int, 2> left = {16, 4};
   const bool is_repeat =
       reason == Reason::uncaught_exception && std::exchange(last_recorded, exception) == exception;
   if (is_repeat || !owns_memory()) return;
   if (reason != Reason::uncaught_exception && --left[reason == Reason::thread_failed ? 1 : 0] < 0)
     return;
-  record_python_end(reason, exception, status);
+  record_python_end(reason, exception, status, words);
 }
 
 // What is not a number is printed, and gives status 1.
@@ -89,7 +90,10 @@ void note_exit_request(uint64_t argument) {
     status = text.view() == "True" ? 1 : 0;
     std::from_chars(text.view().begin(), text.view().end(), status);
   }
-  if ((status & 0xff) != 0) record_end(Reason::exit_requested, handled(), status & 0xff);
+  std::array<char, 512> buffer;
+  const std::string_view words =
+      objects.is(argument, PythonObjects::string) ? python.text(trusted, argument, buffer) : "";
+  if ((status & 0xff) != 0) record_end(Reason::exit_requested, handled(), status & 0xff, words);
 }
 
 void before_exit(uint64_t arguments, uint64_t count) {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "agent/children.h"
 #include "agent/circumstances.h"
 #include "agent/faults.h"
 #include "agent/writes.h"
@@ -61,6 +62,10 @@ class SnapshotWriter {
     write_circumstances(
         journal_, fault && fault->signal == SIGILL ? fault->registers.values[kMachine.pc] : 0);
     write_fortran_message(journal_);
+    write_failed_child(journal_, header_.signal);
+    if (!extras_.words.empty())
+      journal_.add(record::LastWords{record::LastWords::python},
+                   {record::terminated(extras_.words)});
     if (extras_.exception == 0) {
       recorder.add_reasons(own_, own_tid());
     } else {

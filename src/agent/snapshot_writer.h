@@ -15,6 +15,7 @@ struct Extras {
   const ucontext_t* context = nullptr;  // Of this thread, if a signal has interrupted it.
   uint64_t exception = 0;               // Python's.
   bool has_values = true;
+  std::string_view words;  // What sys.exit() was given to print; NUL-terminated.
 };
 
 // Writes one snapshot's records, the most valuable first. For the holder of the capture lock.

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "agent/capture.h"
+#include "agent/children.h"
 #include "agent/collectives.h"
 #include "agent/dispositions.h"
 #include "agent/handler.h"
@@ -31,6 +32,7 @@ Next<void(int)> next_raw_exit("_exit");
   set_up_late_rank();
   next_exit.get();
   next_raw_exit.get();
+  set_up_children();
   set_up_writes(environment);
   if (!set_up_journal(environment)) return;
   set_up_threads();

@@ -26,7 +26,14 @@ size_t printable_length(std::string_view text) {
     if ((c & 0xc0) != 0x80) return 0;
   }
   const bool is_c1_control = first == 0xc2 && static_cast<uint8_t>(text[1]) < 0xa0;
-  return is_c1_control ? 0 : length;
+  const std::string_view whole = text.substr(0, length);
+  const bool is_surrogate = first == 0xed && static_cast<uint8_t>(text[1]) >= 0xa0;
+  // These would reorder the text around them.
+  const bool sets_direction = (whole >= "\xe2\x80\xaa" &&
+                               whole <= "\xe2\x80\xae") ||  // NOLINT(misc-misleading-bidirectional)
+                              (whole >= "\xe2\x81\xa6" &&
+                               whole <= "\xe2\x81\xa9");  // NOLINT(misc-misleading-bidirectional)
+  return is_c1_control || is_surrogate || sets_direction ? 0 : length;
 }
 
 }  // namespace

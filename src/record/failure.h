@@ -29,6 +29,7 @@ struct LastWords {
   enum Speaker : uint32_t {
     libc,
     fortran,
+    python,
     sanitizer,
     mpi_launcher,  // The process asks its launcher to end the job, with this code.
   };
@@ -52,6 +53,14 @@ struct Circumstances {
   int32_t write_error = 0;
   int32_t error = 0;                         // errno.
   std::array<uint8_t, 16> instruction = {};  // At a SIGILL.
+};
+
+// The child whose failure has likeliest ended a script.
+struct FailedChild {
+  static constexpr Type kType = Type::failed_child;
+  int64_t reaped_ns = 0;
+  int32_t pid = 0;
+  int32_t status = 0;  // As a shell gives it.
 };
 
 // In a file written from outside: its snapshots were taken because memory was running out.

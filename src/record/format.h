@@ -61,13 +61,14 @@ enum class Type : uint32_t {
   profile_span = 26,
   node_sample = 27,  // These two are in record/system.h.
   process_sample = 28,
-  exception = 29,  // These four are in record/failure.h.
+  exception = 29,  // These four and failed_child are in record/failure.h.
   last_words = 30,
   circumstances = 31,
   memory_alarm = 32,
   frame_state = 33,  // These three are in record/values.h.
   memory = 34,
   python_variable = 35,
+  failed_child = 36,
   heap_totals = 40,  // These two are in record/profile.h.
   heap_peaks = 41,
 };

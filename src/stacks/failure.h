@@ -29,6 +29,7 @@ struct Failure {
   std::vector<Exception> exceptions;  // The outermost first.
   std::vector<LastWords> words;
   Circumstances circumstances;
+  std::optional<record::FailedChild> child;
   std::optional<record::MemoryAlarm> alarm;
 
   // Null if it has said nothing.

@@ -4,8 +4,8 @@
 
 namespace sonde::system {
 
-// Going back from the peak, the rise began where the size had stood for half as long as it then
-// took.
+// Going back from the peak, the rise began where the size had stood for a quarter of the time that
+// it then took.
 Growth last_growth(const Process& process) {
   const auto bytes = [&](size_t i) {
     return std::clamp<int64_t>(process.samples[i].resident_bytes, 0, INT64_MAX / 4);
@@ -22,7 +22,7 @@ Growth last_growth(const Process& process) {
     if (std::abs(bytes(rest_end) - bytes(i)) > std::max(rise, bytes(peak) / 4) / 32) {
       rest_end = i;
     } else if (rise > bytes(peak) / 10 && rest_end - i >= 3 &&
-               time(rest_end) - time(i) > (time(peak) - time(rest_end)) / 2) {
+               time(rest_end) - time(i) > (time(peak) - time(rest_end)) / 4) {
       first = rest_end;
     }
   }

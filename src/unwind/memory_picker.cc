@@ -44,8 +44,11 @@ void MemoryPicker::record_run(uint64_t begin, uint64_t end, uint32_t depth) {
     begin = begin >= secret_begin_ ? secret_end_ : begin;
     end = begin < secret_begin_ ? secret_begin_ : end;
   }
-  const std::span<uint8_t> bytes = std::span(scratch_.bytes).first(end > begin ? end - begin : 0);
-  if (bytes.empty() || !space_.copy(begin, bytes)) return;
+  std::span<uint8_t> bytes = std::span(scratch_.bytes).first(end > begin ? end - begin : 0);
+  // What a core leaves to a file ends where that file's segment does.
+  for (uint64_t cut = 0; cut < kGranule && !bytes.empty() && !space_.copy(begin, bytes); ++cut)
+    bytes = bytes.first(cut + 1 < kGranule ? bytes.size() - 1 : 0);
+  if (bytes.empty()) return;
   sink_.add(record::Memory{begin}, {bytes});
   const Module* module = space_.module_at(begin);
   if (module != nullptr && (is_runtimes(*module) || space_.is_executable(begin))) return;

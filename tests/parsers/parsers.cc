@@ -38,13 +38,16 @@
 #include "profile/text_report.h"
 #include "record/reader.h"
 #include "record/writer.h"
+#include "stacks/read/carried_traceback.h"
 #include "stacks/read/core/core_file.h"
 #include "stacks/read/process_file.h"
 #include "stacks/resolve/resolver.h"
+#include "stacks/resolve/statement.h"
 #include "stacks/write/json_report.h"
 #include "stacks/write/text_report.h"
 #include "stacks/write/vendor_layout.h"
 #include "symbols/demangle.h"
+#include "symbols/variables/variables.h"
 #include "trace/analyze/findings.h"
 #include "trace/read/msprof/core_tables.h"
 #include "trace/read/recording.h"
@@ -52,7 +55,7 @@
 #include "trace/write/dump.h"
 #include "trace/write/summary_text.h"
 #include "unwind/fake_space.h"
-#include "unwind/python.h"
+#include "unwind/python_exception.h"
 #include "verdict/missing.h"
 #include "verdict/suspects.h"
 #include "verdict/write/json.h"
@@ -83,6 +86,56 @@ void feed_elf(Bytes input) {
   }
   for (const symbols::Answer& answer : symbolizer.lookup(addresses)) answer.display_name(0);
   require(symbols::Index::parse(Blob::of(symbolizer.make_index()), image->build_id()).has_value());
+}
+
+// Any word leads somewhere, often in circles, and some memory is missing.
+class EndlessMemory final : public dwarf::Memory {
+  bool read(uint64_t address, std::span<uint8_t> bytes) const override {
+    for (size_t i = 0; i < bytes.size(); ++i)
+      bytes[i] = (address + i) % 8 < 2 ? (address + i) * 0x9e3779b1 >> 13 & 0xf8 : 0;
+    return address % 4099 > 64;
+  }
+};
+
+void feed_variables(Bytes input) {
+  constexpr size_t kLongestValue = 1 << 16;
+  Warnings warnings;
+  const auto image = std::make_shared<elf::Image>("/nonexistent/input", Blob{input});
+  symbols::Symbolizer symbolizer(image, "", nowhere(), warnings,
+                                 symbols::Symbolizer::Cache::ignore);
+  const EndlessMemory memory;
+  const std::array<uint8_t, 256> vectors = {1, 2, 3};
+  std::deque<dwarf::Frame> frames;
+  for (const elf::Section& section : image->sections()) {
+    for (uint64_t at = 5; section.is_code() && at < section.size && frames.size() < 24;
+         at += section.size / 12 + 1) {
+      dwarf::Frame frame{&memory, &unwind::kX86, {}, vectors, at % 2 == 0, 0x8000};
+      for (unsigned number = 0; number < 16; ++number)
+        unwind::set(frame.registers, number, 0x7000 + 8 * number);
+      unwind::set(frame.registers, unwind::kX86.pc, section.address + at);
+      frame.scopes = symbolizer.scopes_at(frame.pc());
+      frame.caller = frames.empty() ? nullptr : &frames.back();
+      if (!frame.scopes.empty()) frames.push_back(std::move(frame));
+    }
+  }
+  for (const dwarf::Frame& frame : frames) {
+    for (size_t level = 0; level < frame.scopes.size(); ++level) {
+      for (const symbols::Variable& variable : symbols::variables_of(frame, level))
+        require(variable.value.value_or("").size() < kLongestValue);
+      for (const char* path : {"cell->next.mass", "weights_", "rho", "generation"})
+        symbols::variable_named(frame, level, path);
+    }
+  }
+}
+
+void feed_statement(Bytes input) {
+  for (const char* language : {"c++", "fortran", "python"}) {
+    for (size_t line = 0; line < 64; line += 3)
+      require(stacks::parse_statement(as_text(input), line, language).names.size() <= 32);
+  }
+  std::vector<stacks::Exception> chain(1);
+  stacks::add_carried_exceptions(as_text(input), chain);
+  require(chain.size() <= 33);
 }
 
 // Checksums are made right first, or nothing behind them would be reached.
@@ -315,6 +368,17 @@ void feed_python(Bytes input) {
     unwind::PythonWalk walk(space, python.layout(), 0);
     std::array<char, 64> buffer = {};
     python.thread_state(space, 1);
+    std::array<unwind::PythonFrame, 8> traceback = {};
+    for (uint64_t object = 8; object < 128; object += 8) {
+      unwind::ValueText text;
+      unwind::PythonObjects(space, python).describe(object, text);
+      describe_tensor(space, object, text);
+      for (unwind::PythonException own(space, python, object, {}); own; own.next()) {
+        own.message(buffer);
+        own.carried_traceback(buffer);
+        own.frames(traceback);
+      }
+    }
     for (unwind::PythonFrame frame; walk.next(frame);) {
       python.line(space, frame);
       require(python.file(space, frame.code, buffer).size() < buffer.size());
@@ -471,6 +535,8 @@ constexpr Parser kParsers[] = {
     {"system", feed_system},
     {"slices", feed_slices},
     {"elf", feed_elf},
+    {"variables", feed_variables},
+    {"statement", feed_statement},
     {"index", feed_index},
     {"text_dump", feed_text_dump},
     {"process_file", feed_process_file},

@@ -21,7 +21,7 @@ from devices.machines import Machine, trouble
 from fatbin.binaries import bundle, cuda_container, foreign_elf, hip, host, ptx
 from logs.samples import MIXED, PACK, REPORT, core_fault, tar, watchdog, zipped
 from stacks.dumps import library, observe
-from support import BUILD, ROOT, build, call, gcore, running, sonde
+from support import BUILD, PROGRAMS, ROOT, build, call, gcore, running, sonde
 from timeline import profiles
 from timeline.traces import CORE_TABLES, MSPROF, OP_SUMMARY, opencl_program, step, write
 
@@ -36,6 +36,24 @@ def elf():
         build("kernel.c", *flags, compiler="clang-19"),
         build("kernel.c", "-c", "-gsplit-dwarf=single", compiler="clang-19"),
     ]
+
+
+def variables():
+    """With nothing but the debug information, so that the damage lands in that."""
+    programs = [
+        build("values.cc", "-std=c++20", "-O1", "-femit-struct-debug-reduced", compiler="g++"),
+        build("values.f90", "-O0", "-fopenmp", compiler="gfortran"),
+        build("values.f90", "-O2", "-fopenmp", "-gdwarf-4", compiler="gfortran"),
+        build("holders.c", "-O2", compiler="clang-19"),
+    ]
+    for number, program in enumerate(programs):
+        call("objcopy", "--only-keep-debug", program, f"debug{number}")
+    return sorted(Path().glob("debug*"))
+
+
+def statement():
+    traceback = call("/usr/bin/python3", PROGRAMS / "ends.py", "pool", status=1).stderr
+    return [traceback.encode(), PROGRAMS / "values.f90", PROGRAMS / "ends.py", PROGRAMS / "ends.cc"]
 
 
 def index():
@@ -56,6 +74,7 @@ def text_dump():
 def process_file():
     for way in "threads", "vdso":
         sonde("run", "-o", way, build("crashes.c", "-rdynamic"), way, status=139)
+    sonde("run", "-o", "raised", "/usr/bin/python3", PROGRAMS / "ends.py", "pool", status=1)
     sonde("run", "--timeout=0.3", "/usr/bin/python3", "-c", "while 1: pass", status=124)
     return sorted(Path().glob("*/*.process"))
 
@@ -188,7 +207,12 @@ def stc_output():
 
 def python():
     generator = random.Random(1)
-    return [struct.pack("<256Q", *(8 * generator.randrange(200) for _ in range(256)))]
+    words = [8 * generator.randrange(200) for _ in range(256)]
+    # Some are the flags of types.
+    typed = [
+        word if generator.random() < 0.8 else 1 << generator.randrange(24, 31) for word in words
+    ]
+    return [struct.pack("<256Q", *words), struct.pack("<256Q", *typed)]
 
 
 def unwind_tables():
@@ -227,6 +251,8 @@ SEEDS = {
     make.__name__: (make, 1000)
     for make in (
         elf,
+        variables,
+        statement,
         index,
         text_dump,
         process_file,

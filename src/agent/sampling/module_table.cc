@@ -7,8 +7,6 @@ namespace sonde::agent {
 namespace {
 
 constinit std::array<KnownModule, 8192> table;
-constinit OwnSpace::Tables scan_tables;
-std::array<uint8_t, size_t{16} << 20> scan_copies;
 std::array<char, size_t{2} << 20> paths;
 std::atomic<uint32_t> count;
 std::atomic<uint64_t> epoch;
@@ -82,7 +80,14 @@ uint64_t compute_epoch() {
 }
 
 void scan(uint64_t address) {
-  OwnSpace space(scan_tables, scan_copies);
+  // Mapped only in a process that is sampled, since it counts against 'ulimit -v'.
+  static struct Room {
+    OwnSpace::Tables tables;
+    std::array<uint8_t, size_t{16} << 20> copies;
+  }* room = nullptr;
+  if (room == nullptr) room = static_cast<Room*>(map_memory(sizeof(Room)));
+  if (room == nullptr) return;
+  OwnSpace space(room->tables, room->copies);
   if (space.modules().empty()) return;  // Out of descriptors.
   for (KnownModule& module : std::span(table.data(), count)) {
     const unwind::Module* now = space.module_at(module.start);

@@ -129,7 +129,7 @@ job::Message explain_lack_of_memory(const Process& process) {
 }
 
 job::Message explain_failed_write(const Process& process) {
-  constexpr int64_t kLongestAgoNs = 60'000'000'000;
+  constexpr int64_t kLongestAgoNs = 10'000'000'000;
   const Circumstances known = process.failure ? process.failure->circumstances : Circumstances();
   if (known.write_error == 0 ||
       (known.write_failed_ns > 0 &&

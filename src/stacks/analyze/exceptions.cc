@@ -62,6 +62,7 @@ std::string exception_text(const Exception& exception) {
     if (!message.empty() && !message.ends_with(':') && !message.ends_with(',')) break;
     message.append(message.empty() ? "" : " ").append(trim(line));
   }
+  if (message == exception.type) message.clear();
   if (message.ends_with('.') && !message.ends_with("..")) message.pop_back();
   return shortened(exception.type, 120) +
          (message.empty() ? "" : ": " + shortened(message, kLongest));

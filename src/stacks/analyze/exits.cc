@@ -19,7 +19,13 @@ bool has_users_frame(const Process& exit) {
 // `own` are one process's, in their order. A program may catch SystemExit and go on.
 const Process* most_telling(std::span<const Process* const> own) {
   constexpr int64_t kLongestShutdownNs = 120'000'000'000;
+  constexpr int64_t kRightAfterNs = 10'000'000'000;
   const Process* last = own.back();
+  // A forked worker exits with its parent's frames still on its stack.
+  for (auto exit = own.rbegin();
+       exit != own.rend() && *last->time_ns - *(*exit)->time_ns < kRightAfterNs; ++exit) {
+    if ((*exit)->failure->reason == Reason::uncaught_exception) return *exit;
+  }
   for (auto exit = own.rbegin(); exit != own.rend(); ++exit) {
     const Failure& failure = *(*exit)->failure;
     const bool was_caught =
@@ -72,6 +78,20 @@ std::string sanitizer_name(const Process& exit) {
               base_name(exit.modules[frame.module].path).starts_with("lib" + std::string(mark)));
     };
     if (std::ranges::any_of(exit.threads[0].frames, is_marked)) return name;
+  }
+  return {};
+}
+
+// "add overflow", from __ubsan_handle_add_overflow_abort.
+std::string failed_check(const Process& exit) {
+  for (const Frame& frame : exit.threads[0].frames) {
+    std::string_view name = frame.levels->back().function;
+    if (name.find("__ubsan_handle_") == name.npos) continue;
+    name.remove_prefix(name.find("__ubsan_handle_") + 15);
+    std::string words(
+        name.substr(0, std::min({name.find("_abort"), name.find("_v1"), name.find('(')})));
+    std::ranges::replace(words, '_', ' ');
+    return words;
   }
   return {};
 }
@@ -149,7 +169,9 @@ Finding exit_finding(const Process& process, const Process& exit) {
   if (const LastWords* report = failure.words_of(LastWords::sanitizer)) {
     finding.kind = Kind::sanitizer_error;
     finding.arguments.insert(finding.arguments.end(),
-                             {{"sanitizer", sanitizer_name(exit)}, {"error", report->text}});
+                             {{"sanitizer", sanitizer_name(exit)},
+                              {"error", report->text.empty() ? failed_check(exit) : report->text}});
+    if (!finding.site.is_in_users_code()) finding.site = {};
   } else if (exception != nullptr && exception->language == Exception::python) {
     describe_exception(exit, *exception, finding);
   } else if (call) {
@@ -159,6 +181,8 @@ Finding exit_finding(const Process& process, const Process& exit) {
   }
   if (exception != nullptr && exception->language == Exception::cpp)
     finding.arguments.push_back({"exception", exception_text(*exception)});
+  if (const LastWords* words = failure.words_of(LastWords::python))
+    finding.arguments.push_back({"words", shortened(trim(words->text), 300)});
   if (const LastWords* words = failure.words_of(LastWords::fortran))
     finding.arguments.push_back({"words", fortran_message(words->text)});
   return finding;

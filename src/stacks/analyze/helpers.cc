@@ -17,6 +17,16 @@ struct Principal {
   const Process* exit = nullptr;
 };
 
+// A wrapper such as `timeout`, or an inner script, has started before its command, and ends right
+// after it.
+bool is_or_is_below(const Process& process, const Process& exit, const record::FailedChild& child) {
+  const int64_t end_ns = process.exit_ns.value_or(*exit.time_ns);
+  return process.pid == child.pid || process.parent == child.pid ||
+         (process.pid > child.pid && child.reaped_ns >= end_ns &&
+          child.reaped_ns - end_ns < kSecondNs / 20 && process.exit_status == child.status &&
+          child.status != 1);
+}
+
 class HelperFinder {
  public:
   HelperFinder(const Analysis& analysis, std::vector<Finding>& findings)
@@ -99,6 +109,12 @@ class HelperFinder {
     const Finding finding = exit_finding(process, exit);
     if (finding.kind == Kind::exited && !finding.site.is_known()) return false;
     const Principal& owner = found->second;
+    const std::optional<record::FailedChild> child =
+        owner.exit != nullptr ? owner.exit->failure->child : std::nullopt;
+    if (owner.is_script && owner.exit != nullptr)
+      return child && is_or_is_below(process, exit, *child) &&
+             (child->status == (owner.exit->failure->status & 0xff) ||
+              *owner.failed_ns - child->reaped_ns < 2 * kSecondNs);
     const int64_t delay_ns = *owner.failed_ns - process.exit_ns.value_or(*exit.time_ns);
     const Finding own =
         owner.exit != nullptr ? exit_finding(*owner.exit, *owner.exit) : Finding{Kind::exited};
@@ -107,6 +123,7 @@ class HelperFinder {
                                     : own.kind != Kind::exited;
     if (is_workers_failure(exit) && !owner.is_script)
       return !has_own_reason || delay_ns < 10 * kSecondNs;
+    if (owner.exit != nullptr && !(child && is_or_is_below(process, exit, *child))) return false;
     const bool is_killed = !process.exit_ns;
     return !has_own_reason && delay_ns < (is_killed ? 5 : 2) * kSecondNs &&
            (own.kind == Kind::raised || !own.site.is_known() || delay_ns < kSecondNs / 4);

@@ -24,11 +24,12 @@ std::string without_templates(std::string_view name) {
     if (depth == 0) plain += c;
     depth -= c == '>' && depth > 0 ? 1 : 0;
   }
-  return plain;
+  // A template's name has its result's type in front.
+  return name.ends_with('>') ? plain.substr(plain.rfind(' ') + 1) : plain;
 }
 
 std::string function_name(const Process& process, const Frame& frame, const Level& level) {
-  if (level.function.empty()) return frame_key(process, frame);
+  if (level.function.empty()) return level.language == "python" ? "" : frame_key(process, frame);
   std::string_view name = level.function;
   take_prefix(name, "(anonymous namespace)::");
   return shortened(without_templates(name.substr(0, name.find('(', 1))), kLongestFunction);

@@ -110,6 +110,8 @@ std::shared_ptr<const Failure> read_failure(std::span<const record::Record> earl
   for (const record::Record& record : records) {
     if (record.type == record::Type::last_words)
       failure.words.push_back(read_last_words(Cursor(record.payload)));
+    if (record.type == record::Type::failed_child)
+      failure.child = Cursor(record.payload).read<record::FailedChild>();
     if (record.type == record::Type::circumstances)
       failure.circumstances = read_circumstances(Cursor(record.payload));
   }

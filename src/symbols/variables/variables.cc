@@ -14,9 +14,11 @@ bool is_variable(Die die) {
   const bool is_kind = die.tag() == dwarf::DW_TAG_formal_parameter ||
                        die.tag() == dwarf::DW_TAG_variable || die.tag() == dwarf::DW_TAG_constant;
   const std::string_view name = is_kind ? die.name() : "";
-  // gfortran keeps a function's result in one of its own.
+  // Some of what a compiler makes stands for the user's: `this`, and gfortran's results and arrays.
+  const bool is_internal =
+      die[DW_AT_artificial] && (name.starts_with('_') || name.find('.') != name.npos);
   return !name.empty() && !die.own(DW_AT_declaration) &&
-         (!die[DW_AT_artificial] || name == "this" || name.starts_with("__result_"));
+         (!is_internal || name.starts_with("__result_"));
 }
 
 // An optimized function may leave out variables that its abstract entry has.

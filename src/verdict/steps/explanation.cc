@@ -93,7 +93,7 @@ void add_waiting_parent(const Findings& relevant, Explanation& waits) {
   if (parents.size() == 1) waits.add(*parents[0]);
 }
 
-// A worker or a thread that has died leaves its owner waiting.
+// A worker or a thread that has died leaves its owner waiting, or without a result.
 void add_failed_worker(const Findings& relevant, Explanation& waits) {
   if (waits.causes.empty()) return;
   const job::Subject suspect = waits.causes[0].finding.subject;
@@ -213,6 +213,8 @@ RankSet ranks_of(const Findings& findings) {
 
 Explanation explain(const Roster& roster, const Ending& ending, const Findings& relevant) {
   Explanation explanation = explain_ending(roster, ending, relevant);
+  if (!explanation.causes.empty() && is(explanation.causes[0].finding, Kind::raised, Kind::exited))
+    add_failed_worker(relevant, explanation);
   add_memory_use(relevant, explanation);
   return explanation;
 }
