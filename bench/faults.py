@@ -16,7 +16,7 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -310,6 +310,9 @@ def main() -> None:
         help="run each job in DIR/NAME, replacing it, and leave there its run folder, "
         "stdout.txt, stderr.txt (the job's and sonde's) and report.json",
     )
+    parser.add_argument(
+        "--failures", action="store_true", help="only crashes and errors, without --log"
+    )
     options = parser.parse_args()
     cases = [
         case
@@ -317,6 +320,9 @@ def main() -> None:
         if any(name in case.name for name in options.names or [""])
         and (case.quick or not options.quick)
     ]
+    if options.failures:
+        cases = [case for case in cases if set(case.outcomes) <= {"crash", "error", "killed"}]
+        cases = [replace(case, run=case.run.replace(" --log", "")) for case in cases]
     if not cases:
         parser.error("no job matches")
     if not SONDE.exists():

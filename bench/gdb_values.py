@@ -115,15 +115,19 @@ class Line(gdb.Breakpoint):
 def main() -> None:
     table = gdb.decode_line(os.environ["SOURCE"] + ":1")[1][0].symtab.linetable()
     lines = [Line(f"{os.environ['SOURCE']}:{line}") for line in table.source_lines()]
+    gdb.execute("set auto-solib-add off")
     gdb.execute("starti")
     # A program that waits is as good a sample where it does that.
-    timer = threading.Timer(2.5, os.kill, [gdb.selected_inferior().pid, signal.SIGINT])
+    timer = threading.Timer(4, os.kill, [gdb.selected_inferior().pid, signal.SIGINT])
     timer.daemon = True
     timer.start()
     gdb.execute("continue")
     timer.cancel()
     with open("left", "w") as out:
         out.write(str(Line.left))
+    if Line.left > 0:
+        gdb.execute("thread 1")
+    gdb.execute("sharedlibrary libstdc" if Line.left <= 0 else "sharedlibrary")
     frames = []
     frame = gdb.newest_frame()
     while frame is not None:
@@ -137,8 +141,8 @@ def main() -> None:
         json.dump(frames, out)
     for line in lines:
         line.delete()
+    gdb.execute("handle SIGABRT nostop pass")
     gdb.execute("signal SIGABRT")
-    gdb.execute("kill")
 
 
 main()

@@ -41,7 +41,8 @@ GDB = "gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off"
 TOKEN = re.compile(
     r'"(?:\\.|[^"\\])*"(?:\.\.\.)?|<[^>]*>|->|\([^)]*\)|\'.\'|[][{},:=]|[^][{},:=\s]+'
 )
-CUT = "..."
+# One rank with no launcher. hwloc's plugins would load LLVM, whose handler swallows SIGABRT.
+ALONE = SETTINGS | {"OMPI_MCA_ess_singleton_isolated": "1", "HWLOC_PLUGINS_PATH": "/nonexistent"}
 
 
 class Text:
@@ -138,14 +139,8 @@ def stop_at(program: Path, source: Path, lines: int) -> list[Any]:
     Path("left").write_text("0")
     commands += [f"source {ROOT}/bench/gdb_values.py"]
     subprocess.run(
-        ["timeout", "-k1", "8", *GDB, *(f"-ex={command}" for command in commands), program],
-        env=os.environ
-        | SETTINGS
-        | {
-            "SOURCE": source.name,
-            "LINES_TO_RUN": str(lines),
-            "OMPI_MCA_ess_singleton_isolated": "1",
-        },
+        ["timeout", "-k1", "15", *GDB, *(f"-ex={command}" for command in commands), program],
+        env=os.environ | ALONE | {"SOURCE": source.name, "LINES_TO_RUN": str(lines)},
         stdin=subprocess.DEVNULL,
         capture_output=True,
     )
@@ -212,7 +207,7 @@ def speed() -> Row:
     program = compile_program(source, COMPILERS["GCC"][".cc"], "-O2")
     assert program
     commands = ["-ex=break MPI_Allreduce", "-ex=break MPI_Finalize", "-ex=run", "-ex=gcore core"]
-    subprocess.run([*GDB, *commands, program], env=os.environ | SETTINGS, capture_output=True)
+    subprocess.run([*GDB, *commands, program], env=os.environ | ALONE, capture_output=True)
     ours, theirs = measure(
         [SONDE, "analyze", "--json", "core"],
         [*GDB, "-ex=thread apply all bt full", program, "core"],

@@ -8,10 +8,7 @@ namespace sonde::agent {
 bool is_users_program() {
   std::array<char, 1024> buffer;
   const long size = sys(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", buffer.data(), buffer.size());
-  const std::string_view path(buffer.data(), std::max(size, 0L));
-  const std::string_view name(path.begin() + (path.rfind('/') + 1), path.end());
-  return job::owner_of_binary(path) == job::Owner::user && !job::kShells.has(name) &&
-         !job::kTools.has(name);
+  return job::is_users_binary({buffer.data(), static_cast<size_t>(std::max(size, 0L))});
 }
 
 void open_commands_file() {

@@ -312,4 +312,10 @@ constexpr Owner owner_of_binary(std::string_view path) {
   return is_installed ? Owner::package : Owner::user;
 }
 
+// Not a shell or a common tool, wherever that is installed.
+constexpr bool is_users_binary(std::string_view path) {
+  const std::string_view name(path.begin() + (path.rfind('/') + 1), path.end());
+  return owner_of_binary(path) == Owner::user && !kShells.has(name) && !kTools.has(name);
+}
+
 }  // namespace sonde::job

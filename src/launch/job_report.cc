@@ -17,6 +17,7 @@
 #include "record/writer.h"
 #include "stacks/analyze/exits.h"
 #include "stacks/read/inputs.h"
+#include "stacks/saved_variables.h"
 #include "trace/timeline.h"
 #include "verdict/performance.h"
 #include "verdict/write/text.h"
@@ -117,6 +118,11 @@ void Reporter::save_names(const verdict::Run& run, bool of_all) {
   if (!run.profiles().empty())
     profile::load_profile(run.profiles(), {.paths = run.paths()}, ignored);
   name_heap_profiles(folder_, of_all, run.paths());
+  if (const std::string variables = save_variables(run.stacks()); !variables.empty())
+    write_evidence(
+        folder_,
+        fmt::format("{:08x}{}", record::checksum(as_bytes(variables)), record::kVariablesSuffix),
+        variables);
   for (const auto& [name, content] : names_->take_files()) {
     if (!is_regular_file(join_path(folder_, name))) write_evidence(folder_, name, content);
   }
@@ -130,7 +136,7 @@ void Reporter::save_names(bool of_all) {
       const record::Part part = record::part_of(name);
       const bool has_addresses = part == record::Part::process || part == record::Part::comm ||
                                  part == record::Part::profile;
-      if (part == record::Part::names ||
+      if (part == record::Part::names || part == record::Part::variables ||
           (has_addresses && (of_all || name.find(record::host_prefix(host_name())) != name.npos)))
         paths.push_back(join_path(folder_, name));
     }

@@ -69,6 +69,8 @@ enum class Type : uint32_t {
   memory = 34,
   python_variable = 35,
   failed_child = 36,
+  saved_snapshot = 37,  // These two are in record/values.h.
+  saved_variable = 38,
   heap_totals = 40,  // These two are in record/profile.h.
   heap_peaks = 41,
 };

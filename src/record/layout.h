@@ -25,6 +25,7 @@ constexpr std::string_view kUnfinishedSuffix = ".unfinished";
 constexpr std::string_view kTextsSuffix = ".texts";
 constexpr std::string_view kDevicesSuffix = ".devices";
 constexpr std::string_view kNamesSuffix = ".names";
+constexpr std::string_view kVariablesSuffix = ".variables";
 constexpr std::string_view kTimesSuffix = ".times";  // Added to the name of the log that it dates.
 
 constexpr std::string_view kSnapshotPrefix = "snapshot-";  // Of process files written from outside.
@@ -64,6 +65,7 @@ enum class Part : uint8_t {
   system,
   devices,
   names,
+  variables,
   missing,
   auxiliary
 };
@@ -90,6 +92,7 @@ inline Part part_of(std::string_view name) {
   if (name.ends_with(kRasSuffix)) return Part::ras;
   if (name.ends_with(kDevicesSuffix)) return Part::devices;
   if (name.ends_with(kNamesSuffix)) return Part::names;
+  if (name.ends_with(kVariablesSuffix)) return Part::variables;
   if (name == kMissingName) return Part::missing;
   const bool is_auxiliary = is_coordination(name) || name == kLeftOutName ||
                             name.ends_with(kTextsSuffix) || name.ends_with(kTimesSuffix) ||

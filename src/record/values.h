@@ -35,4 +35,24 @@ struct PythonVariable {
   uint32_t reserved = 0;
 };
 
+// In a variables file: the SavedVariable records that follow are of the snapshot of this time.
+// Tail: the name of its process file, NUL-terminated.
+struct SavedSnapshot {
+  static constexpr Type kType = Type::saved_snapshot;
+  int64_t time_ns = 0;
+};
+
+// Tail: its name, its type and its value, all NUL-terminated.
+struct SavedVariable {
+  static constexpr Type kType = Type::saved_variable;
+  uint64_t sp = 0;  // Of a Python frame: 0, and then what tells it from the others.
+  uint64_t pc = 0;
+  uint32_t level = 0;
+  uint32_t declared_line = 0;
+  uint8_t is_argument = 0;
+  uint8_t is_on_line = 0;
+  uint8_t has_value = 0;
+  std::array<uint8_t, 5> reserved = {};
+};
+
 }  // namespace sonde::record

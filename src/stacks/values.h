@@ -41,6 +41,7 @@ struct Values {
   std::map<FrameId, State> states;
   RecordedMemory memory;
 
+  bool is_saved = false;                         // The scopes have come from a variables file.
   std::map<FrameId, std::vector<Scope>> scopes;  // One for each of a frame's levels.
 };
 

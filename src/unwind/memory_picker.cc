@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "job/runtimes.h"
+#include "record/secrets.h"
 #include "record/values.h"
 
 namespace sonde::unwind {
@@ -49,9 +50,10 @@ void MemoryPicker::record_run(uint64_t begin, uint64_t end, uint32_t depth) {
   for (uint64_t cut = 0; cut < kGranule && !bytes.empty() && !space_.copy(begin, bytes); ++cut)
     bytes = bytes.first(cut + 1 < kGranule ? bytes.size() - 1 : 0);
   if (bytes.empty()) return;
+  record::hide_passwords({reinterpret_cast<char*>(bytes.data()), bytes.size()});
   sink_.add(record::Memory{begin}, {bytes});
   const Module* module = space_.module_at(begin);
-  if (module != nullptr && (is_runtimes(*module) || space_.is_executable(begin))) return;
+  if (module != nullptr && (!is_users(*module) || space_.is_executable(begin))) return;
   for (Cursor words(bytes); words.remaining() >= 8;) follow(words.u64(), depth + 1);
 }
 
@@ -75,8 +77,6 @@ uint64_t MemoryPicker::take(uint64_t budget) {
   return taken_bytes_ - before;
 }
 
-bool is_runtimes(const Module& module) {
-  return job::owner_of_binary(module.path) == job::Owner::runtime;
-}
+bool is_users(const Module& module) { return job::is_users_binary(module.path); }
 
 }  // namespace sonde::unwind

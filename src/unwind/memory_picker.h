@@ -46,7 +46,8 @@ class MemoryPicker {
   uint64_t taken_bytes_ = 0;
 };
 
-// Whether the module is a runtime's, whose variables the user did not write.
-bool is_runtimes(const Module& module);
+// Whether the user may have written the module's variables. Those of what is installed are not
+// kept.
+bool is_users(const Module& module);
 
 }  // namespace sonde::unwind

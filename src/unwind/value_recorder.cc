@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "job/runtimes.h"
+#include "record/secrets.h"
 #include "record/values.h"
 #include "unwind/eh_frame.h"
 #include "unwind/instructions.h"
@@ -73,7 +74,7 @@ void ValueRecorder::add_native_frames(const Registers& registers, Bytes vectors)
     const Registers own = unwinder.registers();
     const bool has_caller = unwinder.step();
     const Module* module = space_.module_at(frame.pc);
-    if (module != nullptr && !is_runtimes(*module)) {
+    if (module != nullptr && is_users(*module)) {
       add_frame(own, has_caller ? unwinder.frame().sp : 0, vectors);
       if (count < innermost.size()) innermost[count] = own;
       ++count;
@@ -166,6 +167,7 @@ void ValueRecorder::add_variable(const PythonFrame& frame, uint64_t name, uint64
   ValueText value;
   type << objects_.type_name(object);
   objects_.describe(object, value);
+  record::hide_passwords({const_cast<char*>(value.c_str()), value.view().size()});
   sink_.add(record::PythonVariable{frame.address, is_argument},
             {record::terminated(python_.text(space_, name, scratch_.function)),
              record::terminated(type.view()), record::terminated(value.view())});

@@ -15,6 +15,7 @@
 #include "record/layout.h"
 #include "stacks/analyze/findings.h"
 #include "stacks/resolve/variables.h"
+#include "stacks/saved_variables.h"
 #include "trace/analyze/findings.h"
 #include "trace/read/formats.h"
 #include "verdict/exceptions.h"
@@ -36,6 +37,7 @@ struct Run::Files {
   std::vector<File> samples;
   std::vector<File> systems;
   std::vector<File> names;
+  std::vector<File> variables;
   std::vector<File> missing;
   std::vector<File> profiles;  // With their slices.
   std::vector<File> heaps;
@@ -117,6 +119,7 @@ struct Run::Files {
   bool add_record(const File& file, record::Part part) {
     if (part == record::Part::comm) return take(records, file);
     if (part == record::Part::names) return take(names, file);
+    if (part == record::Part::variables) return take(variables, file);
     if (part == record::Part::missing) return take(missing, file);
     if (part == record::Part::heap) return take(heaps, file);
     if (part == record::Part::system) return take(systems, file);
@@ -133,6 +136,8 @@ struct Run::Files {
 };
 
 namespace {
+
+constexpr size_t kLargestVariablesFile = size_t{1} << 30;
 
 logs::Recorded recorded_ending(const std::vector<job::Finding>& findings,
                                const job::Roster& roster) {
@@ -175,8 +180,14 @@ Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warni
   for (const File& file : files.names) names->offer(file);
   paths_.names = names;
   stacks::Resolver resolver(paths_, warnings);
-  add_stacks(stacks::read_dumps(files.dumps, resolver, warnings, options.executable), resolver,
-             options, warnings);
+  stacks::Inputs dumps = stacks::read_dumps(files.dumps, resolver, warnings, options.executable);
+  for (const File& file : files.variables) {
+    attempt(errors_, [&] {
+      restore_variables(file.name(), file.read(kLargestVariablesFile).bytes, dumps.processes,
+                        warnings);
+    });
+  }
+  add_stacks(std::move(dumps), resolver, options, warnings);
   add(find_missing(files.missing, stacks_));
   add_records(files, warnings);
   add_flights(files);

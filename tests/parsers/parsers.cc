@@ -43,6 +43,7 @@
 #include "stacks/read/process_file.h"
 #include "stacks/resolve/resolver.h"
 #include "stacks/resolve/statement.h"
+#include "stacks/saved_variables.h"
 #include "stacks/write/json_report.h"
 #include "stacks/write/text_report.h"
 #include "stacks/write/vendor_layout.h"
@@ -288,6 +289,7 @@ void feed_process_file(Bytes input) {
   for (stacks::Process& process : processes) {
     for (stacks::Module& module : process.modules) module.build_id.clear();
   }
+  stacks::restore_variables("input", as_bytes(with_checksums(input)), processes, warnings);
   report(std::move(processes));
 }
 

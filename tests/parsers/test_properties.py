@@ -76,7 +76,10 @@ def process_file():
         sonde("run", "-o", way, build("crashes.c", "-rdynamic"), way, status=139)
     sonde("run", "-o", "raised", "/usr/bin/python3", PROGRAMS / "ends.py", "pool", status=1)
     sonde("run", "--timeout=0.3", "/usr/bin/python3", "-c", "while 1: pass", status=124)
-    return sorted(Path().glob("*/*.process"))
+    # One that is followed by its saved variables, without their header.
+    saved = next(Path("raised").glob("*.variables")).read_bytes()[16:]
+    files = sorted(Path().glob("*/*.process"))
+    return files + [path.read_bytes() + saved for path in files if path.name.encode() in saved]
 
 
 def profile():

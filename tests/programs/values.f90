@@ -13,6 +13,9 @@ contains
     integer, intent(in) :: section(:)
     type(particle), intent(in) :: one
     logical :: is_last
+    integer :: sweep
+    common /progress/ sweep
+    sweep = 4
     is_last = way /= ''
     if (way == 'stop') stop 3 ! @stop
     if (way == 'error') error stop 'mesh is tangled' ! @error

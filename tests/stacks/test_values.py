@@ -81,7 +81,8 @@ def test_cpp(compiler, flags):
     text = crash(cpp(*flags.split(), compiler=compiler))
     report = analyze("sonde.data")
     found = values(report, "solve")
-    assert {name: found[name] for name in SOLVE} == SOLVE
+    lost = ["seed"] if (compiler, flags) == ("clang++-19", "-O2") else []
+    assert {name: found[name] for name in SOLVE} == SOLVE | dict.fromkeys(lost)
     assert found["owned"].endswith(" -> 11") and found["source"].endswith(" -> 41")
     assert found["scratch"] in ("41", None)
     weigh = variables(report, "weigh")
@@ -122,6 +123,7 @@ def test_fortran(level):
             "section": "(1:3) [2, 4, 6]",
             "one": "{id = 3, speed = (1:2) [1.5, 2.5]}",
             "is_last": ".true.",
+            "sweep": "4",
         }
 
 

@@ -25,6 +25,39 @@ TEST_F(Failures, TheFirstOnOneHostIsTheCause) {
   EXPECT_EQ(victims(), "0");
 }
 
+TEST_F(Failures, AnExceptionOutranksThePeersThatLostItsRankAsItCleanedUp) {
+  add(Kind::exited, {0}).at(10);
+  add(Kind::printed_peer_loss, {0}).at(10);
+  add(Kind::raised, {3}).line(5).at(10.4);
+  EXPECT_EQ(answer(), "error certain 3 raised");
+}
+
+TEST_F(Failures, AnExceptionThatRelaysAWorkersCrashIsNoCause) {
+  add(Kind::crashed, {1}).helper(77).line(9).at(10);
+  add(Kind::raised, {1}).line(5).at(15).with("relays", int64_t{1});
+  EXPECT_EQ(answer(), "crash certain 1 crashed");
+}
+
+TEST_F(Failures, ADriversExceptionDoesNotOutrankARankThatVanished) {
+  add(Kind::vanished, {2}).inferred();
+  add(Kind::raised).pid(9).line(5).at(10);
+  EXPECT_EQ(answer(), "killed likely 2 vanished");
+}
+
+TEST_F(Failures, TheRankThatGrewIsNamedAndNotTheOneThatWasKilled) {
+  add(Kind::oom_kill);
+  add(Kind::sigkilled, {0}).at(10);
+  add(Kind::memory_grew, {2}).at(10);
+  EXPECT_EQ(answer(), "killed certain 2 out-of-memory memory-grew");
+}
+
+TEST_F(Failures, ALookNearTheLimitDoesNotExplainACrash) {
+  add(Kind::near_memory_limit, {2}).line(3).at(9);
+  add(Kind::memory_grew, {2}).at(9);
+  add(Kind::crashed, {1}).line(5).at(10);
+  EXPECT_EQ(answer(), "crash certain 1 crashed");
+}
+
 TEST_F(Failures, TwoHostsClocksLeaveDoubt) {
   add(Kind::crashed, {0}).line(9).at(10);
   add(Kind::crashed, {3}).on("node2").line(5).at(10.1);

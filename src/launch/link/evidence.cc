@@ -23,8 +23,8 @@ size_t bundle_limit(const NodeState& node) {
 
 int urgency_of(const std::string& name) {
   using enum record::Part;
-  constexpr record::Part kOrder[] = {process, names,  comm, flight,  ras,       foreign,
-                                     devices, system, heap, profile, auxiliary, trace};
+  constexpr record::Part kOrder[] = {process, names,  variables, comm,    flight,    ras,  foreign,
+                                     devices, system, heap,      profile, auxiliary, trace};
   return static_cast<int>(std::ranges::find(kOrder, record::part_of(name)) - std::begin(kOrder));
 }
 
@@ -36,7 +36,8 @@ bool is_evidence(const std::string& name) {
 bool is_of_node(std::string_view name, const NodeState& node) {
   if (take_prefix(name, "output-rank")) return node.ranks.contains(take_integer(name).value_or(-1));
   take_prefix(name, record::kSnapshotPrefix);
-  return name.starts_with(record::host_prefix(node.host)) || name.ends_with(record::kNamesSuffix);
+  return name.starts_with(record::host_prefix(node.host)) || name.ends_with(record::kNamesSuffix) ||
+         name.ends_with(record::kVariablesSuffix);
 }
 
 // Of a long log, the last whole lines. A record that is mapped must be read, not mapped again.
@@ -63,7 +64,9 @@ std::string pack_evidence(const std::string& folder, const NodeState& node, bool
   Warnings ignored;
   std::vector<std::string> names = list_files(folder, ignored, record::kNodesFolder);
   std::erase_if(names, [&](const std::string& name) {
-    return !is_evidence(name) || (is_shared && !is_of_node(name, node));
+    return !is_evidence(name) ||
+           (!with_values && record::part_of(name) == record::Part::variables) ||
+           (is_shared && !is_of_node(name, node));
   });
   std::ranges::stable_sort(names, {}, urgency_of);
   const size_t limit = bundle_limit(node);

@@ -68,7 +68,8 @@ class VariableReader {
     }
     const std::optional<Position> at = find_position(process, thread);
     for (size_t i = 0; i < views.size(); ++i) {
-      if (views[i].scopes.empty()) continue;
+      if (views[i].scopes.empty() || process.values->scopes.contains(id_of(thread.frames[i])))
+        continue;
       std::vector<Values::Scope> scopes;
       for (size_t level = 0; level < views[i].scopes.size(); ++level)
         scopes.push_back({symbols::variables_of(views[i], level)});
@@ -101,7 +102,8 @@ class VariableReader {
     });
     const auto scopes = frame != frames.end() ? process.values->scopes.find(id_of(*frame))
                                               : process.values->scopes.end();
-    if (scopes == process.values->scopes.end() || !frame->levels->back().file.ends_with(".py"))
+    if (scopes == process.values->scopes.end() || process.values->is_saved ||
+        !frame->levels->back().file.ends_with(".py"))
       return;
     Values::Scope& scope = scopes->second[0];
     // A frame that has caught an exception stands at one line in its traceback, and at another now.

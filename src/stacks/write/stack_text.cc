@@ -118,7 +118,10 @@ class StackPrinter {
       return;
     size_t shown = 0;
     for (const Variable& variable : scope->all) {
-      if (variable.declared_line > level.line && !options_.everything) continue;
+      // MPI's Fortran interface puts common blocks into every procedure.
+      const bool is_noise = variable.declared_line > level.line ||
+                            (level.language == "fortran" && variable.name.starts_with("mpi_"));
+      if (is_noise && !options_.everything) continue;
       if (++shown <= kMostInFrame || options_.everything)
         lines_.push_back("         " + variable_text(variable, options_));
     }

@@ -18,6 +18,10 @@ double binary_number(bool is_negative, int exponent, int bias, double fraction) 
   return is_negative ? -magnitude : magnitude;
 }
 
+bool is_x87(std::string_view name, bool is_x86) {
+  return is_x86 && (name.find("long") != name.npos || name.find("kind=10") != name.npos);
+}
+
 // Formats other than float and double are rounded to a double.
 std::string real_text(Bytes bytes, std::string_view name, bool is_x86) {
   Cursor cursor(bytes);
@@ -31,10 +35,8 @@ std::string real_text(Bytes bytes, std::string_view name, bool is_x86) {
                                 std::ldexp(bits & ((1 << width) - 1), -width)));
   }
   const auto [low, high] = cursor.read<std::array<uint64_t, 2>>();
-  const bool is_x87 =
-      is_x86 && (name.find("long") != name.npos || name.find("kind=10") != name.npos);
-  const uint64_t top = is_x87 ? high & 0xffff : high >> 48;
-  const uint64_t fraction = is_x87 ? low << 1 : high << 16 | low >> 48;
+  const uint64_t top = is_x87(name, is_x86) ? high & 0xffff : high >> 48;
+  const uint64_t fraction = is_x87(name, is_x86) ? low << 1 : high << 16 | low >> 48;
   return fmt::format("{}", binary_number(top >> 15 != 0, static_cast<int>(top & 0x7fff), 16383,
                                          std::ldexp(static_cast<double>(fraction), -64)));
 }
@@ -44,7 +46,11 @@ void add_wide_or_real(const Object& object, Die type, uint64_t size, ValuePrinte
   const std::span<uint8_t> bytes = std::span(room).first(std::min<uint64_t>(size, room.size()));
   const uint64_t encoding = type[DW_AT_encoding].number;
   const bool is_x86 = object.frame->machine->is_x86();
-  if (const Gap gap = object.storage.read(bytes); gap != Gap::none) return out.add(gap);
+  // The rest of an x87 number is padding, which a compiler need not describe.
+  const bool is_padded =
+      encoding == dwarf::DW_ATE_float && size == 16 && is_x87(type.name(), is_x86);
+  if (const Gap gap = object.storage.read(is_padded ? bytes.first(10) : bytes); gap != Gap::none)
+    return out.add(gap);
   if (encoding == dwarf::DW_ATE_float) return out.add(real_text(bytes, type.name(), is_x86));
   if (encoding == dwarf::DW_ATE_complex_float) {
     return out.add(fmt::format("({}, {})",

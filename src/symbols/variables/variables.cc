@@ -26,8 +26,9 @@ std::vector<Die> own_variables(Die scope) {
   std::vector<Die> found;
   const auto add_children = [&](Die parent) {
     for (const Die die : parent.children()) {
-      const bool is_pack = die.tag() == dwarf::DW_TAG_GNU_formal_parameter_pack;
-      for (const Die one : is_pack ? die.children() : std::vector{die}) {
+      const bool is_group = die.tag() == dwarf::DW_TAG_GNU_formal_parameter_pack ||
+                            die.tag() == dwarf::DW_TAG_common_block;
+      for (const Die one : is_group ? die.children() : std::vector{die}) {
         if (found.size() < kMostVariables && is_variable(one) &&
             (parent == scope || std::ranges::count(found, one.name(), &Die::name) == 0))
           found.push_back(one);

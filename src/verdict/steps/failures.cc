@@ -191,8 +191,9 @@ class FailureSearch {
   // A script that fails with a status of its own may have got over an earlier command's crash.
   void weigh_later_exit(Explanation& explanation) const {
     const auto later = std::ranges::find_if(relevant_, [&](const Finding* f) {
-      return is(*f, Kind::exited, Kind::raised) && f->subject.ranks == first_->subject.ranks &&
-             f->subject.pid != first_->subject.pid && f->when.end_ns > first_->when.end_ns;
+      return is(*f, Kind::exited, Kind::raised) && !is_relaying(*f) &&
+             f->subject.ranks == first_->subject.ranks && f->subject.pid != first_->subject.pid &&
+             f->when.end_ns > first_->when.end_ns;
     });
     if (later == relevant_.end() || !first_->when.end_ns) return;
     const bool is_prompt = time_of(*later) - time_of(first_) < 2 * kSecond;
