@@ -22,6 +22,7 @@ namespace sonde::agent {
 namespace {
 
 Next<void(int)> next_exit("exit");
+Next<int(pid_t, int)> next_kill("kill");
 Next<void(int)> next_raw_exit("_exit");
 
 // Linked to run before every other constructor, so that a crash in one is seen. That includes
@@ -32,6 +33,7 @@ Next<void(int)> next_raw_exit("_exit");
   set_up_late_rank();
   next_exit.get();
   next_raw_exit.get();
+  next_kill.get();
   set_up_children();
   set_up_writes(environment);
   if (!set_up_journal(environment)) return;
@@ -51,6 +53,13 @@ SONDE_EXPORT void exit(int status) noexcept {
   if (owns_memory()) record_failing_exit(status);
   next_exit.get()(status);
   __builtin_unreachable();
+}
+
+// A watchdog of the program's may end it so.
+SONDE_EXPORT int kill(pid_t pid, int signal) noexcept {
+  if (signal == SIGKILL && (pid == 0 || pid == own_pid()) && owns_memory() && is_part_of_job())
+    record_last_words({record::LastWords::own_kill, 128 + SIGKILL}, {});
+  return next_kill.get()(pid, signal);
 }
 
 // MPI_Abort ends in this. Unrecorded, it could not be told from SIGKILL.

@@ -196,6 +196,9 @@ constexpr Words kStartUpFunctions =
 
 constexpr Words kShells = "sh bash dash zsh ksh csh tcsh";
 
+// Their status is that of the first rank to fail, or its signal.
+constexpr Words kMpiLaunchers = "mpirun mpiexec orterun prterun";
+
 // Commands of scripts, wherever they are installed, for which a status other than 0 is an answer.
 constexpr Words kTools =
     "[ test true false grep egrep fgrep rg diff cmp which ls stat cat rm mkdir cp mv find sed awk "

@@ -31,6 +31,7 @@ struct LastWords {
     fortran,
     python,
     sanitizer,
+    own_kill,      // The process sends itself SIGKILL.
     mpi_launcher,  // The process asks its launcher to end the job, with this code.
   };
 

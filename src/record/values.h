@@ -32,7 +32,7 @@ struct PythonVariable {
   static constexpr Type kType = Type::python_variable;
   uint64_t frame = 0;  // As in the tail of PythonFrame.
   uint32_t is_argument = 0;
-  uint32_t reserved = 0;
+  uint32_t is_attribute = 0;  // Of a variable, as in "self.step".
 };
 
 // In a variables file: the SavedVariable records that follow are of the snapshot of this time.
@@ -52,7 +52,8 @@ struct SavedVariable {
   uint8_t is_argument = 0;
   uint8_t is_on_line = 0;
   uint8_t has_value = 0;
-  std::array<uint8_t, 5> reserved = {};
+  uint8_t is_attribute = 0;
+  std::array<uint8_t, 4> reserved = {};
 };
 
 }  // namespace sonde::record

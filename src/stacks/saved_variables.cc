@@ -15,10 +15,11 @@ void save_process(const Process& process, record::Writer& out) {
     for (uint32_t level = 0; level < scopes.size(); ++level) {
       for (const Variables* list : {&scopes[level].all, &scopes[level].on_line}) {
         for (const Variable& own : *list) {
-          out.add(record::SavedVariable{id.first, id.second, level, own.declared_line,
-                                        own.kind == Variable::argument,
-                                        list == &scopes[level].on_line, own.value.has_value()},
-                  {terminated(own.name), terminated(own.type), terminated(own.value.value_or(""))});
+          out.add(
+              record::SavedVariable{id.first, id.second, level, own.declared_line,
+                                    own.kind == Variable::argument, list == &scopes[level].on_line,
+                                    own.value.has_value(), own.kind == Variable::attribute},
+              {terminated(own.name), terminated(own.type), terminated(own.value.value_or(""))});
         }
       }
     }
@@ -33,7 +34,10 @@ void restore_variable(Cursor cursor, Values& values) {
   scopes.resize(std::max<size_t>(scopes.size(), raw.level + 1));
   Variable variable{std::string(cursor.string()), std::string(cursor.string()),
                     std::string(cursor.string()),
-                    raw.is_argument != 0 ? Variable::argument : Variable::local, raw.declared_line};
+                    raw.is_attribute != 0  ? Variable::attribute
+                    : raw.is_argument != 0 ? Variable::argument
+                                           : Variable::local,
+                    raw.declared_line};
   if (raw.has_value == 0) variable.value.reset();
   (raw.is_on_line != 0 ? scopes[raw.level].on_line : scopes[raw.level].all)
       .push_back(std::move(variable));

@@ -12,13 +12,21 @@ namespace sonde::stacks {
 using symbols::Variable;
 using Variables = std::vector<Variable>;
 
+// As for most of Python's objects.
+inline bool shows_only_type(const Variable& variable) {
+  return variable.value == '<' + variable.type + '>';
+}
+
 class RecordedMemory final : public dwarf::Memory {
  public:
   void add(uint64_t address, Bytes bytes) { blocks_.try_emplace(address, as_text(bytes)); }
+  // What cannot have changed need not have been recorded. The image must outlive this.
+  void add_constants(const elf::Image& image, uint64_t bias);
   bool read(uint64_t address, std::span<uint8_t> bytes) const override;
 
  private:
   std::map<uint64_t, std::string> blocks_;
+  std::map<uint64_t, Bytes> constants_;
 };
 
 // Tells a frame from the others of its snapshot.

@@ -73,10 +73,37 @@ uint64_t PythonObjects::item(uint64_t sequence, uint64_t index) const {
 }
 
 bool PythonObjects::next_entry(uint64_t object, uint64_t& position, Entry& entry) const {
+  return is(object, dict) &&
+         next_in_table(space_.peek(object + 32), space_.peek(object + 40), position, entry);
+}
+
+// From 3.11, an instance may have only an array of values, whose keys are its class's.
+bool PythonObjects::next_attribute(uint64_t object, uint64_t& position, Entry& entry) const {
+  constexpr uint64_t kHasManagedDict = 16;
+  constexpr uint64_t kHasInlineValues = 4;
+  constexpr uint8_t kSplitKeys = 2;
+  const uint32_t minor = python_.layout().minor;
+  const uint64_t own_type = space_.peek(object + kTypeField);
+  const uint64_t flags = space_.peek(own_type + kFlagsField);
+  if (minor < 11 || (flags & kHasManagedDict) == 0) {
+    const auto offset = space_.peek<int64_t>(own_type + 288);
+    return offset > 0 && next_entry(space_.peek(object + offset), position, entry);
+  }
+  const uint64_t word = space_.peek(object - 24);
+  if (word != 0 && word % 2 == 0) return next_entry(word, position, entry);
+  const uint64_t keys = space_.peek(own_type + (minor == 11 ? 872 : 880));
+  const uint64_t values = minor == 11                       ? space_.peek(object - 32)
+                          : minor == 12                     ? word + word % 2
+                          : (flags & kHasInlineValues) != 0 ? object + space_.peek(own_type + 32)
+                                                            : 0;
+  return values != 0 && space_.peek<uint8_t>(keys + 10) == kSplitKeys &&
+         next_in_table(keys, values, position, entry);
+}
+
+bool PythonObjects::next_in_table(uint64_t keys, uint64_t split_values, uint64_t& position,
+                                  Entry& entry) const {
   constexpr uint64_t kMostEntries = 4096;
   const uint32_t minor = python_.layout().minor;
-  const uint64_t keys = space_.peek(object + 32);
-  const uint64_t split_values = space_.peek(object + 40);
   uint64_t count = space_.peek(keys + (minor >= 11 ? 24 : 32));
   uint64_t first = 0;
   bool has_hashes = true;
@@ -87,7 +114,8 @@ bool PythonObjects::next_entry(uint64_t object, uint64_t& position, Entry& entry
     const uint64_t slots = space_.peek(keys + 8);
     first = keys + 40 + slots * (slots <= 0xff ? 1 : slots <= 0xffff ? 2 : 4);
   }
-  if (!is(object, dict)) count = 0;
+  if (split_values != 0 && minor >= 13)
+    count = std::min<uint64_t>(count, space_.peek<uint8_t>(split_values));
   while (position < std::min(count, kMostEntries)) {
     entry = space_.peek<Entry>(first + (has_hashes ? 24 * position + 8 : 16 * position));
     if (split_values != 0)

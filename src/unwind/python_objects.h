@@ -32,12 +32,15 @@ class PythonObjects {
   };
   // A dict's entries in their order, from `position`, which starts at 0. False at the end.
   bool next_entry(uint64_t object, uint64_t& position, Entry& entry) const;
+  // The same for the attributes of an instance.
+  bool next_attribute(uint64_t object, uint64_t& position, Entry& entry) const;
 
   // Much as repr() would, for what is plain data; else only the type.
   void describe(uint64_t object, ValueText& text, int depth = 0) const;
 
  private:
   std::string_view name_of(uint64_t type_object) const;
+  bool next_in_table(uint64_t keys, uint64_t split_values, uint64_t& position, Entry& entry) const;
   void describe_integer(uint64_t object, ValueText& text) const;
   void describe_string(uint64_t object, ValueText& text, int depth) const;
   void describe_sequence(uint64_t object, ValueText& text, int depth) const;

@@ -42,6 +42,7 @@ ValueRecorder::ValueRecorder(AddressSpace& space, const Machine& machine, const 
 
 void ValueRecorder::add_exception(uint64_t exception) {
   for (PythonException own(space_, python_, exception, {}); own; own.next()) {
+    python_frames_ = 0;
     const std::span<PythonFrame> frames = own.frames(scratch_.traceback);
     for (const PythonFrame& frame : frames.first(std::min<size_t>(frames.size(), 128)))
       add_locals(frame);
@@ -54,6 +55,7 @@ void ValueRecorder::add_thread(const Registers& registers, Bytes vectors, int32_
   const bool is_first = for_others_ >= 0;
   if (const uint64_t state =
           python_.layout().has_objects ? python_.thread_state(space_, own_tid) : 0) {
+    python_frames_ = 0;
     PythonWalk walk(space_, python_.layout(), state);
     PythonFrame frame;
     for (int depth = 0; depth < 128 && left_ > 0 && walk.next(frame); ++depth) add_locals(frame);
@@ -126,6 +128,7 @@ void ValueRecorder::add_locals(const PythonFrame& frame) {
   const PythonLayout& layout = python_.layout();
   const std::string_view file = python_.file(space_, frame.code, scratch_.file);
   if (job::owner_of_source(file) != job::Owner::user && file != "<string>") return;
+  ++python_frames_;
   const bool is_old = layout.minor < 11;
   const auto flags = space_.peek<uint32_t>(frame.code + (is_old ? 36 : 48));
   if ((flags & kIsFunction) == 0) return add_globals(frame);
@@ -162,15 +165,39 @@ void ValueRecorder::add_globals(const PythonFrame& frame) {
 
 void ValueRecorder::add_variable(const PythonFrame& frame, uint64_t name, uint64_t object,
                                  bool is_argument) {
+  constexpr int kMostWithAttributes = 3;
   if (object == 0 || left_ <= 0) return;
-  ValueText type;
   ValueText value;
-  type << objects_.type_name(object);
   objects_.describe(object, value);
+  const std::string_view own_name = python_.text(space_, name, scratch_.function);
+  add_text({frame.address, is_argument}, own_name, object, value);
+  if (value.view().starts_with('<') && python_frames_ <= kMostWithAttributes)
+    add_attributes(frame, own_name, object);
+}
+
+// Only those that are plain data.
+void ValueRecorder::add_attributes(const PythonFrame& frame, std::string_view owner,
+                                   uint64_t object) {
+  PythonObjects::Entry entry;
+  for (uint64_t at = 0;
+       at < kMostLocals && left_ > 0 && objects_.next_attribute(object, at, entry);) {
+    std::array<char, 128> buffer;
+    ValueText name;
+    ValueText value;
+    name << owner << "." << python_.text(space_, entry.key, buffer);
+    objects_.describe(entry.value, value);
+    if (!value.view().starts_with('<') && value.view() != "{}")
+      add_text({frame.address, 0, 1}, name.view(), entry.value, value);
+  }
+}
+
+void ValueRecorder::add_text(const record::PythonVariable& variable, std::string_view name,
+                             uint64_t object, ValueText& value) {
+  ValueText type;
+  type << objects_.type_name(object);
   record::hide_passwords({const_cast<char*>(value.c_str()), value.view().size()});
-  sink_.add(record::PythonVariable{frame.address, is_argument},
-            {record::terminated(python_.text(space_, name, scratch_.function)),
-             record::terminated(type.view()), record::terminated(value.view())});
+  sink_.add(variable, {record::terminated(name), record::terminated(type.view()),
+                       record::terminated(value.view())});
   left_ -= std::ssize(value.view()) + 64;
 }
 

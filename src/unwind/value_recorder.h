@@ -2,6 +2,7 @@
 // native frames, and the locals of its Python frames.
 #pragma once
 
+#include "record/values.h"
 #include "unwind/memory_picker.h"
 #include "unwind/python_objects.h"
 #include "unwind/recorder.h"
@@ -42,6 +43,10 @@ class ValueRecorder {
   void add_globals(const PythonFrame& frame);
   void add_variable(const PythonFrame& frame, uint64_t name, uint64_t object, bool is_argument);
 
+  void add_attributes(const PythonFrame& frame, std::string_view owner, uint64_t object);
+  void add_text(const record::PythonVariable& variable, std::string_view name, uint64_t object,
+                ValueText& value);
+
   AddressSpace& space_;
   const Machine& machine_;
   const Python& python_;
@@ -51,6 +56,7 @@ class ValueRecorder {
   PythonObjects objects_;
   int64_t left_;
   int64_t for_others_;
+  int python_frames_ = 0;  // Of the user's, so far in this stack.
 };
 
 // The vector registers in the signal frame at `sp`; empty if they cannot be read.

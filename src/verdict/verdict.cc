@@ -34,7 +34,8 @@ class Joiner {
 // These only prove that some other finding matters.
 bool is_worth_showing(const Finding& finding, const Verdict& verdict) {
   if (is(finding, Kind::no_oom_kill))
-    return !verdict.causes.empty() && is(verdict.causes[0], Kind::sigkilled, Kind::vanished);
+    return !verdict.causes.empty() && is(verdict.causes[0], Kind::sigkilled, Kind::vanished) &&
+           !verdict.causes[0].site.is_known();
   if (is(finding, Kind::memory_grew, Kind::memory_held, Kind::near_memory_limit) ||
       is_relaying(finding))
     return false;

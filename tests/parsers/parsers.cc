@@ -375,6 +375,9 @@ void feed_python(Bytes input) {
       unwind::ValueText text;
       unwind::PythonObjects(space, python).describe(object, text);
       describe_tensor(space, object, text);
+      unwind::PythonObjects::Entry entry;
+      for (uint64_t at = 0; unwind::PythonObjects(space, python).next_attribute(object, at, entry);)
+        require(entry.value != 0);
       for (unwind::PythonException own(space, python, object, {}); own; own.next()) {
         own.message(buffer);
         own.carried_traceback(buffer);

@@ -23,6 +23,18 @@ class TaskError(Exception):
         self.traceback_str = text
 
 
+class Trainer:
+    def __init__(self):
+        self.step, self.name, self.loud = 117, "run", Loud()
+
+    def advance(self):
+        return self.name.upper() + self.step
+
+
+def attributes():
+    Trainer().advance()
+
+
 def parse(row, scale=0.5):
     big, nothing, flag, label, loud = -(2**40), None, True, "naïve\n\x1b[0m", Loud()
     sizes, table, blob = (3, [4.0]), {"lr": 0.001}, b"abc"
@@ -71,6 +83,10 @@ def raised_exit():
 
 def raw_exit():
     os._exit(4)  # @raw_exit
+
+
+def own_kill():
+    os.kill(os.getpid(), 9)  # @own_kill
 
 
 def caught_exit():

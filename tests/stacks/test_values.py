@@ -206,6 +206,8 @@ def test_python(version):
         "blob": "<3 bytes>",
     }
     assert [name for name, own in found.items() if own["is_argument"]] == ["row", "scale"]
+    text = sonde("run", python, PROGRAMS / "ends.py", "attributes", status=1).stderr
+    assert "    self.name = 'run'\n    self.step = 117\n" in text
     assert not Path("ran").exists()
 
 

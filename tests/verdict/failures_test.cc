@@ -58,6 +58,14 @@ TEST_F(Failures, ALookNearTheLimitDoesNotExplainACrash) {
   EXPECT_EQ(answer(), "crash certain 1 crashed");
 }
 
+TEST_F(Failures, MpirunKillsTheRankThatIsSlowestToFail) {
+  each(Kind::exited, {0, 1, 3},
+       [](FindingBuilder& rank) { rank.with("status", int64_t{1}).at(10); });
+  add(Kind::vanished, {2}).inferred();
+  add(Kind::exited).pid(9).with("status", int64_t{1}).at(11).finding.subject.program = "orterun";
+  EXPECT_EQ(answer(), "error likely 0 exited");
+}
+
 TEST_F(Failures, TwoHostsClocksLeaveDoubt) {
   add(Kind::crashed, {0}).line(9).at(10);
   add(Kind::crashed, {3}).on("node2").line(5).at(10.1);

@@ -179,6 +179,7 @@ PYTHON = {
     "plain_exit": ["exited with status 3 in plain_exit at " + place("ends.py", "plain_exit")],
     "raised_exit": [f'in raised_exit at {place("ends.py", "raised_exit")}: "no input"'],
     "raw_exit": ["exited with status 4 in raw_exit at " + place("ends.py", "raw_exit")],
+    "own_kill": ["which it sent itself in own_kill at " + place("ends.py", "own_kill")],
     "caught_exit": ["The job ended with status 0."],
     "own_hook": ['"ValueError: bad row 11' + PARSE],
     "remote": ['raised "ValueError: bad row 12' + PARSE],
@@ -260,8 +261,8 @@ def test_a_workers_exception_through_a_loader_and_spawn():
     )
 
 
-# Plays the kernel: it keeps the cgroup's files up to date, and kills itself at the limit.
-GROWING = """import os, signal, time
+# Plays the kernel: it keeps the cgroup's files up to date, and has itself killed at the limit.
+GROWING = """import os, time
 def publish(name, text):
     with open("group/new", "w") as file: file.write(text)
     os.rename("group/new", "group/" + name)
@@ -272,7 +273,7 @@ time.sleep(1)
 blocks = []
 cache(blocks)
 publish("memory.events", "max %s\\noom_kill 1\\n" % os.environ["HITS"])
-os.kill(os.getpid(), signal.SIGKILL)
+os.system("kill -9 %d" % os.getpid())
 """
 
 

@@ -184,6 +184,8 @@ class EndFinder {
                          words == nullptr && !finding.has_message("disk") &&
                          !finding.has_message("memory");
     if (is_bare && (process.exit_status || process.has_crashed())) return false;
+    // A launcher's own thread does that when another rank has died.
+    if (finding.kind == Kind::sigkilled && !finding.site.is_in_users_code()) return false;
     note_idleness(process, finding);
     findings_.push_back(std::move(finding));
     return true;

@@ -172,6 +172,8 @@ Finding exit_finding(const Process& process, const Process& exit) {
                              {{"sanitizer", sanitizer_name(exit)},
                               {"error", report->text.empty() ? failed_check(exit) : report->text}});
     if (!finding.site.is_in_users_code()) finding.site = {};
+  } else if (failure.words_of(LastWords::own_kill) != nullptr && exception == nullptr) {
+    finding.kind = Kind::sigkilled;
   } else if (exception != nullptr && exception->language == Exception::python) {
     describe_exception(exit, *exception, finding);
   } else if (call) {

@@ -83,7 +83,9 @@ void read_python_variable(Cursor cursor, Values& values) {
   scopes.resize(1);
   Variable variable{std::string(cursor.string()), std::string(cursor.string()),
                     with_floats(cursor.string()),
-                    raw.is_argument != 0 ? Variable::argument : Variable::local};
+                    raw.is_attribute != 0  ? Variable::attribute
+                    : raw.is_argument != 0 ? Variable::argument
+                                           : Variable::local};
   if (scopes[0].all.size() < kMostInFrame &&
       std::ranges::count(scopes[0].all, variable.name, &Variable::name) == 0)
     scopes[0].all.push_back(std::move(variable));

@@ -47,6 +47,9 @@ class VariableReader {
                            ? resolver_.find_file(module, process.machine)
                            : nullptr;
     if (file == nullptr || !module.bias) return {};
+    // Without a build-id, the file may be another build with the same layout.
+    if (file->image() != nullptr && !module.build_id.empty())
+      process.values->memory.add_constants(*file->image(), *module.bias);
     dwarf::Frame view{&process.values->memory,
                       unwind::find_machine(process.machine),
                       state->second.registers,
@@ -109,10 +112,11 @@ class VariableReader {
     // A frame that has caught an exception stands at one line in its traceback, and at another now.
     scope.on_line.clear();
     for (const std::string& name : statement_of(frame->levels->back()).names) {
-      const auto variable =
-          std::ranges::find(scope.all, name.substr(0, name.find('.')), &Variable::name);
-      if (variable != scope.all.end() && variable->value != '<' + variable->type + '>')
-        add_once(*variable, scope);
+      auto variable = std::ranges::find(
+          scope.all, name.substr(0, name.find('.', name.find('.') + 1)), &Variable::name);
+      if (variable == scope.all.end())
+        variable = std::ranges::find(scope.all, name.substr(0, name.find('.')), &Variable::name);
+      if (variable != scope.all.end() && !shows_only_type(*variable)) add_once(*variable, scope);
     }
   }
 

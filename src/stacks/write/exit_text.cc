@@ -55,6 +55,11 @@ std::string exits_text(const Analysis& analysis, const TextOptions& options) {
                               exit->exit_status == 0 ||
                               (finding.argument<int64_t>("relays") != nullptr && !groups.empty());
     if (says_nothing && exit->failure->reason != record::Reason::thread_failed) continue;
+    // Messages differ in ports and numbers.
+    const Exception* exception = telling_exception(*exit);
+    finding.signature = exception != nullptr ? fmt::format("{} {}:{}", exception->type,
+                                                           finding.site.file, finding.site.line)
+                                             : "";
     const auto [entry, is_new] = numbers.try_emplace(likeness(finding), groups.size());
     if (is_new) groups.emplace_back(std::move(finding), std::vector<const Process*>());
     groups[entry->second].second.push_back(exit);

@@ -19,6 +19,7 @@ Json variables_json(const Values::Scope* scope) {
   Json list = Json::array();
   for (size_t i = 0; scope != nullptr && i < scope->all.size(); ++i) {
     const Variable& variable = scope->all[i];
+    if (variable.kind == Variable::attribute) continue;
     list.push_back({{"name", variable.name},
                     {"type", variable.type},
                     {"value", variable.value ? Json(*variable.value) : Json()},

@@ -120,6 +120,7 @@ class StackPrinter {
     for (const Variable& variable : scope->all) {
       // MPI's Fortran interface puts common blocks into every procedure.
       const bool is_noise = variable.declared_line > level.line ||
+                            variable.kind == Variable::attribute || shows_only_type(variable) ||
                             (level.language == "fortran" && variable.name.starts_with("mpi_"));
       if (is_noise && !options_.everything) continue;
       if (++shown <= kMostInFrame || options_.everything)

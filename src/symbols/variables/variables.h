@@ -8,7 +8,7 @@
 namespace sonde::symbols {
 
 struct Variable {
-  enum Kind : uint8_t { local, argument };
+  enum Kind : uint8_t { local, argument, attribute };  // The last is Python's: "self.step".
 
   std::string name;
   std::string type;

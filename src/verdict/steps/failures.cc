@@ -1,6 +1,7 @@
 // Step 3, where something has failed: the first failure that is not a victim's.
 #include <csignal>
 
+#include "job/runtimes.h"
 #include "verdict/steps/steps.h"
 
 namespace sonde::verdict {
@@ -297,12 +298,27 @@ class FailureSearch {
         return explanation_of({launcher}, Explanation::none, {"doubt.killed-at-abort"});
       return explanation_of(vanished_, Explanation::none, {"doubt.all-vanished"});
     }
+    if (has_launcher_passed_status_on()) return std::nullopt;
     const bool launcher_kills =
         (first_ != nullptr && first_of(ends_, Kind::sigkilled) != nullptr) ||
         (!roster_.launcher_warns && 2 * std::ssize(vanished_) == roster_.ranks.size());
     if (first_ != nullptr && launcher_kills && !has_printed_victims() && !is_kill_of_launcher())
       return std::nullopt;
     return explanation_of(vanished_, Explanation::leading);
+  }
+
+  // Then it has killed those that were slower to fail.
+  bool has_launcher_passed_status_on() const {
+    const int64_t* own = first_ != nullptr && is(*first_, Kind::exited)
+                             ? first_->argument<int64_t>("status")
+                             : nullptr;
+    return own != nullptr && *own != SIGKILL &&
+           std::ranges::any_of(relevant_, [&](const Finding* f) {
+             const int64_t* status = f->argument<int64_t>("status");
+             return is(*f, Kind::exited) &&
+                    !job::kMpiLaunchers.prefix_of(f->subject.program).empty() &&
+                    status != nullptr && *status == *own;
+           });
   }
 
   bool is_kill_of_launcher() const {
@@ -366,10 +382,12 @@ class FailureSearch {
     if (is_victim(*end)) return std::nullopt;
     const bool is_alone =
         roster_.ranks.size() <= 1 && end->basis == job::Basis::recorded && !is_relaying(*end);
-    Explanation explanation =
-        explanation_of(is(*end, Kind::exited_in_call) ? ends_like(*end) : Findings{end},
-                       is_alone ? Explanation::sole : Explanation::leading);
-    if (!vanished_.empty() && are_few(vanished_)) explanation.support = Explanation::weak;
+    Explanation explanation = explanation_of(
+        is(*end, Kind::exited_in_call) || has_launcher_passed_status_on() ? ends_like(*end)
+                                                                          : Findings{end},
+        is_alone ? Explanation::sole : Explanation::leading);
+    if (!vanished_.empty() && are_few(vanished_) && !has_launcher_passed_status_on())
+      explanation.support = Explanation::weak;
     // A rank that cleans up after its failure outlasts the peers that have lost it.
     if (const Findings held = in_own_code(); is(*end, Kind::exited, Kind::exited_after_waiting) &&
                                              !held.empty() && are_few(held) && !has_waiters()) {

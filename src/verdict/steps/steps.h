@@ -131,7 +131,7 @@ inline bool has_own_words(const Finding& end) {
 inline bool explains_itself(const Finding& end) {
   return (is(end, Kind::crashed, Kind::aborted) && end.basis == job::Basis::recorded) ||
          is(end, Kind::called_abort, Kind::sanitizer_error) ||
-         (is(end, Kind::exited) && end.site.is_known()) ||
+         (is(end, Kind::exited, Kind::sigkilled) && end.site.is_known()) ||
          (is(end, Kind::raised) && !is_relaying(end)) || end.has_message("mistake");
 }
 
