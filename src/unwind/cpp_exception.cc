@@ -16,8 +16,10 @@ constexpr uint64_t kLlvmClass = 0x434c4e47432b2b00;  // "CLNGC++"
 
 // 0 unless `header` is that of a caught exception. The runtime catches one before it terminates.
 uint64_t thrown_object(AddressSpace& space, uint64_t header) {
-  if (header % 16 != 0 || !space.is_plain_memory(header)) return 0;
-  const uint64_t kind = space.peek(header);
+  // Most words lead to other memory, which a running thread may be freeing.
+  std::array<uint8_t, 8> first = {};
+  if (header % 16 != 0 || !space.is_plain_memory(header) || !space.copy(header, first)) return 0;
+  const uint64_t kind = Cursor(first).u64();
   const bool is_gnu = kind >> 1 == kGnuClass >> 1;
   if ((!is_gnu && kind >> 1 != kLlvmClass >> 1) ||
       space.peek<int32_t>(header - kHandlersBefore) == 0)

@@ -23,13 +23,13 @@ from support import (
 ARM_ROOT = "/usr/aarch64-linux-gnu"
 
 
-def arm_crash(number, way, *flags):
+def arm_crash(number, way, *flags, source="crashes.c", compiler="aarch64-linux-gnu-gcc"):
     need("qemu-aarch64")
     agent = BUILD / "aarch64/lib/libsonde_agent.so"
     if not agent.exists():
         pytest.skip("the AArch64 agent is not built; scripts/test does that")
     usual = "-rdynamic", "-fno-optimize-sibling-calls", "-mbranch-protection=standard"
-    binary = build("crashes.c", *usual, *flags, compiler="aarch64-linux-gnu-gcc")
+    binary = build(source, *usual, *flags, compiler=compiler)
     variables = "-E", f"LD_PRELOAD={agent}", "-E", f"SONDE_DIR={os.getcwd()}"
     call(
         "qemu-aarch64",
@@ -79,6 +79,20 @@ def test_aarch64_frame_pointers():
     flags = "-O0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"
     _, thread = arm_crash(signal.SIGABRT, "aborts", *flags)
     assert [name for name, _ in places(thread, "crashes.c")] == ["aborts", "main"]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_aarch64_values(level):
+    program = {"source": "values.cc", "compiler": "aarch64-linux-gnu-g++"}
+    _, thread = arm_crash(signal.SIGSEGV, "", level, "-std=c++20", **program)
+    found = {own["name"]: own["value"] for frame in thread["frames"] for own in frame["variables"]}
+    assert (found["scale"], found["wide"], found["counts"]) == ("5.125", "1.5", "size 3 [1, 2, 3]")
+
+
+def test_aarch64_exception():
+    program = {"source": "ends.cc", "compiler": "aarch64-linux-gnu-g++"}
+    process, _ = arm_crash(signal.SIGABRT, "custom", **program)
+    assert "MeshError: the mesh is tangled" in process["explanation"]
 
 
 def test_only_the_listed_wrappers_are_exported():

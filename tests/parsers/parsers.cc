@@ -108,8 +108,8 @@ void feed_variables(Bytes input) {
   const std::array<uint8_t, 256> vectors = {1, 2, 3};
   std::deque<dwarf::Frame> frames;
   for (const elf::Section& section : image->sections()) {
-    for (uint64_t at = 5; section.is_code() && at < section.size && frames.size() < 24;
-         at += section.size / 12 + 1) {
+    for (uint64_t part = 0; section.is_code() && part < 12 && frames.size() < 24; ++part) {
+      const uint64_t at = 5 + section.size / 12 * part;
       dwarf::Frame frame{&memory, &unwind::kX86, {}, vectors, at % 2 == 0, 0x8000};
       for (unsigned number = 0; number < 16; ++number)
         unwind::set(frame.registers, number, 0x7000 + 8 * number);

@@ -46,9 +46,7 @@ class Mesh {
   std::vector<double> weights_ = {0.5, 1.5};
 };
 
-[[gnu::noinline]] void sink(long number) {
-  asm volatile("" ::"r"(number) : "rdi", "rsi", "rdx", "memory");
-}
+void (*volatile sink)(long) = [](long /*number*/) {};
 
 // When optimized, `seed` is known only from its caller, and `scratch` is gone.
 [[gnu::noinline]] double solve(int seed, long volatile* source) {

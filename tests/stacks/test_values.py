@@ -103,6 +103,21 @@ def test_a_line_shows_members_and_globals_and_says_what_is_optimized_out():
     assert "scratch = <optimized out>" in sonde("analyze", "sonde.data").stdout
 
 
+def test_a_source_file_as_windows_saves_it():
+    source = Path("源 code.c").resolve()
+    lines = (
+        "int main(int n, char** v) {",
+        "  int* p = 0; /* n */",
+        "  return *p + // v",
+        "    n;",
+        "}",
+    )
+    source.write_text("\ufeff" + "\r\n".join(lines))
+    call("gcc", "-g", source, "-o", "job")
+    crash("./job")
+    assert [own["name"] for own in verdict()["findings"][0]["variables"]] == ["p", "n"]
+
+
 def test_a_core_has_the_same():
     report = analyze(kernel_core(cpp("-O2")))
     found = values(report, "solve")
