@@ -1,4 +1,4 @@
-"""Runs inside GDB. Stops the program, saves what `bt full` would show as JSON, and aborts it there."""
+"""Runs inside GDB. Stops the program, saves what `bt full` would show, and aborts it there."""
 
 import itertools
 import json
@@ -30,7 +30,7 @@ def string(pointer: Any, length: int = -1) -> str:
 
 
 def members(value: Any) -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
     for field in value.type.strip_typedefs().fields():
         if hasattr(field, "bitpos") and (field.is_base_class or not field.name):
             found |= members(value[field])
@@ -44,7 +44,7 @@ def elements(value: Any) -> list[Any]:
     first, last = kind.range()
     items = [value[i] for i in range(first, min(last + 1, first + MOST_ITEMS))]
     is_nested = kind.target().strip_typedefs().code == gdb.TYPE_CODE_ARRAY
-    if is_nested and gdb.current_language() == "fortran":
+    if is_nested and os.environ["SOURCE"].endswith(".f90"):
         return elements(items[0]) if items else []
     return [tree(item) for item in items]
 
@@ -113,7 +113,8 @@ class Line(gdb.Breakpoint):
 
 
 def main() -> None:
-    table = gdb.decode_line(os.environ["SOURCE"] + ":1")[1][0].symtab.linetable()
+    places: Any = gdb.decode_line(os.environ["SOURCE"] + ":1")[1]
+    table = places[0].symtab.linetable()
     lines = [Line(f"{os.environ['SOURCE']}:{line}") for line in table.source_lines()]
     gdb.execute("set auto-solib-add off")
     gdb.execute("starti")
@@ -129,7 +130,7 @@ def main() -> None:
         gdb.execute("thread 1")
     gdb.execute("sharedlibrary libstdc" if Line.left <= 0 else "sharedlibrary")
     frames = []
-    frame = gdb.newest_frame()
+    frame: Any = gdb.newest_frame()
     while frame is not None:
         place = frame.find_sal()
         if place.symtab and place.symtab.filename.endswith(os.environ["SOURCE"]):

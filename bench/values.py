@@ -1,7 +1,7 @@
 """Compares the variables of a crash with GDB's, and measures what a job that ends well pays.
 
-GDB stops programs of faults/ after random numbers of lines, with the agent in them, and then aborts them there.
-So both read the very same moment: GDB the whole process, and sonde what the agent has kept.
+GDB stops programs of faults/ after random numbers of lines, with the agent in them, and aborts them
+there. So both read the very same moment: GDB the whole process, and sonde what the agent has kept.
 """
 
 import collections
@@ -41,8 +41,13 @@ GDB = "gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off"
 TOKEN = re.compile(
     r'"(?:\\.|[^"\\])*"(?:\.\.\.)?|<[^>]*>|->|\([^)]*\)|\'.\'|[][{},:=]|[^][{},:=\s]+'
 )
-# One rank with no launcher. hwloc's plugins would load LLVM, whose handler swallows SIGABRT.
-ALONE = SETTINGS | {"OMPI_MCA_ess_singleton_isolated": "1", "HWLOC_PLUGINS_PATH": "/nonexistent"}
+# One rank with no launcher, and no other thread that goes on after GDB has looked.
+# hwloc's plugins would load LLVM, whose handler swallows SIGABRT.
+ALONE = SETTINGS | {
+    "OMP_THREAD_LIMIT": "1",
+    "OMPI_MCA_ess_singleton_isolated": "1",
+    "HWLOC_PLUGINS_PATH": "/nonexistent",
+}
 
 
 class Text:
@@ -156,7 +161,7 @@ def differences(theirs: list[Any], source: Path) -> Iterator[tuple[bool, str]]:
     frames = [f for t in threads if t["crashed"] for f in t["frames"]]
     ours = [f for f in frames if (f["file"] or "").endswith(source.name)]
     for frame in theirs if frames else []:
-        # GDB stops before an inlined call that starts at the breakpoint, so names are matched by pc.
+        # GDB stops before an inlined call that starts there, so names are matched by the pc.
         here = [v for f in ours if f["pc"] == frame["pc"] for v in f["variables"]]
         for name, value in frame["variables"].items():
             texts = [v["value"] for v in here if v["name"] == name and v["value"] is not None]
@@ -167,7 +172,7 @@ def differences(theirs: list[Any], source: Path) -> Iterator[tuple[bool, str]]:
 
 def compile_program(source: Path, compilers: tuple[str, str], level: str) -> Path | None:
     wrapper, compiler = compilers
-    words = [wrapper if "mpi" in source.read_text().lower() else compiler, "-g", level, source]
+    words = [wrapper if "mpi" in source.read_text().lower() else compiler, "-g", level, str(source)]
     words += {".cc": ["-std=c++20"], ".c": ["-lm"], ".f90": ["-fopenmp"]}[source.suffix]
     variables = dict.fromkeys(("OMPI_CC", "OMPI_CXX", "OMPI_FC"), compiler)
     done = subprocess.run([*words, "-o", "job"], env=os.environ | variables, capture_output=True)
@@ -177,7 +182,7 @@ def compile_program(source: Path, compilers: tuple[str, str], level: str) -> Pat
 def agreement(name: str, level: str, seed: int, most: int) -> Row:
     choice = random.Random(seed)
     sources = [p for p in sorted((ROOT / "bench/faults").iterdir()) if p.suffix in COMPILERS[name]]
-    results = []
+    results: list[tuple[bool, str]] = []
     for source in choice.sample(sources, min(most, len(sources))):
         program = compile_program(source, COMPILERS[name][source.suffix], level)
         for _ in range(2 if program else 0):

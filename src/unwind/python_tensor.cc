@@ -21,7 +21,7 @@ constexpr std::string_view kTensorTypes[] = {"uint8",           "int8",
                                              "float8_e4m3fnuz", "uint16",
                                              "uint32",          "uint64"};
 
-constexpr std::pair<uint8_t, std::string_view> kTensorDevices[] = {
+constexpr std::pair<int8_t, std::string_view> kTensorDevices[] = {
     {0, "cpu"},  {1, "cuda"},  {6, "hip"},  {9, "xla"},   {12, "xpu"},
     {13, "mps"}, {14, "meta"}, {15, "hpu"}, {19, "mtia"}, {20, "privateuseone"}};
 

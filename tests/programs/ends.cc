@@ -15,7 +15,7 @@ struct MeshError : std::exception {
   const char* what() const noexcept override { return "the mesh is tangled"; }
 };
 
-std::vector<int> sizes = {4, 5};
+std::vector<int> sizes;
 
 [[gnu::noinline]] void fail_in_handler() {
   try {
@@ -49,6 +49,7 @@ std::vector<int> sizes = {4, 5};
 }
 
 int main(int count, char** arguments) {
+  sizes = {4, 5};
   const std::string way = arguments[1];
   if (way == "exit" && sizes[0] > 0) std::exit(3);       // @exit
   if (way == "_exit") _exit(3);                          // @_exit

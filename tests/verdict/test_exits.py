@@ -238,9 +238,10 @@ class Samples(torch.utils.data.Dataset):
         return index
 def train(rank):
     os.environ["RANK"] = str(rank)
-    dist.init_process_group("gloo", init_method="file://" + os.path.abspath("store"), rank=rank, world_size=2)
+    dist.init_process_group("gloo", store=dist.FileStore("store", 2), rank=rank, world_size=2)
+    loader = torch.utils.data.DataLoader(Samples(), num_workers=1, multiprocessing_context="fork")
     try:
-        for batch in torch.utils.data.DataLoader(Samples(), num_workers=1, multiprocessing_context="fork"):
+        for batch in loader:
             dist.all_reduce(batch)
     finally:
         dist.destroy_process_group()
@@ -268,7 +269,9 @@ def publish(name, text):
     os.rename("group/new", "group/" + name)
 def cache(blocks):
     while len(blocks) < 38:
-        blocks.append(b"x" * (10 << 20)); publish("memory.current", str(len(blocks) * 10 << 20)); time.sleep(0.04)
+        blocks.append(b"x" * (10 << 20))
+        publish("memory.current", str(len(blocks) * 10 << 20))
+        time.sleep(0.04)
 time.sleep(1)
 blocks = []
 cache(blocks)
