@@ -223,7 +223,7 @@ def speed() -> Row:
 def costs() -> Iterator[Row]:
     catching = "import sys\nfor i in range(10**7):\n try: {}[i]\n except KeyError: id(i)"
     jobs = {
-        "10 million one-byte writes": ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=10M"],
+        "2 million one-byte writes": ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=2M"],
         "10 million caught Python exceptions": ["/usr/bin/python3", "-c", catching],
     }
     for what, job in jobs.items():

@@ -20,6 +20,8 @@ bool is_comparable(const Variable& variable, const Level& level) {
 
 class DifferenceFinder {
  public:
+  explicit DifferenceFinder(size_t job_size) : job_size_(job_size) {}
+
   void add_rank(int64_t rank, const Process& process, const Thread& thread) {
     if (!process.values || !ranks_.insert(rank).second) return;
     std::set<std::string_view> functions;  // Of a recursion, only the innermost counts.
@@ -94,7 +96,7 @@ class DifferenceFinder {
                    std::string_view usual) const {
     const job::RankSet others(readings.ranks.at(usual));
     const bool are_all =
-        readings.count == ranks_.size() && readings.ranks.size() == 2 && others.size() > 1;
+        readings.count == job_size_ && readings.ranks.size() == 2 && others.size() > 1;
     const std::string& function = readings.level->function;
     return {
         .kind = Kind::values_differ,
@@ -110,6 +112,7 @@ class DifferenceFinder {
                                            : job::Message{"values.ranks", {{"ranks", others}}})}}};
   }
 
+  size_t job_size_;
   std::set<int64_t> ranks_;
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, Readings> readings_;
 };
@@ -117,7 +120,7 @@ class DifferenceFinder {
 }  // namespace
 
 void add_differences(const Analysis& analysis, std::vector<Finding>& findings) {
-  DifferenceFinder finder;
+  DifferenceFinder finder(analysis.roster.ranks.size());
   const auto is_current_rank = [&](const Process& process) {
     return process.rank && !process.inherits_rank &&
            process.attempt == analysis.roster.last_attempt();

@@ -49,9 +49,11 @@ void attempt(Input& input, const Read& read) {
 template <typename ReadCore>
 Inputs read_all(std::span<const File> files, Warnings& warnings, const ReadCore& read_core) {
   constexpr size_t kBatch = 2048;
-  // Beyond this many processes, only those that have failed keep their values.
-  constexpr size_t kMostWithValues = 4096;
-  size_t with_values = 0;
+  // Values take far more room than stacks, so only so many processes keep theirs: of those that
+  // have failed, and of the others unless the job is too large to compare them all.
+  constexpr int64_t kMostWithValues = 4096;
+  int64_t failed_left = kMostWithValues;
+  int64_t others_left = std::ssize(files) <= 2 * kMostWithValues ? kMostWithValues : 0;
   Inputs all;
   all.processes.reserve(files.size());
   for (; !files.empty(); files = files.subspan(std::min(kBatch, files.size()))) {
@@ -62,7 +64,7 @@ Inputs read_all(std::span<const File> files, Warnings& warnings, const ReadCore&
     for (Input& input : inputs) {
       if (input.is_core) attempt(input, [&] { read_core(input); });
       for (Process& process : input.found.processes) {
-        if (process.values && ++with_values > (process.failure ? 2 : 1) * kMostWithValues)
+        if (process.values && --(process.failure ? failed_left : others_left) < 0)
           process.values.reset();
       }
       std::ranges::move(input.found.processes, std::back_inserter(all.processes));
