@@ -118,6 +118,14 @@ bool write_all(int fd, std::string_view content) {
 }
 
 void write_atomically(const std::string& path, std::string_view content, mode_t mode) {
+  // A rename would put a file in the place of /dev/null, or of a pipe.
+  if (struct stat status = {};
+      stat(path.c_str(), &status) == 0 && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))) {
+    const Descriptor target(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+    if (!target || fcntl(target.get(), F_SETFL, 0) != 0 || !write_all(target.get(), content))
+      fail_errno(path, "write");
+    return;
+  }
   // Process ids repeat across the containers and nodes that share a folder.
   thread_local std::mt19937_64 random(std::random_device{}());
   const std::string draft = fmt::format("{}/.sonde-{:016x}.tmp", directory_of(path), random());

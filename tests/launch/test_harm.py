@@ -47,7 +47,8 @@ def test_jobs_that_start_together_get_a_folder_each():
 def test_two_mpich_jobs_keep_their_ranks_together():
     launch = *LAUNCHERS["mpich"], 2, SONDE, "run", "sh", "-c"
     with running(*launch, "echo ready; sleep 60", lines=2):
-        call(*launch, "true")
+        # Its launcher may die of SIGPIPE if the ranks end before it has passed stdin on.
+        call(*launch, "sleep 0.2")
         folders = [
             sorted(p.name for p in folder.glob("rank-*")) for folder in Path().glob("sonde.data*")
         ]

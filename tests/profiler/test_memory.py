@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import shutil
 import signal
@@ -195,3 +196,12 @@ def test_the_library_needs_only_libc():
     dynamic = call("readelf", "-d", BUILD / "lib/libsonde_heap.so").stdout
     needed = set(re.findall(r"NEEDED.*\[(.*)\]", dynamic))
     assert needed <= {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
+
+
+def test_an_output_that_is_no_file_is_not_replaced():
+    sonde("run", "--profile-memory", "/usr/bin/python3", "-c", "bytes(1 << 24)")
+    os.mkfifo("pipe")
+    with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        sonde("profile", "--folded", "pipe")
+        assert b"<module>" in pipe.read()
+    assert Path("pipe").is_fifo()
