@@ -20,16 +20,25 @@ def watcher_pid():
 
 def test_only_the_watcher_polls_the_folder():
     need("strace")
-    trace = "strace", "-f", "-y", "-ttt", "-A", "-o", "calls", "-e", "trace=%file,%desc"
+    # A file for each thread: tracers that share one mix their lines.
+    trace = "strace", "-ff", "-y", "-ttt", "-s0", "-o", "calls", "-e", "trace=%file,%desc"
     with ranks(6, ["--stall=600"], "read line; true", apart=False, before=trace) as started:
         wait_until(lambda: "0-5" in next(Path("sonde.data").glob("*.node")).read_text())
         start = time.time()
         time.sleep(3)
         end = time.time()
         finish(started)
-    calls = re.findall(r"^(\d+) +([\d.]+) (\w+)\(.*sonde\.data", Path("calls").read_text(), re.M)
-    idle = [(thread, name) for thread, at, name in calls if start < float(at) < end]
-    assert len({thread for thread, name in idle if "read" in name}) == 1
+    reading = re.compile(r"^([\d.]+) p?read\w*\(\d+<[^>]*sonde\.data", re.M)
+    # A rank that is still starting may read the folder once.
+    seconds = [
+        {
+            int(float(at) - start)
+            for at in reading.findall(file.read_text())
+            if start < float(at) < end
+        }
+        for file in Path().glob("calls.*")
+    ]
+    assert sum(len(own) > 1 for own in seconds) == 1
 
 
 def test_a_watcher_that_dies_is_replaced():
