@@ -81,6 +81,9 @@ struct Catalog {
   std::vector<std::string> warnings;
   int64_t start = 0;
   int64_t end = 0;
+  // Of the whole trace, of which only a part may be loaded.
+  int64_t whole_start = 0;
+  int64_t whole_end = 0;
   Reported reported;
 };
 

@@ -122,8 +122,9 @@ Timeline::Timeline(const std::vector<std::string>& paths, Period period)
   struct stat program = {};
   stat(own_file("bin/sonde").c_str(), &program);
   stamp += std::to_string(program.st_mtim.tv_sec);
+  stamp_ = std::hash<std::string>()(stamp);
   if (!is_stream && !writable_cache().empty())
-    stem_ = fmt::format("{}-{:016x}", cache_prefix(paths), std::hash<std::string>()(stamp));
+    stem_ = fmt::format("{}-{:016x}", cache_prefix(paths), stamp_);
 }
 
 void Timeline::prune_cache() const {

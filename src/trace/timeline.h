@@ -20,6 +20,9 @@ class Timeline {
   std::string read_cached(std::string_view suffix) const;
   void write_cached(std::string_view suffix, std::string_view content);
 
+  // It changes with the files' content.
+  size_t stamp() const { return stamp_; }
+
   // The common prefix of its files in the cache. It depends only on the paths.
   static std::string cache_prefix(const std::vector<std::string>& paths);
 
@@ -32,6 +35,7 @@ class Timeline {
   Warnings warnings_;
   std::vector<std::string> files_;
   uint64_t bytes_ = 0;
+  size_t stamp_ = 0;
   std::string stem_;  // Its cache files' path without the suffix; empty if it is not cached.
   std::unique_ptr<Store> store_;
 };

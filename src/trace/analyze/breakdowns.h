@@ -60,6 +60,7 @@ struct StepUsage {
   int64_t idle = 0;
   std::optional<int64_t> straggler;
   bool stands_out = false;
+  int64_t at = 0;  // Its earliest start, from the whole trace's.
 };
 
 // The device time of what was launched inside an operator or a range.
@@ -87,12 +88,21 @@ struct CriticalPath {
   std::vector<Part> ranks;  // By the titles of their devices.
 };
 
+// Where on the timeline a finding can be seen: a stretch of time, or the events of a name.
+struct Example {
+  int64_t at = 0;  // From the whole trace's start.
+  int64_t duration = 0;
+  std::optional<uint64_t> event;
+  std::string name;
+};
+
 struct Opportunity {
   std::string kind;
   int64_t saving = 0;  // At most, for each device.
   std::string text;
   std::string advice;
   std::optional<int64_t> rank;
+  Example example;
 };
 
 }  // namespace sonde::trace

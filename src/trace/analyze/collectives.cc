@@ -43,7 +43,7 @@ class Matcher {
  public:
   explicit Matcher(const Survey& survey) : survey_(survey), store_(survey.store) {}
 
-  Collectives run() {
+  Collectives run(bool keeps_instances) {
     number_runs();
     gather();
     for (const auto& [key, series] : series_) line_up(series);
@@ -52,6 +52,9 @@ class Matcher {
     for (const Instance& instance : instances_) note_speed(instance);
     for (auto& [type, speed] : speeds_) speed.usual = middle_of(std::exchange(speed.times, {}));
     for (const Instance& instance : instances_) split(instance);
+    for (const Instance& instance : instances_) {
+      if (keeps_instances && instance.stays.size() > 1) keep(instance);
+    }
     return finish();
   }
 
@@ -212,6 +215,14 @@ class Matcher {
     }
   }
 
+  void keep(const Instance& instance) {
+    const Stay& last = instance.last();
+    std::vector<uint64_t>& events = result_.instances.emplace_back(1, last.event);
+    for (const Stay* stay : instance.stays) {
+      if (stay != &last) events.push_back(stay->event);
+    }
+  }
+
   void note_speed(const Instance& instance) {
     const Stay& last = instance.last();
     Speed& speed = speeds_[instance.series->type];
@@ -325,6 +336,8 @@ class Matcher {
 
 }  // namespace
 
-Collectives match_collectives(const Survey& survey) { return Matcher(survey).run(); }
+Collectives match_collectives(const Survey& survey, bool keeps_instances) {
+  return Matcher(survey).run(keeps_instances);
+}
 
 }  // namespace sonde::trace

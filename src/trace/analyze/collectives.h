@@ -22,10 +22,12 @@ struct Collectives {
   std::map<uint32_t, Member> members;   // By their process.
   std::vector<Delay> delays;
   std::unordered_map<uint64_t, Arrival> awaited;  // For an event that waited: for which.
+  // If they were asked for: the events of each collective that has several, the last to come first.
+  std::vector<std::vector<uint64_t>> instances;
   int64_t matched = 0;
   size_t runs = 1;  // The most files that have one rank.
 };
 
-Collectives match_collectives(const Survey& survey);
+Collectives match_collectives(const Survey& survey, bool keeps_instances = false);
 
 }  // namespace sonde::trace

@@ -42,9 +42,10 @@ constexpr IdlePattern kIdlePatterns[] = {
 
 class Advisor {
  public:
-  Advisor(const Summary& summary, const Survey& survey)
+  Advisor(const Summary& summary, const Survey& survey, const Examples& examples)
       : summary_(summary),
         survey_(survey),
+        examples_(examples),
         catalog_(survey.catalog),
         count_(std::max<int64_t>(std::ssize(summary.devices), 1)) {
     span_ = summary.devices.empty() ? summary.span : mean_of(&DeviceUsage::span);
@@ -82,16 +83,27 @@ class Advisor {
     return time;
   }
 
+  template <typename Wanted>
+  static Example costliest(const std::vector<EventTotal>& rows, const Wanted& is_wanted) {
+    const auto row = std::ranges::find_if(rows, is_wanted, &EventTotal::name);
+    return {.name = row != rows.end() ? row->name : ""};
+  }
+
+  Example costliest_collective() const {
+    return costliest(summary_.kernels,
+                     [](const std::string& name) { return job::is_communication_kernel(name); });
+  }
+
   std::string share(int64_t time) const {
     return fmt::format(
         "{} ({:.0f}%)", duration_text(time),
         100 * static_cast<double>(time) / static_cast<double>(std::max<int64_t>(span_, 1)));
   }
 
-  void add(const char* kind, int64_t saving, std::string text, const char* advice,
+  void add(const char* kind, int64_t saving, std::string text, const char* advice, Example example,
            std::optional<int64_t> rank = {}) {
     if (saving > 0 && saving >= span_ / 33)
-      found_.push_back({kind, saving, std::move(text), advice, rank});
+      found_.push_back({kind, saving, std::move(text), advice, rank, std::move(example)});
   }
 
   // With no device, these are the time that the job does not compute.
@@ -100,7 +112,8 @@ class Advisor {
       int64_t time = 0;
       for (const auto& [group, host] : survey_.hosts())
         time += host.chores[static_cast<size_t>(cause)].length() / std::ssize(survey_.hosts());
-      add(kind, time, fmt::format("{} pass {}.", share(time), text), advice);
+      add(kind, time, fmt::format("{} pass {}.", share(time), text), advice,
+          examples_.longest(static_cast<Chore>(cause)));
     }
   }
 
@@ -117,7 +130,7 @@ class Advisor {
                                                 shortened(summary_.gaps[0].host, 80),
                                                 duration_text(summary_.gaps[0].host_time))
                                   : ""),
-          advice);
+          advice, examples_.worst_gap(cause));
     }
   }
 
@@ -138,7 +151,7 @@ class Advisor {
         fmt::format("For {}, collectives last far longer than their like on every rank here, so "
                     "these probably wait for a rank that is not in the trace.",
                     share(absent)),
-        "Give sonde the traces of all ranks.");
+        "Give sonde the traces of all ranks.", costliest_collective());
     const int64_t uneven = take(waiting - for_absent);
     const std::optional<Straggler>& late = summary_.straggler;
     if (late) {
@@ -147,12 +160,14 @@ class Advisor {
           own != summary_.members.end() && own->delay > 0 ? std::min(own->delay, span_)
                                                           : span_ / 20,
           fmt::format("Rank {} straggles: {}.", late->rank, late->why),
-          "Compare that rank's work, input and device with another's.", late->rank);
+          "Compare that rank's work, input and device with another's.",
+          examples_.longest_delay(late->rank), late->rank);
     } else {
       add("uneven-ranks", uneven,
           fmt::format("Ranks wait for each other in collectives for {}, {}.", share(uneven),
                       latest_device()),
-          "Even out the work of each step, such as the lengths of sequences.");
+          "Even out the work of each step, such as the lengths of sequences.",
+          examples_.longest_delay({}));
     }
     if (summary_.devices.empty()) return;
     const int64_t bubbles = take(time_between_stages());
@@ -160,10 +175,12 @@ class Advisor {
         fmt::format(
             "The devices only send, receive or wait for that for {}, as in a pipeline's bubbles.",
             share(bubbles)),
-        "Use more micro-batches or an interleaved schedule, and balance the stages.");
+        "Use more micro-batches or an interleaved schedule, and balance the stages.",
+        costliest(summary_.kernels,
+                  [](const std::string& name) { return collective_type(name) == "send_recv"; }));
     add("exposed-communication", exposed,
         fmt::format("For {}, communication runs with no computing beside it.", share(exposed)),
-        "Overlap it with computing, or send less.");
+        "Overlap it with computing, or send less.", costliest_collective());
   }
 
   std::string latest_device() const {
@@ -195,18 +212,19 @@ class Advisor {
     const int64_t exposed = mean_of([](const DeviceUsage& device) {
       return device.busy - device.compute - (device.communication - device.overlap);
     });
-    const int64_t pageable =
-        std::min(exposed, time_in(summary_.copies, [](const std::string& name) {
-                   return name.find("Pageable") != name.npos;
-                 }));
+    const auto is_pageable = [](const std::string& name) {
+      return name.find("Pageable") != name.npos;
+    };
+    const int64_t pageable = std::min(exposed, time_in(summary_.copies, is_pageable));
     add("pageable-copies", pageable,
         fmt::format("Copies from or to pageable memory take {}.", share(pageable)),
-        "Pin that memory, and copy without blocking.");
+        "Pin that memory, and copy without blocking.", costliest(summary_.copies, is_pageable));
     if (!summary_.copies.empty())
       add("copies", exposed - pageable,
           fmt::format("For {}, data is being copied and no kernel runs; most of all {}.",
                       share(exposed - pageable), summary_.copies[0].name),
-          "Keep the data on the device, or copy on another stream beside the kernels.");
+          "Keep the data on the device, or copy on another stream beside the kernels.",
+          {.name = summary_.copies[0].name});
   }
 
   void add_fallbacks() {
@@ -222,10 +240,13 @@ class Advisor {
         time_in(summary_.kernels, [&](const std::string& name) { return names.contains(name); });
     if (first != summary_.kernels.end())
       found_.push_back(
-          {"ai-cpu", time,
+          {"ai-cpu",
+           time,
            fmt::format("{} fall back to the AI CPU for {}, most of all {}.",
                        counted(names.size(), "kind") + " of kernel", share(time), first->name),
-           "Use types that the AI Core supports, such as int32 for int64."});
+           "Use types that the AI Core supports, such as int32 for int64.",
+           {},
+           {.name = first->name}});
   }
 
   // Small transfers are slow on any link.
@@ -253,17 +274,19 @@ class Advisor {
     std::vector<int64_t> numbers;
     int64_t usual = 0;
     int64_t excess = 0;
+    Example longest;
     for (const StepUsage& step : summary_.steps)
       usual = step.stands_out ? usual : std::max(usual, step.duration);
     for (const StepUsage& step : summary_.steps) {
       if (step.stands_out && numbers.size() < 20) numbers.push_back(step.number);
       if (step.stands_out) accumulate(excess, step.duration - usual);
+      if (step.duration > longest.duration) longest = {step.at, step.duration};
     }
     if (!numbers.empty())
       add("slow-steps", excess,
           fmt::format("{} more is spent in {} than in any other step.", share(excess),
                       numbered("step", numbers)),
-          "Compare it with its neighbours in sonde view.");
+          "Compare it with its neighbours in sonde view.", longest);
   }
 
   void add_memory(const MemoryUse& memory) {
@@ -294,6 +317,7 @@ class Advisor {
 
   const Summary& summary_;
   const Survey& survey_;
+  const Examples& examples_;
   const Catalog& catalog_;
   int64_t count_;
   int64_t span_ = 0;
@@ -302,8 +326,9 @@ class Advisor {
 
 }  // namespace
 
-std::vector<Opportunity> find_opportunities(const Summary& summary, const Survey& survey) {
-  return Advisor(summary, survey).run();
+std::vector<Opportunity> find_opportunities(const Summary& summary, const Survey& survey,
+                                            const Examples& examples) {
+  return Advisor(summary, survey, examples).run();
 }
 
 }  // namespace sonde::trace

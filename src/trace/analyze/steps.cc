@@ -26,10 +26,18 @@ std::vector<StepUsage> steps_of(const Survey& survey, const std::vector<Utilizat
     for (const StepUsage& step : device.steps) by_number[step.number].push_back(&step);
   }
   auto delays = delays_by_step(survey, collectives);
+  std::map<int64_t, int64_t> starts;
+  for (const auto& [group, host] : survey.hosts()) {
+    for (const auto& [start, number] : host.steps) {
+      int64_t& earliest = starts.try_emplace(number, start).first->second;
+      earliest = std::min(earliest, start);
+    }
+  }
   std::vector<StepUsage> steps;
   std::vector<int64_t> durations;
   for (const auto& [number, parts] : by_number) {
     StepUsage& step = steps.emplace_back(number);
+    step.at = starts[number] - survey.catalog.whole_start;
     for (const auto field :
          {&StepUsage::duration, &StepUsage::compute, &StepUsage::communication, &StepUsage::idle}) {
       for (const StepUsage* part : parts) step.*field += part->*field / std::ssize(parts);

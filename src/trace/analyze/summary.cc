@@ -122,7 +122,7 @@ std::vector<IdleGap> longest_gaps(const Store& store, const std::vector<Utilizat
   std::vector<IdleGap> longest;
   for (const Gap& gap : std::span(gaps).first(std::min(gaps.size(), kMostGaps))) {
     const HostActivity host = host_during(store, gap);
-    longest.push_back({catalog.processes[gap.process].title(), gap.start - catalog.start,
+    longest.push_back({catalog.processes[gap.process].title(), gap.start - catalog.whole_start,
                        gap.duration, host.name, host.duration, store.label(gap.next).name});
   }
   return longest;
@@ -191,7 +191,8 @@ Summary summarize(const Store& store, const Selection& selection) {
   summary.launching_ranges = std::move(launched.ranges);
   summary.reported = catalog.reported;
   summary.straggler = find_straggler(summary);
-  summary.opportunities = find_opportunities(summary, survey);
+  summary.opportunities =
+      find_opportunities(summary, survey, Examples(survey, devices, collectives));
   summary.findings = findings_of(summary);
   return summary;
 }

@@ -59,6 +59,11 @@ struct Straggler {
   std::string why;
 };
 
+struct Observation {
+  std::string text;
+  Example example;
+};
+
 // Tables of totals have the costliest row first. A new field also belongs in summary_cache.cc.
 struct Summary {
   uint64_t events = 0;
@@ -78,7 +83,7 @@ struct Summary {
   std::optional<CriticalPath> critical_path;
   Reported reported;
   std::vector<Opportunity> opportunities;  // The largest saving first.
-  std::vector<std::string> findings;
+  std::vector<Observation> findings;
   std::vector<std::string> warnings;
 };
 

@@ -34,7 +34,7 @@ void visit_fields(auto& visit, Member& m) {
         m.clock_offset);
 }
 void visit_fields(auto& visit, StepUsage& s) {
-  visit(s.number, s.duration, s.compute, s.communication, s.idle, s.straggler, s.stands_out);
+  visit(s.number, s.duration, s.compute, s.communication, s.idle, s.straggler, s.stands_out, s.at);
 }
 void visit_fields(auto& visit, LaunchedTotal& t) {
   visit(t.name, t.shapes, t.calls, t.time, t.flop_per_s);
@@ -43,8 +43,10 @@ void visit_fields(auto& visit, CriticalPath::Part& p) { visit(p.name, p.time); }
 void visit_fields(auto& visit, CriticalPath& p) {
   visit(p.compute, p.communication, p.copying, p.host, p.between, p.work, p.ranks);
 }
+void visit_fields(auto& visit, Example& e) { visit(e.at, e.duration, e.event, e.name); }
+void visit_fields(auto& visit, Observation& o) { visit(o.text, o.example); }
 void visit_fields(auto& visit, Opportunity& o) {
-  visit(o.kind, o.saving, o.text, o.advice, o.rank);
+  visit(o.kind, o.saving, o.text, o.advice, o.rank, o.example);
 }
 void visit_fields(auto& visit, Summary& s) {
   visit(s.events, s.start, s.duration, s.span, s.kernels, s.apis, s.copies, s.ranges, s.engines,

@@ -57,26 +57,28 @@ std::optional<Straggler> find_straggler(const Summary& summary) {
                                     : busiest_rank(summary, summary.span);
 }
 
-std::vector<std::string> findings_of(const Summary& summary) {
-  std::vector<std::string> found;
-  for (const Opportunity& one : summary.opportunities) found.push_back(one.text + ' ' + one.advice);
+std::vector<Observation> findings_of(const Summary& summary) {
+  std::vector<Observation> found;
+  for (const Opportunity& one : summary.opportunities)
+    found.push_back({one.text + ' ' + one.advice, one.example});
   std::set<std::optional<int64_t>> ranks;
   for (const Member& member : summary.members) ranks.insert(member.rank);
   if (!ranks.empty() && std::ssize(ranks) < summary.reported.world_size)
-    found.push_back(fmt::format(
+    found.push_back({fmt::format(
         "The trace has {} of the job's {} ranks, and the late one may be among the others.",
-        ranks.size(), summary.reported.world_size));
+        ranks.size(), summary.reported.world_size)});
   double span = 0;
   double idle = 0;
   for (const DeviceUsage& device : summary.devices) {
     span += static_cast<double>(device.span);
     idle += static_cast<double>(device.idle());
   }
-  if (idle > 0 && idle >= 0.2 * span)
+  if (idle > 0 && idle >= 0.2 * span && !summary.gaps.empty())
     found.push_back(
-        fmt::format("For {:.0f}% of the time, the devices have no work.", 100 * idle / span));
+        {fmt::format("For {:.0f}% of the time, the devices have no work.", 100 * idle / span),
+         {summary.gaps[0].at, summary.gaps[0].duration}});
   if (!summary.kernels.empty() && summary.kernels[0].times.total > 0)
-    found.push_back(kernel_finding(summary.kernels[0]));
+    found.push_back({kernel_finding(summary.kernels[0]), {.name = summary.kernels[0].name}});
   return found;
 }
 

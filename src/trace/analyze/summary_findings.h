@@ -1,6 +1,7 @@
 // Draws conclusions from a summary's tables.
 #pragma once
 
+#include "trace/analyze/examples.h"
 #include "trace/analyze/summary.h"
 #include "trace/analyze/survey.h"
 
@@ -9,9 +10,10 @@ namespace sonde::trace {
 // The rank that holds up the others by 5% of the time, if there is one.
 std::optional<Straggler> find_straggler(const Summary& summary);
 
-std::vector<Opportunity> find_opportunities(const Summary& summary, const Survey& survey);
+std::vector<Opportunity> find_opportunities(const Summary& summary, const Survey& survey,
+                                            const Examples& examples);
 
 // The opportunities with their advice, and what else stands out.
-std::vector<std::string> findings_of(const Summary& summary);
+std::vector<Observation> findings_of(const Summary& summary);
 
 }  // namespace sonde::trace

@@ -25,6 +25,11 @@ int64_t Spans::overlap(Span span) const {
   return sum;
 }
 
+Span Spans::longest() const {
+  const auto length = [](const Span& span) { return span.end - span.start; };
+  return spans_.empty() ? Span() : std::ranges::max(spans_, {}, length);
+}
+
 const Span* Spans::last_from(int64_t time) const {
   const auto after = std::ranges::upper_bound(spans_, time, {}, &Span::start);
   return after == spans_.begin() ? nullptr : &after[-1];

@@ -24,6 +24,7 @@ class Spans {
 
   int64_t overlap(Span span) const;
   int64_t length() const { return overlap({INT64_MIN, INT64_MAX}); }
+  Span longest() const;  // Of no length if there is none.
   // The last that starts at or before `time`; null if there is none.
   const Span* last_from(int64_t time) const;
 

@@ -91,7 +91,7 @@ class DeviceMeter {
          ++chore) {
       const int64_t time =
           std::min(left, host_.chores[chore].overlap({gap.start, gap.start + gap.duration}));
-      used_.idle_by_cause[chore] += time;
+      charge(chore, gap, time);
       left -= time;
     }
     const IdleCause cause =
@@ -101,7 +101,12 @@ class DeviceMeter {
         : !call                                                        ? IdleCause::unknown
         : left < kLongGap                                              ? IdleCause::launching
                                                                        : IdleCause::host;
-    used_.idle_by_cause[static_cast<size_t>(cause)] += left;
+    charge(static_cast<size_t>(cause), gap, left);
+  }
+
+  void charge(size_t cause, const Gap& gap, int64_t time) {
+    used_.idle_by_cause[cause] += time;
+    if (time > used_.worst_gaps[cause].second) used_.worst_gaps[cause] = {gap, time};
   }
 
   const Store& store_;

@@ -24,6 +24,8 @@ struct Utilization {
   int64_t copying = 0;
   std::vector<Gap> longest_gaps;
   IdleTimes idle_by_cause = {};
+  // For each cause, the gap that has most time of it, and that time.
+  std::array<std::pair<Gap, int64_t>, std::size(kIdleCauseNames)> worst_gaps = {};
   std::vector<StepUsage> steps;
 };
 

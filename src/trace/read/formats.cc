@@ -159,6 +159,11 @@ bool has_trace_name(std::string_view name) {
          is_named(name, names);
 }
 
+bool is_binary_trace(const File& file) {
+  const Format format = format_of(file.name(), file.head(size_t{64} << 10));
+  return format == Format::database || format == Format::closed || format == Format::perfetto;
+}
+
 bool is_surely_trace(const File& file) {
   if (!is_regular_file(file.name())) return false;
   const std::string head = file.head(size_t{64} << 10);

@@ -32,6 +32,8 @@ bool has_trace_name(std::string_view name);
 
 // Whether its content is that of a profiler's timeline, and it can be opened again by its name.
 bool is_surely_trace(const File& file);
+// Whether it starts as a database or a trace that is no text does, whatever its name.
+bool is_binary_trace(const File& file);
 
 struct Choice {
   const File* file = nullptr;

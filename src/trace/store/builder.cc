@@ -167,6 +167,8 @@ void Builder::finish(const std::string& path, Period period,
   tell_of_strangers();
   catalog_.reported = reported;
   for (const auto& [key, link] : links_) catalog_.reported.links.push_back(link);
+  catalog_.whole_start = catalog_.start;
+  catalog_.whole_end = catalog_.end;
   const int64_t span = catalog_.end - catalog_.start;
   catalog_.end = catalog_.start + std::min(span, period.to);
   catalog_.start += std::min(span, period.from);

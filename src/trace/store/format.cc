@@ -31,13 +31,17 @@ std::string encode(const Catalog& catalog) {
   FieldEncoder encoder;
   encoder(reported);
   return dump(Json::array({std::move(labels), processes, tracks, catalog.warnings, catalog.start,
-                           catalog.end})) +
+                           catalog.end, catalog.whole_start, catalog.whole_end})) +
          '\n' + encoder.out;
 }
 
 std::optional<Catalog> decode(std::string_view text, uint64_t events) try {
   const Json all = Json::parse(text.substr(0, text.find('\n')));
-  Catalog catalog{.warnings = all.at(3), .start = all.at(4), .end = all.at(5)};
+  Catalog catalog{.warnings = all.at(3),
+                  .start = all.at(4),
+                  .end = all.at(5),
+                  .whole_start = all.at(6),
+                  .whole_end = all.at(7)};
   FieldDecoder decoder{Cursor(as_bytes(text), text.find('\n') + 1)};
   decoder(catalog.reported);
   bool is_valid = !all.at(0).empty() && decoder.in.ok();

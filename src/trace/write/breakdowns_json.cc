@@ -42,10 +42,10 @@ Json row_json(const Member& m) {
 }
 
 Json row_json(const StepUsage& s) {
-  return {{"step", s.number},          {"duration_ns", s.duration},
-          {"compute_ns", s.compute},   {"communication_ns", s.communication},
-          {"idle_ns", s.idle},         {"straggler", or_null(s.straggler)},
-          {"stands_out", s.stands_out}};
+  return {{"step", s.number},           {"duration_ns", s.duration},
+          {"compute_ns", s.compute},    {"communication_ns", s.communication},
+          {"idle_ns", s.idle},          {"straggler", or_null(s.straggler)},
+          {"stands_out", s.stands_out}, {"at_ns", s.at}};
 }
 
 Json row_json(const LaunchedTotal& t) {

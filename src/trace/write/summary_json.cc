@@ -95,6 +95,13 @@ void write_change(const EventChange& change, JsonWriter& out) {
   out.key("change_ns").number(change.time_change());
 }
 
+Json example_json(const Example& example) {
+  if (!example.name.empty()) return {{"name", example.name}};
+  if (example.duration <= 0) return {};
+  return {
+      {"at_ns", example.at}, {"duration_ns", example.duration}, {"event", or_null(example.event)}};
+}
+
 void write_summary(const Summary& summary, JsonWriter& out) {
   out.key("events").number(summary.events).key("start_ns").number(summary.start);
   out.key("duration_ns").number(summary.duration);
@@ -109,7 +116,11 @@ void write_summary(const Summary& summary, JsonWriter& out) {
   const std::optional<Straggler>& late = summary.straggler;
   out.key("straggler").value(late ? Json{{"rank", late->rank}, {"why", late->why}} : Json());
   write_breakdowns(summary, out);
-  out.key("findings").value(summary.findings).key("warnings").value(summary.warnings);
+  out.key("findings").begin_array();
+  for (const Observation& finding : summary.findings) out.string(finding.text);
+  out.end_array().key("examples").begin_array();
+  for (const Observation& finding : summary.findings) out.value(example_json(finding.example));
+  out.end_array().key("warnings").value(summary.warnings);
 }
 
 }  // namespace

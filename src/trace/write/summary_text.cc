@@ -144,9 +144,9 @@ std::string headline(const Summary& summary) {
                      duration_text(summary.duration));
 }
 
-std::string findings_text(const std::vector<std::string>& findings, const Style& style) {
+std::string findings_text(const std::vector<Observation>& findings, const Style& style) {
   std::string text = findings.empty() ? "" : '\n' + style.strong("Findings") + '\n';
-  for (const std::string& finding : findings) text += "  - " + printable(finding) + '\n';
+  for (const Observation& finding : findings) text += "  - " + printable(finding.text) + '\n';
   return text;
 }
 
