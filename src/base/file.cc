@@ -192,6 +192,14 @@ std::vector<std::string> list_files(const std::string& folder, Warnings& warning
   return files;
 }
 
+bool is_newer_than(const std::string& path, std::optional<int64_t> time_ns) {
+  constexpr int64_t kSecondNs = 1'000'000'000;
+  struct stat status = {};
+  return time_ns && stat(path.c_str(), &status) == 0 &&
+         std::pair<int64_t, int64_t>(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) >
+             std::pair(*time_ns / kSecondNs, *time_ns % kSecondNs);
+}
+
 std::string real_path(const std::string& path) {
   std::error_code error;
   const std::filesystem::path real = std::filesystem::canonical(path, error);

@@ -63,6 +63,9 @@ std::optional<std::string> try_read_file(const std::string& path, size_t limit =
 // The first `size` bytes of a regular file; empty if it is none or cannot be read.
 std::string read_head(const std::string& path, size_t size);
 
+// Whether the file was modified after that time of the wall clock; false if either is not known.
+bool is_newer_than(const std::string& path, std::optional<int64_t> time_ns);
+
 // Readers see the old file or the whole new one, never a part.
 void write_atomically(const std::string& path, std::string_view content, mode_t mode = 0666);
 

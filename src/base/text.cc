@@ -164,6 +164,13 @@ std::string printable_with_tabs(std::string_view text) {
   return safe + printable(text);
 }
 
+std::string script_safe(std::string_view json) {
+  std::string text;
+  for (const char& c : json)
+    text += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
+  return text;
+}
+
 std::string dot_escaped(std::string_view text) {
   std::string escaped;
   for (const char c : printable(text)) {

@@ -49,6 +49,9 @@ std::string printable_with_tabs(std::string_view text);
 // For the inside of a quoted Graphviz label.
 std::string dot_escaped(std::string_view text);
 
+// JSON that cannot end the <script> element that holds it.
+std::string script_safe(std::string_view json);
+
 // "1 frame", "2 frames", "2 processes".
 std::string counted(uint64_t count, std::string_view noun);
 

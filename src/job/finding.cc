@@ -81,8 +81,9 @@ Message site_message(const Site& site) {
   if (!site.is_known()) return {};
   const std::string line =
       site.line == 0 ? "" : fmt::format("{}:{}", base_name(site.file), site.line);
-  return {site.function.empty() ? "site.line" : "site.function",
-          {{"function", site.function}, {"line", line}}};
+  return {
+      site.function.empty() ? "site.line" : "site.function",
+      {{"function", site.function}, {"line", line}, {"path", site.file}, {"number", site.line}}};
 }
 
 Message subject_message(const Subject& subject) {

@@ -51,6 +51,14 @@ std::string_view Process::short_name() const {
   return name;
 }
 
+std::optional<int64_t> code_time_ns(const Process& process, const Frame& frame) {
+  constexpr int64_t kSecondNs = 1'000'000'000;
+  const int64_t built_s =
+      frame.module >= 0 && !frame.is_given ? process.modules[frame.module].modified_s : 0;
+  if (built_s > 0 && built_s < INT64_MAX / kSecondNs) return built_s * kSecondNs + (kSecondNs - 1);
+  return process.start_ns ? process.start_ns : process.time_ns;
+}
+
 std::string alike_text(std::span<const Process* const> others) {
   constexpr size_t kMostNamed = 8;
   std::vector<int64_t> ranks;

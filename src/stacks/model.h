@@ -194,6 +194,9 @@ struct Process {
 // "rank 3 (solver, pid 4711 on node07)", with as much of that as is known.
 std::string describe(const Process& process);
 
+// A source file that was modified after this may not be what the frame's code was made from.
+std::optional<int64_t> code_time_ns(const Process& process, const Frame& frame);
+
 // "The same in 3 other processes: ranks 1-3."
 std::string alike_text(std::span<const Process* const> others);
 

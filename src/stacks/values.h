@@ -17,6 +17,14 @@ inline bool shows_only_type(const Variable& variable) {
   return variable.value == '<' + variable.type + '>';
 }
 
+// It is not yet declared at that line, or tells nothing. MPI's Fortran interface puts common blocks
+// into every procedure.
+inline bool is_noise(const Variable& variable, const Level& level) {
+  return variable.declared_line > level.line || variable.kind == Variable::attribute ||
+         shows_only_type(variable) ||
+         (level.language == "fortran" && variable.name.starts_with("mpi_"));
+}
+
 class RecordedMemory final : public dwarf::Memory {
  public:
   void add(uint64_t address, Bytes bytes) { blocks_.try_emplace(address, as_text(bytes)); }

@@ -204,6 +204,7 @@ Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warni
   add_samples(files, warnings);
   explain_memory(*this, files.heaps, findings_, warnings);
   profiles_ = std::move(files.profiles);
+  heaps_ = std::move(files.heaps);
 }
 
 Run::Run(stacks::Inputs&& inputs, const RunOptions& options, Warnings& warnings) {

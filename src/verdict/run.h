@@ -39,6 +39,7 @@ class Run {
   const comm::Records& records() const { return records_; }
   const system::History& system() const { return system_; }
   const std::vector<File>& profiles() const { return profiles_; }  // Read only if they are needed.
+  const std::vector<File>& heaps() const { return heaps_; }
   const std::map<std::string, int64_t>& device_use() const {
     return device_use_;
   }  // Lately, by host.
@@ -76,6 +77,7 @@ class Run {
   comm::Records records_;
   system::History system_;
   std::vector<File> profiles_;
+  std::vector<File> heaps_;
   std::vector<std::string> traces_;
   std::map<std::string, int64_t> device_use_;
   symbols::SearchPaths paths_;

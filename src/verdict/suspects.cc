@@ -40,9 +40,9 @@ stacks::Suspects find_suspects(const Run& run) {
   }
   const Sentences all = sentences_of(verdict, Language::english);
   if (!run.flights().empty())
-    suspects.notes.insert(suspects.notes.end(), all.victims.begin(), all.victims.end());
+    std::ranges::transform(all.victims, std::back_inserter(suspects.notes), &Statement::text);
   if (verdict.confidence == Confidence::unknown && verdict.outcome == Outcome::hang)
-    suspects.notes.insert(suspects.notes.end(), all.remarks.begin(), all.remarks.end());
+    std::ranges::transform(all.remarks, std::back_inserter(suspects.notes), &Statement::text);
   return suspects;
 }
 

@@ -31,6 +31,7 @@
 #include "logs/read/line_times.h"
 #include "logs/read/scanner.h"
 #include "logs/rules/pack.h"
+#include "logs/write/readable_line.h"
 #include "logs/write/report.h"
 #include "profile/builder.h"
 #include "profile/exports.h"
@@ -58,6 +59,8 @@
 #include "unwind/fake_space.h"
 #include "unwind/python_exception.h"
 #include "verdict/missing.h"
+#include "verdict/overview/rank_states.h"
+#include "verdict/overview/wait_groups.h"
 #include "verdict/suspects.h"
 #include "verdict/write/json.h"
 #include "verdict/write/text.h"
@@ -154,6 +157,8 @@ void judge(const job::Roster& roster, const std::vector<job::Finding>& findings)
   const verdict::Verdict verdict = verdict::judge(roster, findings);
   for (const job::Language language : {job::Language::english, job::Language::chinese})
     require(verdict_json(verdict, language, {}).ends_with("}\n"));
+  require(group_waits(roster, findings, verdict).groups.size() <= 12);
+  require(std::ssize(rank_states(roster, verdict)) >= roster.ranks.size());
 }
 
 void report(std::vector<stacks::Process> processes) {
@@ -428,6 +433,7 @@ void feed_log(Bytes input) {
   require(diagnosis_text(diagnosis, {}, true).find('\x1b') == std::string::npos);
   require(!dump(diagnosis_json(diagnosis, {})).empty());
   judge({}, logs::findings_of(diagnosis, rules, {}));
+  logs::readable_line(as_text(input));
   const logs::LineTimes times(as_text(input));
   require(times.next_output(3, 1).value_or(INT64_MAX) > times.time_of(3).value_or(0));
 }

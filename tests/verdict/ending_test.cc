@@ -135,7 +135,7 @@ TEST_F(Relevance, AnEarlierAttemptIsOnlyMentioned) {
   timed_out();
   EXPECT_EQ(answer(), "hang certain 2 stuck");
   EXPECT_EQ(verdict().attempts, 2);
-  EXPECT_EQ(sentences_of(verdict(), Language::english).remarks[0],
+  EXPECT_EQ(sentences_of(verdict(), Language::english).remarks[0].text,
             "This was attempt 2. In attempt 1, rank 1 on node1 crashed in step at job.c:5.");
 }
 

@@ -91,11 +91,13 @@ class Job : public testing::Test {
     failed(seconds + 1);
   }
 
-  Verdict verdict() const {
-    std::vector<Finding> findings;
-    for (const FindingBuilder& builder : builders_) findings.push_back(builder.finding);
-    return judge(roster, findings);
+  std::vector<Finding> findings() const {
+    std::vector<Finding> all;
+    for (const FindingBuilder& builder : builders_) all.push_back(builder.finding);
+    return all;
   }
+
+  Verdict verdict() const { return judge(roster, findings()); }
 
   // "hang certain 2 stuck": the outcome, the confidence, the rank and the causes' kinds.
   std::string answer() const {

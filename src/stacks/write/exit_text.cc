@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "job/catalogue.h"
 #include "stacks/analyze/exceptions.h"
-#include "stacks/analyze/exits.h"
+#include "stacks/analyze/exit_groups.h"
 
 namespace sonde::stacks {
 namespace {
@@ -42,34 +42,13 @@ std::string exit_text(const Process& exit, const Finding& finding,
 
 std::string exits_text(const Analysis& analysis, const TextOptions& options) {
   constexpr size_t kMostExitsShown = 10;
-  std::vector<const Process*> exits;
-  for (const auto* list : {&analysis.exits, &analysis.failed_threads}) {
-    for (const Process& exit : *list) exits.push_back(&exit);
-  }
-  std::ranges::stable_sort(exits, {}, &Process::time_ns);
-  std::vector<std::pair<Finding, std::vector<const Process*>>> groups;
-  std::map<std::string, size_t> numbers;
-  for (const Process* exit : exits) {
-    Finding finding = exit_finding(*exit, *exit);
-    const bool says_nothing = (finding.kind == Kind::exited && !finding.site.is_known()) ||
-                              exit->exit_status == 0 ||
-                              (finding.argument<int64_t>("relays") != nullptr && !groups.empty());
-    if (says_nothing && exit->failure->reason != record::Reason::thread_failed) continue;
-    // Messages differ in ports and numbers.
-    const Exception* exception = telling_exception(*exit);
-    finding.signature = exception != nullptr ? fmt::format("{} {}:{}", exception->type,
-                                                           finding.site.file, finding.site.line)
-                                             : "";
-    const auto [entry, is_new] = numbers.try_emplace(likeness(finding), groups.size());
-    if (is_new) groups.emplace_back(std::move(finding), std::vector<const Process*>());
-    groups[entry->second].second.push_back(exit);
-  }
+  const std::vector<ExitGroup> groups = group_exits(analysis);
   std::string text;
   for (size_t i = 0; i < groups.size(); ++i) {
     if (i > 0) text += '\n';
     if (i == kMostExitsShown && !options.everything)
       return text + options.style.left_out(groups.size() - i, "at other places") + '\n';
-    text += exit_text(*groups[i].second[0], groups[i].first, groups[i].second, options);
+    text += exit_text(*groups[i].exits[0], groups[i].finding, groups[i].exits, options);
   }
   return text;
 }

@@ -1,7 +1,6 @@
 #include "stacks/write/stack_text.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <numeric>
@@ -118,11 +117,7 @@ class StackPrinter {
       return;
     size_t shown = 0;
     for (const Variable& variable : scope->all) {
-      // MPI's Fortran interface puts common blocks into every procedure.
-      const bool is_noise = variable.declared_line > level.line ||
-                            variable.kind == Variable::attribute || shows_only_type(variable) ||
-                            (level.language == "fortran" && variable.name.starts_with("mpi_"));
-      if (is_noise && !options_.everything) continue;
+      if (is_noise(variable, level) && !options_.everything) continue;
       if (++shown <= kMostInFrame || options_.everything)
         lines_.push_back("         " + variable_text(variable, options_));
     }
@@ -167,17 +162,18 @@ Level abridged(Level level) {
   return level;
 }
 
-std::string level_source(const Module* module, const Level& level, const TextOptions& options) {
+std::string level_source(const Process& process, const Frame& frame, const Level& level,
+                         const TextOptions& options) {
   for (const std::string& path : {options.sysroot + level.file, level.file}) {
     const std::optional<std::string> content = try_read_file(path, kLargestSource);
     std::string text = content ? excerpt(*content, level, options.style) : "";
     if (text.empty()) continue;
-    struct stat status = {};
-    const bool is_newer = module != nullptr && module->modified_s > 0 &&
-                          stat(path.c_str(), &status) == 0 && status.st_mtime > module->modified_s;
+    const char* note = !is_newer_than(path, code_time_ns(process, frame)) ? ""
+                       : frame.is_given ? " (changed since the job started)"
+                                        : " (changed since the build)";
     return fmt::format("  {}{}\n{}",
-                       options.style.place(fmt::format("{}:{}", level.file, level.line)),
-                       is_newer ? " (changed since the build)" : "", text);
+                       options.style.place(fmt::format("{}:{}", level.file, level.line)), note,
+                       text);
   }
   return {};
 }
@@ -233,8 +229,7 @@ std::string source_text(const Process& process, const Thread& thread, const Text
       for (const Level& level : *frame.levels) {
         if (level.line == 0 || (owner_of(process, frame, level) != job::Owner::user) != system_too)
           continue;
-        std::string text = level_source(
-            frame.module >= 0 ? &process.modules[frame.module] : nullptr, level, options);
+        std::string text = level_source(process, frame, level, options);
         if (!text.empty())
           return text + line_variables_text(scope_of(process, frame, &level - frame.levels->data()),
                                             options);

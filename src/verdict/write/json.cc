@@ -44,11 +44,13 @@ std::string verdict_json(const Verdict& verdict, Language language,
                          const std::vector<std::string>& warnings) {
   const Sentences all = sentences_of(verdict, language);
   std::string summary;
-  for (const std::string& part : all.summary)
-    summary.append(summary.empty() || language == Language::chinese ? "" : " ").append(part);
+  for (const Statement& part : all.summary)
+    summary.append(summary.empty() || language == Language::chinese ? "" : " ").append(part.text);
   std::vector<std::string> evidence;
   for (const auto* part : {&all.victims, &all.remarks, &all.context})
-    evidence.insert(evidence.end(), part->begin(), part->end());
+    std::ranges::transform(*part, std::back_inserter(evidence), &Statement::text);
+  std::vector<std::string> advice;
+  std::ranges::transform(all.advice, std::back_inserter(advice), &Statement::text);
   Json findings = Json::array();
   for (const auto& [role, list] : {std::pair("cause", &verdict.causes),
                                    {"victim", &verdict.victims},
@@ -66,7 +68,7 @@ std::string verdict_json(const Verdict& verdict, Language language,
                {"slow", verdict.slow ? slow_json(*verdict.slow) : Json()},
                {"summary", summary},
                {"evidence", evidence},
-               {"next_steps", all.advice},
+               {"next_steps", advice},
                {"findings", findings},
                {"warnings", warnings}}) +
          '\n';

@@ -54,17 +54,7 @@ bool belongs_in_verdict(const Finding& finding, const Verdict& verdict) {
 }
 
 std::string title(const Verdict& verdict, const TextOptions& options) {
-  const auto word = [](const char* group, std::string_view name) {
-    return job::nested({fmt::format("{}.{}", group, name)});
-  };
-  const std::string text =
-      job::render({"title.verdict",
-                   {{"outcome", word("outcome", name_of(verdict.outcome))},
-                    {"slow", verdict.slow ? word("outcome", "slow") : std::vector<Message>()},
-                    {"confidence", word("confidence", name_of(verdict.confidence))},
-                    {"state", verdict.state == State::running ? word("state", "running")
-                                                              : std::vector<Message>()}}},
-                  options.language);
+  const std::string text = title_of(verdict, options.language);
   return (verdict.outcome == Outcome::ok ? options.style.strong(text) : options.style.alarm(text)) +
          '\n';
 }
@@ -73,8 +63,8 @@ std::string title(const Verdict& verdict, const TextOptions& options) {
 
 std::string verdict_text(const Run& run, const Verdict& verdict, const TextOptions& options) {
   const Sentences all = sentences_of(verdict, options.language);
-  std::vector<std::string> lines = all.summary;
-  std::vector<std::string> evidence;
+  std::vector<Statement> lines = all.summary;
+  std::vector<Statement> evidence;
   for (size_t i = 0; i < all.victims.size(); ++i)
     (i < kMostVictims ? lines : evidence).push_back(all.victims[i]);
   for (size_t i = 0, notes = 0; i < all.context.size(); ++i) {
@@ -83,17 +73,17 @@ std::string verdict_text(const Run& run, const Verdict& verdict, const TextOptio
     (is_note ? lines : evidence).push_back(all.context[i]);
   }
   lines.insert(lines.end(), all.remarks.begin(), all.remarks.end());
-  for (const std::string& advice : all.advice)
-    lines.push_back(job::render({"title.advice", {{"advice", advice}}}, options.language));
+  for (const Statement& advice : all.advice)
+    lines.push_back({job::render({"title.advice", {{"advice", advice.text}}}, options.language)});
 
   std::string text;
   if (options.with_evidence && !evidence.empty()) {
     text = options.style.strong(job::render({"title.evidence"}, options.language)) + '\n';
-    for (const std::string& line : evidence) text += paragraph(line, options.width, "  - ");
+    for (const Statement& line : evidence) text += paragraph(line.text, options.width, "  - ");
     text += '\n';
   }
   text += stack_part(run, verdict, options) + title(verdict, options);
-  for (const std::string& line : lines) text += paragraph(line, options.width);
+  for (const Statement& line : lines) text += paragraph(line.text, options.width);
   const bool has_stacks =
       !run.stacks().groups.empty() || !run.stacks().exits.empty() || !run.stacks().members.empty();
   const char* hint = !options.with_evidence ? (has_stacks ? "hint.both" : "hint.report")
