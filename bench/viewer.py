@@ -1,4 +1,4 @@
-"""The viewer on built stores of 5 and 50 million events."""
+"""The viewer on built stores of 5 and 50 million events, and on a hung job of 100,000 ranks."""
 
 import json
 import os
@@ -11,7 +11,8 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import harness
-from harness import SONDE, Cost, Row, output, slower, within
+import verdict
+from harness import SONDE, Cost, Row, output, run_once, slower, within
 from traces import write_trace
 
 
@@ -38,8 +39,28 @@ def viewport_seconds(trace: Path) -> float:
     return statistics.quantiles(times, n=20)[-1]
 
 
+def map_rows() -> Iterator[Row]:
+    with harness.scratch() as folder:
+        job = folder / "large"
+        verdict.write_job(verdict.record_job(folder), job, verdict.RANKS)
+        report = run_once([SONDE, "report", job])
+        drawn, *answers = map(
+            float, output("node", harness.ROOT / "viewer/tests/measure_map.mjs", job).split()
+        )
+        yield slower(
+            "The overview of 100,000 ranks, against sonde report", Cost(drawn, 0), report, 2
+        )
+        for what, time_ms in zip(("a move", "a new colour", "a selection"), answers, strict=True):
+            yield within(f"Its map's slowest answer to {what}", time_ms, 200, "ms")
+
+
 def rows() -> Iterator[Row]:
     os.environ["SONDE"] = str(SONDE)
+    yield from timeline_rows()
+    yield from map_rows()
+
+
+def timeline_rows() -> Iterator[Row]:
     with harness.scratch() as folder:
         trace = folder / "trace.json"
         results = []
@@ -52,7 +73,7 @@ def rows() -> Iterator[Row]:
             )
             viewport = viewport_seconds(trace)
             results.append((Cost(picture, 0), Cost(viewport, 0)))
-            yield within(f"First picture of {millions} million events", picture, 2, "s")
+            yield within(f"First picture of {millions} million events", picture, 1, "s")
             yield within("A viewport, at the 95th percentile", viewport * 1000, 50, "ms")
             yield within("The browser's heap", heap, 200, "MB")
         for what, small, large in zip(("First picture", "A viewport"), *results, strict=True):

@@ -14,6 +14,7 @@ endif()
 install(TARGETS sonde DESTINATION bin)
 install(DIRECTORY ${built}/share/ DESTINATION share PATTERN __pycache__ EXCLUDE)
 install(FILES README.md LICENSE DESTINATION share/doc/sonde)
+install(FILES ${SONDE_PREACT}/LICENSE DESTINATION share/doc/sonde/licences RENAME preact)
 install(DIRECTORY docs DESTINATION share/doc/sonde)
 
 set(SONDE_LIBRARIES "")

@@ -13,6 +13,7 @@ PACKAGING_PACKAGES=(dpkg-dev file)
 TEST_PACKAGES=(libgtest-dev python3-pytest python3-pytest-xdist gdb gdb-multiarch clang-19 lld-19
   llvm-19 gfortran rustc dwz xz-utils libdebuginfod1 libc6-dbg libopenmpi-dev openmpi-bin
   openjdk-17-jdk-headless qemu-user graphviz mpich libmpich-dev chromium clang-tools-19
+  firefox-esr fonts-wqy-microhei
   librocrand1 zstd pocl-opencl-icd ocl-icd-opencl-dev clpeak clblast-tests clfft-client
   openssh-client openssh-server qemu-system-misc man-db zsh python3-mpi4py
   redis-server slurmctld slurmd slurm-client iproute2 strace heaptrack libjemalloc2
@@ -49,7 +50,10 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+install_npm() { command -v npm >/dev/null || install_packages npm; }
+
+# With the tools for tests and linting, which a build leaves out.
 install_node_modules() {
-  command -v npm >/dev/null || install_packages npm
-  [[ -d viewer/node_modules ]] || npm --prefix viewer ci --silent
+  install_npm
+  [[ viewer/node_modules/typescript -nt viewer/package-lock.json ]] || npm --prefix viewer ci --silent
 }

@@ -41,16 +41,17 @@ file(CONFIGURE OUTPUT packs.inc CONTENT "${pack_lines}")
 set_source_files_properties(logs/rules/rules.cc PROPERTIES OBJECT_DEPENDS "${packs}"
                             COMPILE_DEFINITIONS SONDE_PACKS="${CMAKE_CURRENT_BINARY_DIR}/packs.inc")
 sonde_layer(verdict USES comm devices logs profile stacks system trace)
-sonde_bundle(flame_page.ts profile/json_report.cc SONDE_FLAME_SCRIPT)
+sonde_bundle(flame/page.tsx profile/json_report.cc SONDE_FLAME_SCRIPT)
 # A program that links these does not link a sanitizer's runtime.
 if(NOT SONDE_SANITIZE)
   add_subdirectory(swlu)
 endif()
 sonde_layer(launch USES verdict LINKS PkgConfig::hiredis PkgConfig::re2)
 sonde_layer(serve USES verdict LINKS PkgConfig::httplib PkgConfig::re2)
-sonde_bundle(app.ts serve/server.cc SONDE_VIEWER_SCRIPT)
-set_property(SOURCE serve/server.cc APPEND PROPERTY COMPILE_DEFINITIONS
-             SONDE_VIEWER="${PROJECT_SOURCE_DIR}/viewer/src")
+sonde_bundle(app.tsx serve/assets.cc SONDE_VIEWER_SCRIPT)
+sonde_bundle(style/all.css serve/assets.cc SONDE_VIEWER_STYLE)
+set_property(SOURCE serve/assets.cc APPEND PROPERTY COMPILE_DEFINITIONS
+             SONDE_VIEWER_PAGE="${SONDE_VIEWER}/src/index.html")
 sonde_layer(cli USES fatbin launch serve)
 set_source_files_properties(cli/main.cc cli/reference.cc cli/smi.cc PROPERTIES
                             COMPILE_DEFINITIONS SONDE_VERSION="${PROJECT_VERSION}")

@@ -116,8 +116,6 @@ class ShowProfile : public Command {
           "--profile-memory");
     if (from_ || to_ || !filter_.thread.empty() || !before_.empty())
       throw UsageError("--from, --to, --thread and --diff are for profiles of time, not of memory");
-    if (!flame_.empty())
-      throw UsageError("--flame draws only time; for memory, use --pprof or --folded");
   }
 
   profile::Profile load_memory() {

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "launch/run_folder.h"
 #include "logs/read/sources.h"
+#include "serve/report_page.h"
 #include "verdict/performance.h"
 #include "verdict/write/bundle.h"
 #include "verdict/write/json.h"
@@ -23,7 +24,12 @@ class Report : public Command {
         {"--json", &json_, "", "Print one JSON object"},
         {"--check", &check_, "", "Exit with 3 unless the outcome is ok"},
         {"--bundle", &bundle_, "", "Also write <PATH's name>.report.tar.gz, for a bug report"},
-        {"--with-values", &with_values_, "", "With --bundle: leave the job's variables in it"},
+        {"--html", &html_, "FILE",
+         "Also write the verdict and its evidence as one page that opens offline"},
+        {"--source", &sources_, "DIR",
+         "With --html: source code below this folder may be quoted too"},
+        {"--with-values", &with_values_, "",
+         "With --bundle or --html: leave the job's variables in it"},
         {"--no-values", &no_values_, "", "Show no variables"},
         {"--rules", &options_.rule_files, "FILE", "More rules for the logs"},
         {"--baseline", &options_.baseline, "PATH",
@@ -36,10 +42,12 @@ class Report : public Command {
     const job::Language language = language_.chosen();
     if (operands.empty()) operands.emplace_back(record::kDefaultFolder);
     options_.paths = search_.paths();
-    options_.analysis.merges_stacks = bundle_;
-    if (with_values_ && (no_values_ || !bundle_))
-      throw UsageError("--with-values needs --bundle, and excludes --no-values");
-    options_.analysis.reads_values = !no_values_ && (!bundle_ || with_values_);
+    const bool is_shared = bundle_ || !html_.empty();
+    options_.analysis.merges_stacks = is_shared;
+    if (with_values_ && (no_values_ || !is_shared))
+      throw UsageError("--with-values needs --bundle or --html, and excludes --no-values");
+    options_.analysis.reads_values = !no_values_ && (!is_shared || with_values_);
+    check_html_path();
     Warnings warnings;
     const std::unique_ptr<verdict::Run> baseline = open_baseline(warnings);
     // It is never destroyed: freeing a large job's stacks only delays the exit.
@@ -53,13 +61,33 @@ class Report : public Command {
       write_atomically(path, make_bundle(run, result, language, warnings.list()));
       print_note("wrote " + path);
     }
-    print_result(json_ ? verdict_json(result, language, warnings.list())
-                       : verdict_text(run, result, text_options(language)));
+    if (!html_.empty()) write_html(run, result, language, warnings);
+    if (html_ != "-")
+      print_result(json_ ? verdict_json(result, language, warnings.list())
+                         : verdict_text(run, result, text_options(language)));
     if (check_ && result.outcome != verdict::Outcome::ok) return kFound;
     return check_ && !run.errors().empty() ? kFailed : kDone;
   }
 
  private:
+  // "--html train.log" is an easy slip, and would replace the log.
+  void check_html_path() const {
+    const std::string head = lower_case(read_head(html_, 64));
+    if (html_ != "-" && !head.empty() && !head.starts_with("<!doctype html"))
+      throw UsageError(
+          fmt::format("{} exists and is no HTML page; --html takes the file to write", html_));
+  }
+
+  void write_html(const verdict::Run& run, const verdict::Verdict& result, job::Language language,
+                  const Warnings& warnings) {
+    sources_.emplace_back(".");
+    serve::Evidence evidence({std::shared_ptr<void>(), &run}, result, operands, sources_,
+                             warnings.list());
+    write_result(html_,
+                 report_page(evidence, std::string(base_name(real_path(operands[0]))), language));
+    if (html_ != "-") print_note("wrote " + html_);
+  }
+
   // A run folder is compared for speed, and need have no logs.
   std::unique_ptr<verdict::Run> open_baseline(Warnings& warnings) {
     for (const std::string& path : options_.baseline) {
@@ -95,6 +123,8 @@ class Report : public Command {
   bool json_ = false;
   bool check_ = false;
   bool bundle_ = false;
+  std::string html_;
+  std::vector<std::string> sources_;
   bool with_values_ = false;
   bool no_values_ = false;
   verdict::RunOptions options_;

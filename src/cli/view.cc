@@ -1,7 +1,10 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/terminal.h"
 #include "cli/command.h"
+#include "launch/link/folder_link.h"
+#include "launch/run_folder.h"
 #include "serve/server.h"
 
 namespace sonde::cli {
@@ -11,7 +14,7 @@ class View : public Command {
  public:
   View() {
     name = "view";
-    summary = "Show timelines, flame graphs, stacks and logs in a browser";
+    summary = "Show a job in a browser: its verdict, ranks, stacks, logs and timeline";
     operands_help =
         "[PATH... | [USER@]HOST:PATH] [-- COMMAND...]  what to open, and what the page may record";
     takes_program = true;
@@ -33,21 +36,33 @@ class View : public Command {
     if (to_ && to_ <= from_) throw UsageError("--to must be after --from");
     if (operands.empty() && (program.empty() || is_directory("sonde.data")))
       operands.emplace_back("sonde.data");
-    serve::ViewOptions view{operands,        program,   sources_,
-                            search_.paths(), {},        static_cast<int>(port_.value_or(0)),
-                            !no_open_,       until_eof_};
+    serve::ViewOptions view{operands,
+                            program,
+                            {search_.paths(), sources_, ask_for_samples},
+                            {},
+                            static_cast<int>(port_.value_or(0)),
+                            !no_open_,
+                            until_eof_};
     if (!operands.empty() && !host_of(operands[0]).empty()) return view_remotely(view);
     for (const std::string& path : operands) {
       if (access(path.c_str(), R_OK) != 0) fail_errno(path, "open");
     }
     if (from_) view.period.from = static_cast<int64_t>(*from_ * 1e9);
     if (to_) view.period.to = static_cast<int64_t>(*to_ * 1e9);
-    view.source_folders.emplace_back(".");
+    view.reading.source_folders.emplace_back(".");
     serve::serve(view);
     return kDone;
   }
 
  private:
+  // The nodes write their samples seldom, unless they are asked.
+  static void ask_for_samples(const std::string& folder) try {
+    if (launch::is_run_folder(folder) && access(folder.c_str(), W_OK) == 0)
+      launch::FolderLink(folder).post({launch::new_ticket(), launch::Request::refresh});
+  } catch (const Error& error) {
+    print_warning(error.what());
+  }
+
   // By scp's rule, unless there is such a file.
   static std::string host_of(const std::string& path) {
     const size_t colon = path.find(':');

@@ -4,6 +4,7 @@
 
 #include "base/embed.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "profile/attribution.h"
 #include "profile/comparison.h"
 #include "profile/memory.h"
@@ -171,6 +172,15 @@ Json memory_json(const Profile& profile, const Summary& summary,
           {"warnings", warnings}};
 }
 
+std::string flame_title(const Profile& profile) {
+  const size_t members = profile.members.size();
+  return fmt::format("{}: {}{}", base_name(profile.program),
+                     profile.memory ? "memory held"
+                     : profile.wall ? "wall-clock time"
+                                    : "CPU time",
+                     members > 1 ? fmt::format(", the average of {} ranks", members) : "");
+}
+
 }  // namespace
 
 std::string json_report(const Profile& profile, const Summary& summary, const Profile* before,
@@ -214,25 +224,21 @@ std::string flame_data(const Profile& profile, const Summary& summary) {
   Json calls = Json::array();
   for (const Call& call : std::span(summary.calls).subspan(1))
     calls.push_back({call.parent, call.function, call.total.average});
-  return dump(
-      {{"title", fmt::format("{}: {} time{}", base_name(profile.program),
-                             profile.wall ? "wall-clock" : "CPU",
-                             profile.members.size() > 1
-                                 ? fmt::format(", the average of {} ranks", profile.members.size())
-                                 : "")},
-       {"functions", functions},
-       {"calls", calls}});
+  return dump({{"program", base_name(profile.program)},
+               {"measure", profile.memory ? "memory"
+                           : profile.wall ? "wall"
+                                          : "cpu"},
+               {"members", profile.members.size()},
+               {"title", flame_title(profile)},
+               {"functions", functions},
+               {"calls", calls}});
 }
 
 std::string flame_page(const Profile& profile, const Summary& summary) {
-  // A name must not be able to end the script element.
-  std::string data;
-  for (const char c : flame_data(profile, summary))
-    data += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
   return fmt::format(
       "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>Flame graph</title>\n"
       "<body><script id=\"data\" type=\"application/json\">{}</script>\n<script>{}</script>\n",
-      data, flame_script());
+      script_safe(flame_data(profile, summary)), flame_script());
 }
 
 }  // namespace sonde::profile

@@ -1,6 +1,8 @@
 // Runs the command that was given on the command line, when the page asks. Thread-safe.
 #pragma once
 
+#include <condition_variable>
+
 #include "serve/workspace.h"
 
 namespace sonde::serve {
@@ -12,20 +14,29 @@ class Recorder {
 
   // Throws Error if there is no command, or it is still running.
   void start(bool trace, bool profile);
-  void stop() const;
+  // It does not wait.
+  void stop();
+  void await_end();
 
   // Null if there is no command.
-  Json json() const;
+  Json json();
 
  private:
-  void await(Descriptor output, const std::string& folder);
+  void follow(Descriptor output);
+  void read_output(int output);
 
   std::vector<std::string> command_;
   Workspace& workspace_;
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
+  std::condition_variable ended_;
   pid_t child_ = 0;
+  std::thread stopper_;
+  bool is_stopping_ = false;
+  std::atomic<bool> is_stopped_ = false;
+  std::string folder_;
   std::string log_;
   std::optional<int64_t> status_;
+  std::optional<int64_t> live_run_;
   std::optional<int64_t> run_;
 };
 

@@ -3,16 +3,14 @@
 #include <httplib.h>
 #include <sys/random.h>
 
-#include "base/embed.h"
 #include "base/json.h"
 #include "base/program.h"
 #include "base/terminal.h"
-#include "serve/api.h"
+#include "serve/assets.h"
+#include "serve/pages/routes.h"
 #include "serve/recorder.h"
-
-SONDE_EMBED(viewer_page, SONDE_VIEWER "/index.html");
-SONDE_EMBED(viewer_style, SONDE_VIEWER "/style.css");
-SONDE_EMBED(viewer_script, SONDE_VIEWER_SCRIPT);
+#include "serve/settings.h"
+#include "serve/timeline/routes.h"
 
 namespace sonde::serve {
 namespace {
@@ -55,13 +53,28 @@ void open_browser(const std::string& url) try {
   print_warning(fmt::format("{}; open the URL yourself", error.what()));
 }
 
+struct Outdated : std::runtime_error {
+  Outdated() : runtime_error("the trace has been read again") {}
+};
+
+std::string settings_or_none() try { return dump(read_settings()); } catch (const Error&) {
+  return "{}";
+}
+
+void take_stacks(OpenRun& run) {
+  if (run.evidence()->verdict().state != verdict::State::running) fail("the job is not running");
+  output_of({own_file("bin/sonde"), "stacks", "--", run.path()});
+  run.look_for_changes(OpenRun::asked);
+}
+
 class Server {
  public:
   explicit Server(const ViewOptions& options)
-      : options_(options), workspace_(options.search), recorder_(options.command, workspace_) {
+      : options_(options), workspace_(options.reading), recorder_(options.command, workspace_) {
     guard();
     add_files();
-    add_readers();
+    add_pages();
+    add_timeline();
     add_actions();
   }
 
@@ -75,7 +88,10 @@ class Server {
     std::thread([this] { http_.listen_after_bind(); }).detach();
   }
 
-  void stop() { recorder_.stop(); }
+  void stop() {
+    recorder_.stop();
+    recorder_.await_end();
+  }
 
  private:
   using Answer = std::function<std::string(const Query&)>;
@@ -112,7 +128,7 @@ class Server {
         query.values.emplace("body", request.body);
         response.set_content(answer(query), type);
       } catch (const std::exception& error) {
-        response.status = 400;
+        response.status = dynamic_cast<const Outdated*>(&error) != nullptr ? 409 : 400;
         response.set_content(error.what(), kText);
       }
     };
@@ -130,48 +146,75 @@ class Server {
     return workspace_.find(query.number("run"));
   }
 
+  // A page names the revision that it shows, so that its parts agree. Others get the latest.
+  std::shared_ptr<Evidence> evidence_of(const Query& query) const {
+    const std::shared_ptr<OpenRun> run = run_of(query);
+    if (!query.has("revision")) run->look_for_changes(OpenRun::asked);
+    return run->evidence();
+  }
+
+  // The numbers of tracks and events are those of one revision.
+  std::shared_ptr<OpenTrace> trace_of(const Query& query) const {
+    const std::shared_ptr<OpenRun> run = run_of(query);
+    if (query.number("revision", run->trace_revision()) != run->trace_revision()) throw Outdated();
+    return run->trace();
+  }
+
   // The recorder is asked first, so that a run which it names is in the list.
-  std::string state() const {
-    const Json recording = recorder_.json();
-    return dump({{"runs", workspace_.runs_json()},
-                 {"recent", workspace_.recent_json()},
-                 {"recording", recording}});
+  std::string state() {
+    Json all = {{"recording", recorder_.json()}};
+    all.update({{"runs", workspace_.runs_json()}, {"recent", workspace_.recent_json()}});
+    try {
+      all["settings"] = read_settings();
+    } catch (const Error& error) {
+      all["settings_error"] = error.what();
+    }
+    return dump(all);
+  }
+
+  // A page that polls names the runs that it shows in `following`.
+  std::string fresh_state(const Query& query) {
+    const auto followed = parse_number_set(query.text("following"));
+    workspace_.look_for_changes(
+        query.has("following") ? OpenRun::polled : OpenRun::asked, [&](int64_t number) {
+          return !query.has("following") ||
+                 std::ranges::count(followed, std::pair(number, number)) > 0;
+        });
+    return state();
   }
 
   void add_files() {
-    get("", [](const Query&) { return std::string(viewer_page()); }, "text/html; charset=utf-8");
+    get("", [](const Query&) { return std::string(page_html()); }, "text/html; charset=utf-8");
     get(
-        "style.css", [](const Query&) { return std::string(viewer_style()); },
+        "style.css", [](const Query&) { return std::string(page_style()); },
         "text/css; charset=utf-8");
     get(
-        "app.js", [](const Query&) { return std::string(viewer_script()); },
+        "app.js", [](const Query&) { return std::string(page_script()); },
         "text/javascript; charset=utf-8");
   }
 
-  void add_readers() {
-    using Reader = std::pair<const char*, std::string (*)(OpenRun&, const Query&)>;
-    for (const Reader& reader : {Reader("tracks", tracks),
-                                 {"slices", slices},
-                                 {"pick", pick},
-                                 {"event", event},
-                                 {"area", area},
-                                 {"search", search},
-                                 {"verdict", verdict_of},
-                                 {"stacks", stacks_of},
-                                 {"flame", flame_of},
-                                 {"logs", logs_of},
-                                 {"lines", log_lines}}) {
-      get(reader.first,
-          [this, reader](const Query& query) { return reader.second(*run_of(query), query); });
+  void add_pages() {
+    for (const PageRoute& route : kPageRoutes) {
+      get(route.name,
+          [this, &route](const Query& query) { return route.answer(*evidence_of(query), query); });
     }
-    get("state", [this](const Query&) { return state(); });
-    get("settings", [](const Query&) { return read_settings(); });
-    get("summary", [this](const Query& query) { return run_of(query)->summary(); });
-    get("source", [this](const Query& query) {
-      return source_of(*run_of(query), query, options_.source_folders);
-    });
+  }
+
+  void add_timeline() {
+    using Route = std::pair<const char*, std::string (*)(OpenTrace&, const Query&)>;
+    for (const Route& route : {Route("tracks", tracks),
+                               {"slices", slices},
+                               {"pick", pick},
+                               {"event", event},
+                               {"area", area},
+                               {"search", search},
+                               {"collectives", collectives},
+                               {"collective", collective}})
+      get(route.first,
+          [this, route](const Query& query) { return route.second(*trace_of(query), query); });
+    get("summary", [this](const Query& query) { return trace_of(query)->summary(); });
     get("counterpart", [this](const Query& query) {
-      return counterpart(*run_of(query), *workspace_.find(query.number("other")), query);
+      return counterpart(*trace_of(query), *workspace_.find(query.number("other"))->trace(), query);
     });
     http_.Get(root_ + "kernels.csv", [this](const Request& request, Response& response) {
       response.set_chunked_content_provider(
@@ -183,18 +226,21 @@ class Server {
   }
 
   bool send_kernels(const Query& query, httplib::DataSink& sink) const try {
-    export_kernels(*run_of(query), query, [&](std::string_view part) {
+    export_kernels(*trace_of(query), query, [&](std::string_view part) {
       if (!part.empty() && !sink.write(part.data(), part.size())) fail("the browser has gone");
     });
     sink.done();
     return true;
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     return false;
   }
 
   void add_actions() {
-    post("settings", [](const Query& query) { write_settings(query.text("body")); });
-    post("cancel", [this](const Query& query) { run_of(query)->cancel(); });
+    get("state", [this](const Query& query) { return fresh_state(query); });
+    get("settings", [](const Query&) { return settings_or_none(); });
+    post("settings", [](const Query& query) { change_settings(query.text("body")); });
+    post("snapshot", [this](const Query& query) { take_stacks(*run_of(query)); });
+    post("cancel", [this](const Query& query) { run_of(query)->trace()->cancel(); });
     post("load", [this](const Query& query) {
       const trace::Period period{query.number("from", 0), query.number("to", trace::Period().to)};
       if (period.from < 0 || period.to <= period.from) fail("the range must end after its start");

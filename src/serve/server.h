@@ -1,16 +1,14 @@
 // `sonde view`. Both of these print the page's URL, and go on until a signal ends them.
 #pragma once
 
-#include "symbols/search.h"
-#include "trace/model.h"
+#include "serve/open_run.h"
 
 namespace sonde::serve {
 
 struct ViewOptions {
   std::vector<std::string> paths;
   std::vector<std::string> command;
-  std::vector<std::string> source_folders;
-  symbols::SearchPaths search;
+  ReadOptions reading;
   trace::Period period;
   int port = 0;  // Any that is free.
   bool opens_browser = true;

@@ -12,8 +12,6 @@ namespace fs = std::filesystem;
 
 std::string recent_file() { return cache_folder("recent"); }
 
-std::string settings_file() { return config_file("viewer.json"); }
-
 std::vector<std::string> read_recent() {
   const std::string content = try_read_file(recent_file()).value_or("");
   std::vector<std::string> paths;
@@ -53,15 +51,10 @@ uint64_t size_of(const fs::path& file) {
   return error ? 0 : size;
 }
 
-Json sizes_json(const std::string& path) {
-  uint64_t bytes = size_of(path);
+Json entry_json(const std::string& path) {
   uint64_t cached = 0;
-  Warnings ignored;
-  for (const std::string& name :
-       is_directory(path) ? list_files(path, ignored) : std::vector<std::string>())
-    bytes += size_of(join_path(path, name));
   for (const fs::directory_entry& file : cache_files(path)) cached += size_of(file);
-  return {{"path", path}, {"name", base_name(path)}, {"bytes", bytes}, {"cached", cached}};
+  return {{"path", path}, {"name", base_name(path)}, {"cached", cached}};
 }
 
 void check_recent(const std::string& path) {
@@ -71,7 +64,7 @@ void check_recent(const std::string& path) {
 }  // namespace
 
 int64_t Workspace::open(const std::string& path, trace::Period period) {
-  auto run = std::make_shared<OpenRun>(real_path(path), search_, period);
+  auto run = std::make_shared<OpenRun>(real_path(path), options_, period);
   const std::lock_guard lock(mutex_);
   update_recent(run->path(), true);
   const auto known = std::ranges::find_if(
@@ -85,6 +78,17 @@ void Workspace::close(int64_t number) {
   const std::shared_ptr<OpenRun> run = find(number);
   const std::lock_guard lock(mutex_);
   runs_.erase(number);
+  recent_sizes_.erase(run->path());
+}
+
+void Workspace::look_for_changes(OpenRun::Occasion occasion,
+                                 const std::function<bool(int64_t)>& is_wanted) const {
+  std::unique_lock lock(mutex_);
+  const auto runs = runs_;
+  lock.unlock();
+  for (const auto& [number, run] : runs) {
+    if (is_wanted(number)) run->look_for_changes(occasion);
+  }
 }
 
 std::shared_ptr<OpenRun> Workspace::find(int64_t number) const {
@@ -109,13 +113,9 @@ Json Workspace::runs_json() const {
   const std::lock_guard lock(mutex_);
   Json runs = Json::array();
   for (const auto& [number, run] : runs_) {
-    const OpenRun::Status status = run->status();
-    runs.emplace_back(sizes_json(run->path()))
-        .update({{"id", number},
-                 {"state", status.state},
-                 {"progress", status.progress},
-                 {"error", status.error},
-                 {"folder", is_directory(run->path())}});
+    Json& entry = runs.emplace_back(entry_json(run->path()));
+    entry["id"] = number;
+    entry.update(run->json());
   }
   return runs;
 }
@@ -125,24 +125,16 @@ Json Workspace::recent_json() const {
   const std::lock_guard lock(mutex_);
   for (const auto& [number, run] : runs_) std::erase(paths, run->path());
   Json recent = Json::array();
-  for (const std::string& path : paths) recent.push_back(sizes_json(path));
+  for (const std::string& path : paths) {
+    if (!recent_sizes_.contains(path)) recent_sizes_[path] = Fingerprint::of(path).bytes;
+    recent.emplace_back(entry_json(path))["bytes"] = recent_sizes_[path];
+  }
   return recent;
 }
 
 void remove_cache(const std::string& path) {
   std::error_code error;
   for (const fs::directory_entry& file : cache_files(path)) fs::remove(file, error);
-}
-
-std::string read_settings() {
-  const std::string content = try_read_file(settings_file()).value_or("");
-  return Json::accept(content) ? content : "{}";
-}
-
-void write_settings(const std::string& json) {
-  if (!Json::accept(json)) fail("the settings are not JSON");
-  make_directories(directory_of(settings_file()));
-  write_atomically(settings_file(), json);
 }
 
 }  // namespace sonde::serve

@@ -1,4 +1,4 @@
-// The runs that are open, those that were, and the user's settings. Thread-safe.
+// The runs that are open, and those that were. Thread-safe.
 #pragma once
 
 #include "base/json_fwd.h"
@@ -8,11 +8,13 @@ namespace sonde::serve {
 
 class Workspace {
  public:
-  explicit Workspace(symbols::SearchPaths paths) : search_(std::move(paths)) {}
+  explicit Workspace(ReadOptions options) : options_(std::move(options)) {}
 
   // Returns its number. One that is open already is loaded again.
   int64_t open(const std::string& path, trace::Period period = {});
   void close(int64_t number);
+  void look_for_changes(OpenRun::Occasion occasion,
+                        const std::function<bool(int64_t)>& is_wanted) const;
   // Throws Error.
   std::shared_ptr<OpenRun> find(int64_t number) const;
 
@@ -25,16 +27,13 @@ class Workspace {
   Json recent_json() const;
 
  private:
-  symbols::SearchPaths search_;
+  ReadOptions options_;
   mutable std::mutex mutex_;
   std::map<int64_t, std::shared_ptr<OpenRun>> runs_;
   int64_t next_ = 0;
+  mutable std::map<std::string, uint64_t> recent_sizes_;
 };
 
 void remove_cache(const std::string& path);
-
-// A page's own storage would not do, since its port differs each time.
-std::string read_settings();
-void write_settings(const std::string& json);
 
 }  // namespace sonde::serve

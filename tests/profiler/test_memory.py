@@ -189,7 +189,7 @@ def test_outputs_are_in_bytes_and_outlive_the_program():
     assert sonde("profile", "--folded", "-").stdout.endswith(f"main;large {48 * MIB}\n")
     sonde("profile", "--pprof", "heap.pb.gz")
     assert b"inuse_space" in gzip.decompress(Path("heap.pb.gz").read_bytes())
-    assert "--pprof or --folded" in sonde("profile", "--flame", "page", status=2).stderr
+    assert '"title":"copy: memory held"' in sonde("profile", "--flame", "-").stdout
 
 
 def test_the_library_needs_only_libc():

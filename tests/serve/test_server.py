@@ -1,37 +1,14 @@
-import contextlib
 import getpass
-import http.client
 import json
 import os
 import subprocess
 from pathlib import Path
-from urllib.parse import urlencode, urlsplit
 
-from support import SONDE, call, running, sonde, ssh_server, wait_until
+import pytest
+
+from serve.client import Client, serving
+from support import SONDE, call, need, running, sonde, ssh_server, wait_until
 from timeline.traces import event, step, write
-
-
-class Client:
-    def __init__(self, url):
-        self.url = urlsplit(url.strip())
-
-    def send(self, path, method="GET", **headers):
-        with contextlib.closing(http.client.HTTPConnection(self.url.netloc, timeout=60)) as link:
-            link.request(method, path, headers=headers)
-            response = link.getresponse()
-            return response.status, response.read().decode()
-
-    def ask(self, name, method="GET", **query):
-        status, text = self.send(f"{self.url.path}{name}?{urlencode({'run': 0} | query)}", method)
-        return json.loads(text) if status == 200 else text
-
-
-@contextlib.contextmanager
-def serving(*arguments):
-    with running(SONDE, "view", "--no-open", *arguments, lines=0) as server:
-        client = Client(server.stdout.readline())
-        wait_until(lambda: client.ask("state")["runs"][0]["state"] != "loading")
-        yield client
 
 
 def test_only_the_token_and_the_own_host_get_in():
@@ -112,3 +89,81 @@ def test_a_browser_that_cannot_be_opened_does_not_stop_the_server():
         assert client.send(client.url.path)[0] == 200
         server.terminate()
         assert "open the URL yourself" in server.stderr.read()
+
+
+def test_a_script_gets_the_latest_verdict():
+    job = "read line; kill -SEGV $$"
+    with (
+        running(SONDE, "run", "sh", "-c", f"echo ready; {job}", stderr=subprocess.DEVNULL) as run,
+        serving() as client,
+    ):
+        wait_until(lambda: client.ask("verdict")["state"] == "running")
+        run.communicate("\n")
+        assert client.ask("verdict")["outcome"] == "crash"
+        sonde("run", "true")
+        assert client.ask("verdict")["outcome"] == "ok"
+
+
+def test_a_trace_that_is_replaced_is_read_again():
+    with serving(write("t.json", [event("old", 0, 1), event("kept", 5, 2)])) as client:
+        revision = client.ask("state")["runs"][0]["trace_revision"]
+        write("t.json", [event("old", 0, 1), event("new", 2, 1), event("kept", 5, 2)])
+        wait_until(lambda: client.ask("state")["runs"][0]["trace_revision"] != revision)
+        assert client.ask("tracks")["events"] == 3
+        assert "read again" in client.ask("event", id=1, revision=revision)
+        assert client.ask("event", id=1, start=5000, duration=2000)["name"] == "kept"
+
+
+@pytest.mark.parametrize(
+    "name", ["train.log", "slurm-7.out", "nohup", "训练 1.log.gz", "logs.tar.gz"]
+)
+def test_a_log_is_no_trace(name):
+    Path("plain.log").write_text("step 1\r\nRuntimeError: CUDA out of memory.\r\n")
+    pack = ("tar", "czf", name) if "tar" in name else ("gzip", "-k") if "gz" in name else ("true",)
+    call(*pack, "plain.log")
+    if "tar" not in name:
+        os.rename("plain.log.gz" if "gz" in name else "plain.log", name)
+    with serving(name) as client:
+        assert client.ask("state")["runs"][0]["state"] == "none"
+        cause = client.ask("logs")["cause"]
+        lines = client.ask("lines", file=cause["file"], first=1)["lines"]
+        assert lines == ["step 1", "RuntimeError: CUDA out of memory."] and cause["line"] == 2
+
+
+def test_settings_are_merged_and_a_bad_file_is_kept():
+    file = Path("config/sonde/viewer.json")
+    file.parent.mkdir(parents=True)
+    file.write_bytes(b'\xef\xbb\xbf{"editor": "mine",\r\n "later": 1}')
+    with serving(write("t.json", step())) as client:
+        client.ask("settings", "POST", body='{"theme": "dark"}')
+        assert json.loads(file.read_text()) == {"editor": "mine", "later": 1, "theme": "dark"}
+        for bad, place in (
+            ('{"theme": "dark",\n"unit" "s"}', ":2:"),
+            ("[]", ":1:"),
+            ("[" * 10**5, ":"),
+        ):
+            file.write_text(bad)
+            assert f"viewer.json{place}" in client.ask("settings", "POST", body='{"unit": "s"}')
+            assert f"viewer.json{place}" in client.ask("state")["settings_error"]
+            assert file.read_text() == bad and client.ask("settings") == {}
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "trap '' TERM; echo $$; while :; do sleep 0.1; done",
+        "(setsid sh -c 'echo $$; exec sleep 600' &); sleep 600",
+        "env -i sh -c 'echo $$; exec sleep 600' >&1 2>&-; true",
+        "mpirun.openmpi --oversubscribe -n 2 sh -c 'echo $$; exec sleep 600'; true",
+    ],
+)
+def test_stop_ends_all_of_the_job(script):
+    need(script.split()[0] if "mpirun" in script else "setsid")
+    with serving(write("t.json", step()), "--", "sh", "-c", script) as client:
+        client.ask("record", "POST", trace=0, profile=0)
+        wait_until(lambda: client.ask("state")["recording"]["log"].strip())
+        pid = client.ask("state")["recording"]["log"].split()[0]
+        assert client.ask("stop", "POST")["recording"]["stopping"]
+        wait_until(lambda: not client.ask("state")["recording"]["running"])
+        assert call("ps", "-o", "stat=", "-p", pid, status=None).stdout[:1] in ("", "Z")
+        assert client.ask("verdict", run=1)["state"] == "ended"

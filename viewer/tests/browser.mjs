@@ -3,25 +3,38 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
+import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-export async function view(words, work, viewport = { width: 1420, height: 900 }) {
-  const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
+export async function serve(words) {
   const server = spawn(process.env.SONDE, ["view", "--no-open", "--until-eof", ...words], {
     stdio: ["pipe", "pipe", "inherit"],
   });
+  const [url] = await once(createInterface(server.stdout), "line");
+  return [server, url];
+}
+
+/** `words` are those of `sonde view`, or the name of an HTML file. */
+export async function view(words, work, viewport = { width: 1420, height: 900 }) {
+  const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
+  const [server, url] = words[0]?.endsWith(".html")
+    ? [undefined, pathToFileURL(words[0]).href]
+    : await serve(words);
   try {
-    const page = await browser.newPage({ viewport });
+    const context = await browser.newContext({ viewport });
     const problems = [];
-    page.setDefaultTimeout(20000);
-    const [url] = await once(createInterface(server.stdout), "line");
-    page.on("pageerror", (error) => problems.push(error.message));
-    page.on("request", (request) => request.url().startsWith(url) || problems.push(request.url()));
-    await work(page, url);
+    context.setDefaultTimeout(Number(process.env.TMO ?? 40000));
+    context.on("weberror", (error) => problems.push(error.error().stack));
+    context.on("console", (line) => /Error/.test(line.text()) && problems.push(line.text()));
+    context.on(
+      "request",
+      (request) => request.url().startsWith(url) || problems.push(request.url()),
+    );
+    await work(await context.newPage(), url, server);
     assert.deepEqual(problems, []);
   } finally {
     await browser.close();
-    server.kill();
+    server?.kill();
   }
 }
 
@@ -34,8 +47,10 @@ export async function settle(page) {
 
 export async function span(page) {
   await settle(page);
-  const place = new URLSearchParams(await page.evaluate(() => location.hash.slice(1)));
-  return [Number(place.get("from")), Number(place.get("to"))];
+  return page
+    .locator(".pane")
+    .first()
+    .evaluate(({ dataset }) => [Number(dataset.from), Number(dataset.to)]);
 }
 
 /** The point on the screen of a time in a row's first lane. */
@@ -55,13 +70,35 @@ export async function drag(page, from, to) {
 }
 
 export async function sees(page, selector, expected) {
-  await page.locator(selector).filter({ hasText: expected }).first().waitFor();
+  const all = page.locator(selector);
+  await all
+    .filter({ hasText: expected })
+    .first()
+    .waitFor()
+    .catch(async () =>
+      assert.fail(`no ${expected} in ${selector}: ${await all.allTextContents()}`),
+    );
 }
+
+export function gone(page, selector) {
+  return page.locator(selector).first().waitFor({ state: "detached" });
+}
+
+export function follow(page, selector, name) {
+  return page.locator(selector).getByRole("link", { name, exact: true }).first().click();
+}
+
+export async function search(page, pattern) {
+  await page.getByPlaceholder("Search").fill(pattern);
+  await page.keyboard.press("Enter");
+}
+
+export const expected = JSON.parse(process.env.EXPECTED ?? "{}");
 
 export function press(page, name) {
   return page.getByRole("button", { name, exact: true }).first().click();
 }
 
 export function tab(page, name) {
-  return page.getByRole("tab", { name }).click();
+  return page.getByRole("tab", { name, exact: true }).click();
 }

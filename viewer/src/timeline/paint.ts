@@ -1,7 +1,8 @@
 /** Drawing on a pane's canvases. */
 
-import { count, time } from "../format";
+import { count, roundStep, time } from "../format";
 import { hash } from "../hash";
+import { contextOf, isDark } from "../widgets/canvas";
 
 /** The numbers that each span has in a lane. */
 export const STRIDE = 6;
@@ -26,18 +27,13 @@ export function spanAt(lane: number[], index: number): Span {
   return { start, duration, label, count, flags, amount };
 }
 
-function tickStep(least: number): number {
-  const power = 10 ** Math.floor(Math.log10(Math.max(least, 1)));
-  return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
-}
-
 export class Painter {
   readonly width: number;
   readonly height: number;
   private readonly context: CanvasRenderingContext2D;
   private readonly style: CSSStyleDeclaration;
   private readonly colours = new Map<string, string>();
-  private readonly isDark = document.documentElement.classList.contains("dark");
+  private readonly isDark = isDark();
 
   constructor(
     canvas: HTMLCanvasElement,
@@ -46,13 +42,8 @@ export class Painter {
   ) {
     this.width = canvas.clientWidth;
     this.height = canvas.clientHeight;
-    canvas.width = this.width * devicePixelRatio;
-    canvas.height = this.height * devicePixelRatio;
     this.style = getComputedStyle(canvas);
-    this.context = canvas.getContext("2d") as CanvasRenderingContext2D;
-    this.context.scale(devicePixelRatio, devicePixelRatio);
-    this.context.font = `11px ${this.style.fontFamily}`;
-    this.context.textBaseline = "middle";
+    this.context = contextOf(canvas, this.width, this.height);
   }
 
   /** Kept near the canvas, which draws huge shapes badly. */
@@ -86,7 +77,7 @@ export class Painter {
   }
 
   private get step(): number {
-    return tickStep(((this.to - this.from) * 110) / Math.max(this.width, 110));
+    return roundStep(Math.max(1, ((this.to - this.from) * 110) / Math.max(this.width, 110)));
   }
 
   box(name: string, left: number, top: number, width: number, height: number): void {
@@ -195,6 +186,22 @@ export class Painter {
       ),
     );
     context.fill(new Path2D(`M${right} ${bottom}l-6 -3.5v7z`));
+    context.globalAlpha = 1;
+  }
+
+  /** Joins the starts of one collective, each a time and a height. */
+  thread(spots: [number, number][], isStrong: boolean): void {
+    const context = this.use("text");
+    const points = spots
+      .map(([start, top]) => [this.x(start), top] as const)
+      .sort((a, b) => a[1] - b[1]);
+    if (points.length < 2) return;
+    context.globalAlpha = isStrong ? 1 : 0.6;
+    context.lineWidth = isStrong ? 1.5 : 1;
+    context.setLineDash(isStrong ? [] : [2, 3]);
+    context.stroke(new Path2D(`M${points.map((point) => point.join(" ")).join("L")}`));
+    for (const [left, top] of points) context.fillRect(left - 2, top - 2, 4, 4);
+    context.setLineDash([]);
     context.globalAlpha = 1;
   }
 

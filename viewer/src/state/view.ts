@@ -1,0 +1,120 @@
+/** All that the user has chosen. It is kept in the URL, so Back, Forward and reload restore it. */
+
+import { changed } from "./changes";
+
+/** What names a part of one run, and so means nothing in another. */
+const PLACE_KEYS = [
+  // The side panel: a set of ranks and one of them, or a line of source.
+  "rank",
+  "member",
+  "file",
+  "line",
+  // The timeline.
+  "from",
+  "to",
+  "vs",
+  "shift",
+  "pane",
+  "event",
+  "pinned",
+  "paired",
+  "area",
+  "lanes",
+  "ticks",
+  "folded",
+  // The log, its marked line, and its first line or "end".
+  "log",
+  "at",
+  "first",
+  // The flame graph's zoom and comparison, the matrix's zoom, and the rank whose memory is shown.
+  "focus",
+  "against",
+  "square",
+  "whose",
+] as const;
+
+/** Searches, filters and modes, which go along to another run. */
+const CHOICE_KEYS = [
+  "run",
+  "tab",
+  "colour",
+  "find",
+  "highlight",
+  "rows",
+  "only",
+  "mode",
+  "grep",
+  "search",
+  "ranks",
+  "heap",
+  "measure",
+] as const;
+
+export type Key = (typeof PLACE_KEYS)[number] | (typeof CHOICE_KEYS)[number];
+export type View = Readonly<Partial<Record<Key, string>>>;
+export type Changes = Partial<Record<Key, string | number | undefined>>;
+
+export const NO_PLACE: Changes = Object.fromEntries(PLACE_KEYS.map((key) => [key, undefined]));
+
+function read(): View {
+  return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+}
+
+export let view = read();
+
+export function numberIn(key: Key): number | undefined {
+  const value = Number(view[key] || NaN);
+  return Number.isFinite(value) ? value : undefined;
+}
+
+export function numbersIn(key: Key): number[] {
+  const values = view[key]?.split(",").map(Number) ?? [];
+  return values.every(Number.isFinite) ? values : [];
+}
+
+function merged(changes: Changes): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries({ ...view, ...changes })
+      .filter(([, value]) => value !== undefined && value !== "")
+      .map(([key, value]) => [key, String(value)]),
+  );
+}
+
+export function href(changes: Changes = {}): string {
+  return `#${new URLSearchParams(merged(changes))}`;
+}
+
+let resting = 0;
+let isUnsaved = false;
+
+/** Browsers limit how often the URL may change. */
+function save(): void {
+  clearTimeout(resting);
+  resting = isUnsaved ? setTimeout(save, 120) : 0;
+  if (isUnsaved) history.replaceState(null, "", href());
+  isUnsaved = false;
+}
+
+/** A step that Back undoes. */
+export function go(changes: Changes): void {
+  if (href(changes) === href()) return;
+  save();
+  view = merged(changes);
+  history.pushState(null, "", href());
+  changed();
+}
+
+/** A change within a step, such as a zoom or a typed letter. */
+export function adjust(changes: Changes): void {
+  view = merged(changes);
+  isUnsaved = true;
+  if (!resting) save();
+  changed();
+}
+
+addEventListener("beforeunload", save);
+addEventListener("popstate", () => {
+  isUnsaved = false;
+  view = read();
+  changed();
+});
