@@ -124,6 +124,13 @@ Json row_json(const Totals::Row& row) {
           {"wait_ns", row.wait_ns}};
 }
 
+Json sites_json(const Totals& totals) {
+  Json rows = Json::array();
+  for (const Totals::Row& row : totals.sites)
+    rows.emplace_back(site_json(row_json(row), row.site))["ranks"] = row.ranks.text();
+  return rows;
+}
+
 Json pending_json(const Pending& call, SiteResolver& sites) {
   constexpr size_t kLongestSet = 200;
   const bool has_peer = call.peer() != format::kNone;
@@ -193,8 +200,7 @@ std::string report_json(const Report& report, const Warnings& warnings) {
   for (const char* key : {"calls", "sites", "by_rank", "pairs", "pending", "recent"})
     all[key] = Json::array();
   for (const Totals::Row& row : totals.calls) all["calls"].push_back(row_json(row));
-  for (const Totals::Row& row : totals.sites)
-    all["sites"].emplace_back(site_json(row_json(row), row.site))["ranks"] = row.ranks.text();
+  all["sites"] = sites_json(totals);
   for (const Totals::Row& row : totals.by_rank)
     all["by_rank"].push_back({{"rank", row.ranks.first()},
                               {"calls", row.calls},
@@ -213,6 +219,27 @@ std::string report_json(const Report& report, const Warnings& warnings) {
   all["groups"] = group_table(groups).json();
   all["warnings"] = warnings.list();
   return dump(all) + '\n';
+}
+
+Json overview_json(const Report& report) {
+  constexpr size_t kMostPending = 1000;
+  std::vector<std::pair<Json, job::RankSet>> alike;
+  std::map<std::string, size_t> numbers;
+  for (const Pending& call : report.pending.all()) {
+    Json row = pending_json(call, report.sites);
+    for (const char* key : {"rank", "bytes"}) row.erase(key);
+    const auto [entry, is_new] = numbers.try_emplace(dump(row), alike.size());
+    if (is_new) alike.emplace_back(std::move(row), job::RankSet());
+    alike[entry->second].second.add(call.rank());
+  }
+  std::ranges::stable_sort(alike, {}, [](const auto& entry) { return entry.second.size(); });
+  Json pending = Json::array();
+  for (auto& [row, ranks] : std::span(alike).first(std::min(alike.size(), kMostPending)))
+    pending.emplace_back(std::move(row))["ranks"] = ranks.text();
+  return {{"sites", sites_json(report.totals)},
+          {"pending", pending},
+          {"more_pending", alike.size() - pending.size()},
+          {"groups", group_table(report.groups).json()}};
 }
 
 }  // namespace sonde::comm

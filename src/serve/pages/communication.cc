@@ -1,6 +1,5 @@
 // Who sent what to whom.
 #include "base/json.h"
-#include "base/json_writer.h"
 #include "comm/write/report.h"
 #include "serve/pages/routes.h"
 
@@ -33,7 +32,6 @@ Json matrix_json(const comm::Totals& totals, const Query& query) {
 
 }  // namespace
 
-// `report` is that of `sonde comm`, without its rows for each rank and each pair.
 std::string communication_of(Evidence& evidence, const Query& query) {
   const verdict::Run& run = evidence.run();
   const std::vector<comm::Flight>& flights =
@@ -42,12 +40,11 @@ std::string communication_of(Evidence& evidence, const Query& query) {
   Warnings warnings;
   comm::SiteResolver sites(run.paths(), warnings);
   const comm::PendingCalls pending(last_job(run.records().mpi, run.roster(), warnings));
-  comm::Report report{sum_up(run.records().mpi, sites), pending, comm::view_groups(flights), sites};
-  JsonWriter out;
-  out.begin_object().key("matrix").value(matrix_json(report.totals, query));
-  report.totals.pairs.clear();
-  report.totals.by_rank.clear();
-  return out.key("report").raw(report_json(report, warnings)).end_object().take();
+  const comm::Report report{sum_up(run.records().mpi, sites), pending, comm::view_groups(flights),
+                            sites};
+  Json page = overview_json(report);
+  page.update({{"matrix", matrix_json(report.totals, query)}, {"warnings", warnings.list()}});
+  return dump(page);
 }
 
 }  // namespace sonde::serve

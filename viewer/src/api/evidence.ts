@@ -143,19 +143,17 @@ export interface Call extends Record<"calls" | "bytes" | "total_ns" | "wait_ns",
 
 export interface Communication {
   matrix: Matrix;
-  report: {
-    calls: Call[];
-    sites: (Call & Place & { ranks: string })[];
-    pending: (Place & {
-      rank: number;
-      call: string;
-      peer: number | null;
-      tag: number | null;
-      waits_for: string | null;
-    })[];
-    groups: Record<string, string | number | null>[];
-    warnings: string[];
-  };
+  sites: (Call & Place & { ranks: string })[];
+  pending: (Place & {
+    ranks: string;
+    call: string;
+    peer: number | null;
+    tag: number | null;
+    waits_for: string | null;
+  })[];
+  more_pending: number;
+  groups: Record<string, string | number | null>[];
+  warnings: string[];
 }
 
 export interface Series extends Who {

@@ -1,19 +1,16 @@
 /** Who sent what to whom, who waited, and what is still pending. */
 
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
 import type { Call, Communication } from "../api/evidence";
 import type { Run } from "../api/state";
 import { useEvidence } from "../api/use_answer";
 import { count, duration, size } from "../format";
-import { parseSet, setText } from "../rank_set";
+import { parseSet } from "../rank_set";
 import { numbersIn } from "../state/view";
 import { Answered, type Column, Empty, Meter, Section, Table, Warnings } from "../widgets/layout";
 import { RankLink, SourceLink } from "../widgets/links";
 import { t, tIfKnown } from "../words";
 import { MatrixSection } from "./matrix";
-
-type Report = Communication["report"];
 
 function callColumns(rows: Call[]): Column<Call>[] {
   return [
@@ -25,28 +22,13 @@ function callColumns(rows: Call[]): Column<Call>[] {
   ];
 }
 
-/** One row for the ranks that are in the same call. The rare ones come first. */
-function joined(calls: Report["pending"]): (Report["pending"][number] & { ranks: string })[] {
-  const alike = new Map<string, Report["pending"]>();
-  for (const one of calls) {
-    const key = JSON.stringify([one.call, one.waits_for, one.peer, one.tag, one.file, one.line]);
-    alike
-      .set(key, alike.get(key) ?? [])
-      .get(key)
-      ?.push(one);
-  }
-  return [...alike.values()]
-    .sort((a, b) => a.length - b.length)
-    .flatMap((all) => (all[0] ? { ...all[0], ranks: setText(all.map(({ rank }) => rank)) } : []));
-}
-
-function Pending({ rows }: { rows: Report["pending"] }): VNode {
+function Pending({ rows }: { rows: Communication["pending"] }): VNode {
   const awaited = (set: string | null) =>
     set && (parseSet(set).length > 0 ? <RankLink ranks={set} /> : set);
   return (
     <Section title={t("Calls that had not returned")}>
       <Table
-        rows={useMemo(() => joined(rows), [rows])}
+        rows={rows}
         first={10}
         columns={[
           [t("Ranks"), (row) => <RankLink ranks={row.ranks} />, "text"],
@@ -69,8 +51,8 @@ function Pending({ rows }: { rows: Report["pending"] }): VNode {
   );
 }
 
-function Groups({ rows }: { rows: Report["groups"] }): VNode {
-  const columns = Object.keys(rows[0] ?? {}).map((key): Column<Report["groups"][number]> => [
+function Groups({ rows }: { rows: Communication["groups"] }): VNode {
+  const columns = Object.keys(rows[0] ?? {}).map((key): Column<Communication["groups"][number]> => [
     tIfKnown(key.replace(/_/g, " ").replace(/^./, (first) => first.toUpperCase())),
     (row) =>
       key === "ranks" && parseSet(String(row[key])).length > 0 ? (
@@ -87,11 +69,14 @@ function Groups({ rows }: { rows: Report["groups"] }): VNode {
   );
 }
 
-function Tables({ matrix, report }: Communication): VNode {
+function Tables({ matrix, ...report }: Communication): VNode {
   return (
     <>
       <Warnings all={report.warnings} />
       {report.pending.length > 0 && <Pending rows={report.pending} />}
+      {report.more_pending > 0 && (
+        <p class="faint">{t("{0} more are left out.", count(report.more_pending))}</p>
+      )}
       {matrix.cells.length > 0 || matrix.span < matrix.size ? (
         <MatrixSection matrix={matrix} />
       ) : (
@@ -109,7 +94,7 @@ function Tables({ matrix, report }: Communication): VNode {
           title={t("Calls by place")}
           tools={<span class="faint">{t("sums over all ranks")}</span>}
         >
-          <Table<Report["sites"][number]>
+          <Table<Communication["sites"][number]>
             rows={report.sites}
             first={20}
             columns={[

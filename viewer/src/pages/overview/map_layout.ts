@@ -16,6 +16,7 @@ export interface MapLayout {
   cell: number;
   /** The height of the hosts' names; 0 if there is no room for them. */
   label: number;
+  width: number;
   height: number;
   blocks: Block[];
 }
@@ -46,7 +47,7 @@ function arrange(hosts: number[][], cell: number, room: number): MapLayout {
     left += width + gap;
     height = Math.max(height, top + label + Math.ceil(members.length / columns) * cell);
   }
-  return { cell, label, height, blocks };
+  return { cell, label, width: room, height, blocks };
 }
 
 /** With the largest cells that fit. */
@@ -60,13 +61,6 @@ export function layOutMap(ranks: Ranks, room: number): MapLayout {
     if (layout.height <= MOST_HEIGHT) return layout;
   }
   return arrange(hosts, 2, room);
-}
-
-export function cornerOf({ cell }: MapLayout, block: Block, position: number): [number, number] {
-  return [
-    block.left + (position % block.columns) * cell,
-    block.top + Math.floor(position / block.columns) * cell,
-  ];
 }
 
 /** The index of the rank at a point. */
