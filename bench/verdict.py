@@ -18,7 +18,8 @@ def record_job(folder: Path) -> list[list[Path]]:
     """The files of rank 0, which waits in a collective, and of rank 1, which sleeps."""
     output("mpicc", "-O2", "-g", harness.ROOT / "tests/programs/mpi_job.c", "-o", folder / "job")
     launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
-    run = [str(SONDE), "run", "-o", str(folder / "run"), "--timeout=4", *launcher]
+    # The snapshots of a job of this size have no values.
+    run = [str(SONDE), "run", "-o", str(folder / "run"), "--no-values", "--timeout=4", *launcher]
     subprocess.run([*run, str(folder / "job"), "sleep", "1"], capture_output=True, check=False)
     files: list[list[Path]] = [[], [], []]
     for path in folder.glob("run/*.process"):

@@ -49,7 +49,7 @@ class Report : public Command {
     options_.analysis.reads_values = !no_values_ && (!is_shared || with_values_);
     check_html_path();
     Warnings warnings;
-    const std::unique_ptr<verdict::Run> baseline = open_baseline(warnings);
+    const std::shared_ptr<verdict::Run> baseline = open_baseline(warnings);
     // It is never destroyed: freeing a large job's stacks only delays the exit.
     static const verdict::Run& run = *new verdict::Run(operands, options_, warnings);
     if (run.is_empty()) return refuse(run, warnings);
@@ -61,7 +61,7 @@ class Report : public Command {
       write_atomically(path, make_bundle(run, result, language, warnings.list()));
       print_note("wrote " + path);
     }
-    if (!html_.empty()) write_html(run, result, language, warnings);
+    if (!html_.empty()) write_html(run, result, baseline, warnings);
     if (html_ != "-")
       print_result(json_ ? verdict_json(result, language, warnings.list())
                          : verdict_text(run, result, text_options(language)));
@@ -78,30 +78,33 @@ class Report : public Command {
           fmt::format("{} exists and is no HTML page; --html takes the file to write", html_));
   }
 
-  void write_html(const verdict::Run& run, const verdict::Verdict& result, job::Language language,
-                  const Warnings& warnings) {
+  void write_html(const verdict::Run& run, const verdict::Verdict& result,
+                  const std::shared_ptr<verdict::Run>& baseline, const Warnings& warnings) {
     sources_.emplace_back(".");
     serve::Evidence evidence({std::shared_ptr<void>(), &run}, result, operands, sources_,
                              warnings.list());
-    write_result(html_,
-                 report_page(evidence, std::string(base_name(real_path(operands[0]))), language));
+    std::optional<serve::Evidence> good;
+    if (baseline)
+      good.emplace(baseline, verdict::Verdict(), baseline_folders_, sources_, warnings.list());
+    write_result(html_, report_page(evidence, good ? &*good : nullptr, language_.chosen()));
     if (html_ != "-") print_note("wrote " + html_);
   }
 
   // A run folder is compared for speed, and need have no logs.
-  std::unique_ptr<verdict::Run> open_baseline(Warnings& warnings) {
+  std::shared_ptr<verdict::Run> open_baseline(Warnings& warnings) {
     for (const std::string& path : options_.baseline) {
       if (path != "-" && access(path.c_str(), R_OK) != 0) fail_errno(path, "open the baseline");
     }
-    std::vector<std::string> folders;
-    std::ranges::copy_if(options_.baseline, std::back_inserter(folders), launch::is_run_folder);
-    if (folders.empty()) return nullptr;
+    std::ranges::copy_if(options_.baseline, std::back_inserter(baseline_folders_),
+                         launch::is_run_folder);
+    if (baseline_folders_.empty()) return nullptr;
     std::erase_if(options_.baseline, [&](const std::string& path) {
       return launch::is_run_folder(path) &&
              std::ranges::none_of(list_files(path, warnings), logs::has_log_name);
     });
-    return std::make_unique<verdict::Run>(
-        folders, verdict::RunOptions{.paths = options_.paths, .reads_logs = false}, warnings);
+    return std::make_shared<verdict::Run>(
+        baseline_folders_, verdict::RunOptions{.paths = options_.paths, .reads_logs = false},
+        warnings);
   }
 
   static int refuse(const verdict::Run& run, const Warnings& warnings) {
@@ -125,6 +128,7 @@ class Report : public Command {
   bool bundle_ = false;
   std::string html_;
   std::vector<std::string> sources_;
+  std::vector<std::string> baseline_folders_;
   bool with_values_ = false;
   bool no_values_ = false;
   verdict::RunOptions options_;

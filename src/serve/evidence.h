@@ -16,6 +16,7 @@ class Evidence {
            const std::vector<std::string>& paths, std::vector<std::string> source_folders,
            const std::vector<std::string>& warnings);
 
+  std::string_view name() const { return base_name(paths_[0]); }
   const verdict::Run& run() const { return *run_; }
   const verdict::Verdict& verdict() const { return verdict_; }
 

@@ -99,7 +99,9 @@ void OpenRun::renew_trace(Occasion occasion) {
     show_trace(reloaded_);
   reloaded_.reset();
   const OpenTrace::Status shown = trace_->status();
-  const bool has_rested = Clock::now() > trace_->start() + shown.elapsed * (kRestForWork + 1);
+  const bool has_rested =
+      Clock::now() > trace_->start() + std::max<Clock::duration>(shown.elapsed * (kRestForWork + 1),
+                                                                 std::chrono::seconds(3));
   if (!is_trace_stale_ || shown.state == OpenTrace::loading ||
       shown.state == OpenTrace::cancelled || (occasion == polled && !has_rested))
     return;
@@ -150,6 +152,8 @@ Json OpenRun::json() const {
           {"progress", status.progress},
           {"error", status.error},
           {"folder", fingerprint_.inode != 0},
+          {"from", period_.from},
+          {"to", period_.to == trace::Period().to ? Json() : Json(period_.to)},
           {"evidence", has_evidence_},
           {"revision", revision_},
           {"trace_revision", trace_revision_},

@@ -29,6 +29,7 @@ class OpenRun {
   OpenRun(std::string path, const ReadOptions& options, trace::Period period);
 
   const std::string& path() const { return path_; }
+  trace::Period period() const { return period_; }
 
   // A look that nobody has asked for may spend only a tenth of the time on a run.
   enum Occasion : uint8_t { asked, polled };

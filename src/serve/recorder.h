@@ -3,6 +3,7 @@
 
 #include <condition_variable>
 
+#include "serve/kept_job.h"
 #include "serve/workspace.h"
 
 namespace sonde::serve {
@@ -29,12 +30,13 @@ class Recorder {
   Workspace& workspace_;
   std::mutex mutex_;
   std::condition_variable ended_;
-  pid_t child_ = 0;
+  std::optional<KeptJob> job_;
   std::thread stopper_;
   bool is_stopping_ = false;
   std::atomic<bool> is_stopped_ = false;
   std::string folder_;
   std::string log_;
+  std::string outcome_;
   std::optional<int64_t> status_;
   std::optional<int64_t> live_run_;
   std::optional<int64_t> run_;

@@ -6,6 +6,8 @@
 #include "base/terminal.h"
 #include "serve/assets.h"
 #include "serve/pages/routes.h"
+#include "trace/analyze/summary_cache.h"
+#include "trace/write/summary_json.h"
 #include "verdict/overview/rank_states.h"
 
 namespace sonde::serve {
@@ -14,7 +16,7 @@ namespace {
 // Asks what the page would ask. viewer/src/api/offline.ts finds the answers again.
 class Answers {
  public:
-  explicit Answers(Evidence& evidence) : evidence_(evidence) {}
+  Answers(Evidence& evidence, Evidence* baseline) : evidence_(evidence), baseline_(baseline) {}
 
   Json collect() {
     for (const char* language : {"en", "zh"}) {
@@ -22,9 +24,10 @@ class Answers {
       ask("stacks", {{{"lang", language}}});
     }
     for (const char* route : {"communication", "memory", "logs"}) ask(route, {});
-    ask("flame", {});
+    ask_flame({});
     ask("flame", {{{"memory", "1"}}});
     add_ranks();
+    add_summary();
     return {
         {"answers", std::move(answers_)}, {"sources", source_excerpts()}, {"logs", log_excerpts()}};
   }
@@ -36,10 +39,36 @@ class Answers {
       key += fmt::format(" {}={}", parameter, value);
     try {
       const auto* route = std::ranges::find(kPageRoutes, name, &PageRoute::name);
-      note_places(answers_[key]["result"] = Json::parse(route->answer(evidence_, query)));
+      note_places(answers_[key]["result"] =
+                      Json::parse(route->answer(query.has("run") ? *baseline_ : evidence_, query)));
     } catch (const Error& error) {
       answers_[key] = {{"error", error.what()}};
     }
+  }
+
+  // The baseline is run 1.
+  void ask_flame(Query query) {
+    ask("flame", query);
+    query.values.emplace("run", "1");
+    if (baseline_ != nullptr) ask("flame", query);
+  }
+
+  // Of each table, the first rows.
+  void add_summary() try {
+    constexpr size_t kMostRows = 200;
+    if (evidence_.run().traces().empty()) return;
+    trace::Timeline timeline(evidence_.run().traces());
+    Json summary = Json::parse(
+        summary_json(cached_summary(timeline, [&] { return summarize(timeline.store(), {}); })));
+    for (const auto& [name, rows] : summary.items()) {
+      if (!rows.is_array() || rows.size() <= kMostRows || name == "warnings") continue;
+      summary["warnings"].push_back(
+          fmt::format("this report has the first {} of {} {}", kMostRows, rows.size(), name));
+      rows.erase(rows.begin() + kMostRows, rows.end());
+    }
+    answers_["summary"]["result"] = std::move(summary);
+  } catch (const Error& error) {
+    print_warning(error.what());
   }
 
   // The suspects first, then one of each group that the verdict names, then the lowest.
@@ -59,7 +88,7 @@ class Answers {
       compared.insert(std::to_string(ranks[i]));
     if (verdict.slow && !verdict.slow->ranks.empty()) compared.insert(verdict.slow->ranks.text());
     for (const std::string& set : compared) {
-      ask("flame", {{{"ranks", set}}});
+      ask_flame({{{"ranks", set}}});
       ask("flame", {{{"ranks", set}, {"others", "1"}}});
     }
     for (const auto* list : {&verdict.causes, &verdict.victims, &verdict.context}) {
@@ -147,6 +176,7 @@ class Answers {
   }
 
   Evidence& evidence_;
+  Evidence* baseline_;
   Json answers_;
   std::map<std::string, std::set<int64_t>> places_;
 };
@@ -154,9 +184,11 @@ class Answers {
 }  // namespace
 
 // The policy lets the page fetch nothing.
-std::string report_page(Evidence& evidence, const std::string& name, job::Language language) {
-  Json data = Answers(evidence).collect();
-  data.update({{"name", name}, {"language", language == job::Language::chinese ? "zh" : "en"}});
+std::string report_page(Evidence& evidence, Evidence* baseline, job::Language language) {
+  Json data = Answers(evidence, baseline).collect();
+  data.update({{"name", evidence.name()},
+               {"baseline", baseline != nullptr ? Json(baseline->name()) : Json()},
+               {"language", language == job::Language::chinese ? "zh" : "en"}});
   return fmt::format(R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

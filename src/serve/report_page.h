@@ -6,7 +6,8 @@
 
 namespace sonde::serve {
 
-// It has only the lines of source and of logs around those that its pages point to.
-std::string report_page(Evidence& evidence, const std::string& name, job::Language language);
+// It has only the lines of source and of logs around those that its pages point to. `baseline`, a
+// good run to compare its profile with, may be null.
+std::string report_page(Evidence& evidence, Evidence* baseline, job::Language language);
 
 }  // namespace sonde::serve

@@ -7,14 +7,18 @@
 
 namespace sonde::serve {
 
-// It matches as it stands or as a regular expression, since a name such as step(int) is both.
+// A name such as step(int) is a regular expression too. So a pattern is taken as it stands if
+// anything has that text, and as an expression only otherwise.
 class SearchPattern {
  public:
+  enum Reading : uint8_t { literal, expression };
+
   explicit SearchPattern(const std::string& text) : expression_(text, RE2::Quiet) {}
 
-  bool is_in(std::string_view text) const {
-    return text.find(expression_.pattern()) != text.npos ||
-           (expression_.ok() && RE2::PartialMatch({text.data(), text.size()}, expression_));
+  bool is_in(std::string_view text, Reading reading) const {
+    return reading == literal
+               ? text.find(expression_.pattern()) != text.npos
+               : expression_.ok() && RE2::PartialMatch({text.data(), text.size()}, expression_);
   }
 
   // For when nothing has matched. Throws Error if that may be for a mistake in it.

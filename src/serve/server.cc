@@ -57,6 +57,12 @@ struct Outdated : std::runtime_error {
   Outdated() : runtime_error("the trace has been read again") {}
 };
 
+trace::Period period_of(const Query& query) {
+  const trace::Period period{query.number("from", 0), query.number("to", trace::Period().to)};
+  if (period.from < 0 || period.to <= period.from) fail("the range must end after its start");
+  return period;
+}
+
 std::string settings_or_none() try { return dump(read_settings()); } catch (const Error&) {
   return "{}";
 }
@@ -242,10 +248,10 @@ class Server {
     post("snapshot", [this](const Query& query) { take_stacks(*run_of(query)); });
     post("cancel", [this](const Query& query) { run_of(query)->trace()->cancel(); });
     post("load", [this](const Query& query) {
-      const trace::Period period{query.number("from", 0), query.number("to", trace::Period().to)};
-      if (period.from < 0 || period.to <= period.from) fail("the range must end after its start");
-      workspace_.open(run_of(query)->path(), period);
+      workspace_.open(run_of(query)->path(), period_of(query), query.number("run"));
     });
+    post("part",
+         [this](const Query& query) { workspace_.open(run_of(query)->path(), period_of(query)); });
     post("close", [this](const Query& query) { workspace_.close(query.number("run")); });
     post("uncache", [this](const Query& query) { remove_cache(run_of(query)->path()); });
     post("reopen", [this](const Query& query) { workspace_.reopen(query.text("path")); });

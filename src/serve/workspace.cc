@@ -63,13 +63,15 @@ void check_recent(const std::string& path) {
 
 }  // namespace
 
-int64_t Workspace::open(const std::string& path, trace::Period period) {
+int64_t Workspace::open(const std::string& path, trace::Period period,
+                        std::optional<int64_t> replaced) {
   auto run = std::make_shared<OpenRun>(real_path(path), options_, period);
   const std::lock_guard lock(mutex_);
   update_recent(run->path(), true);
-  const auto known = std::ranges::find_if(
-      runs_, [&](const auto& entry) { return entry.second->path() == run->path(); });
-  const int64_t number = known != runs_.end() ? known->first : next_++;
+  const auto known = std::ranges::find_if(runs_, [&](const auto& entry) {
+    return entry.second->path() == run->path() && entry.second->period() == period;
+  });
+  const int64_t number = replaced ? *replaced : known != runs_.end() ? known->first : next_++;
   runs_[number].swap(run);
   return number;
 }

@@ -10,8 +10,10 @@ class Workspace {
  public:
   explicit Workspace(ReadOptions options) : options_(std::move(options)) {}
 
-  // Returns its number. One that is open already is loaded again.
-  int64_t open(const std::string& path, trace::Period period = {});
+  // Returns its number. Each part of a trace is a run of its own. One that is open already is
+  // loaded again, and so is `replaced`.
+  int64_t open(const std::string& path, trace::Period period = {},
+               std::optional<int64_t> replaced = {});
   void close(int64_t number);
   void look_for_changes(OpenRun::Occasion occasion,
                         const std::function<bool(int64_t)>& is_wanted) const;

@@ -91,6 +91,8 @@ struct Catalog {
 struct Period {
   int64_t from = 0;
   int64_t to = 2 * kLatest;
+
+  bool operator==(const Period&) const = default;
 };
 
 constexpr bool is_device_work(Kind kind) { return kind == Kind::kernel || kind == Kind::copy; }

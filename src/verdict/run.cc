@@ -21,6 +21,7 @@
 #include "verdict/exceptions.h"
 #include "verdict/memory.h"
 #include "verdict/missing.h"
+#include "verdict/outlived.h"
 
 namespace sonde::verdict {
 
@@ -202,6 +203,7 @@ Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warni
   add_logs(files, options, warnings);
   add_exceptions(options, warnings);
   add_samples(files, warnings);
+  has_outlived_stacks_ = drop_outlived_positions(*this, findings_);
   explain_memory(*this, files.heaps, findings_, warnings);
   profiles_ = std::move(files.profiles);
   heaps_ = std::move(files.heaps);

@@ -55,6 +55,8 @@ class Run {
   // One for each path that gave nothing.
   const std::vector<std::string>& errors() const { return errors_; }
   bool has_dumps() const;
+  // Some rank has gone on since its stacks were taken.
+  bool has_outlived_stacks() const { return has_outlived_stacks_; }
   bool is_empty() const {
     return !has_dumps() && logs_.scan.files.empty() && !has_samples_ && traces_.empty();
   }
@@ -85,6 +87,7 @@ class Run {
   logs::Diagnosis logs_;
   std::vector<File> log_files_;
   bool has_samples_ = false;
+  bool has_outlived_stacks_ = false;
   std::vector<job::Finding> findings_;
   std::vector<std::string> errors_;
 };

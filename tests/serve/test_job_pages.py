@@ -6,6 +6,7 @@ from pathlib import Path
 from comm.jobs import ranks_of
 from serve.browser import player, run_stencil
 from support import call, marked_line, sonde
+from timeline.traces import event, write
 
 play = player("job")
 
@@ -38,6 +39,17 @@ def test_a_rank_against_its_peers_and_a_good_run():
     for folder, second in ("bad", "./work more"), ("good", "./work"):
         sonde("run", "--profile", "-o", folder, *ranks_of("./work", second, "./work"))
     play("profile", "bad", "good")
+    sonde("report", "--html=bad.html", "--baseline=good", "bad")
+    play("baseline", "bad.html")
+
+
+def test_a_report_has_the_evidence_of_a_trace():
+    for rank in range(4):
+        work = 90_000 if rank == 2 else 10_000
+        events = [event("gemm", 0, work), event("ncclKernel_AllReduce", work, 100_000 - work)]
+        write(f"job/{rank}.json", events, distributedInfo={"rank": rank, "world_size": 4})
+    sonde("report", "--html=job.html", "job")
+    play("traced", "job.html")
 
 
 def test_logs():

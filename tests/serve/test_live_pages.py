@@ -20,6 +20,8 @@ def await_file(name):
 print("ready", flush=True)
 await_file("print")
 print(*(f"line {i}" for i in range(300)), sep="\\n", flush=True)
+await_file("more")
+print(*(f"line {i}" for i in range(300, 1000)), sep="\\n", flush=True)
 await_file("crash")
 os.abort()
 """

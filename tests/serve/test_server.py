@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from comm.jobs import mpi_job
 from serve.client import Client, serving
 from support import SONDE, call, need, running, sonde, ssh_server, wait_until
 from timeline.traces import event, step, write
@@ -152,8 +153,7 @@ def test_settings_are_merged_and_a_bad_file_is_kept():
     "script",
     [
         "trap '' TERM; echo $$; while :; do sleep 0.1; done",
-        "(setsid sh -c 'echo $$; exec sleep 600' &); sleep 600",
-        "env -i sh -c 'echo $$; exec sleep 600' >&1 2>&-; true",
+        "(env -i setsid sh -c 'echo $$; exec sleep 600' &); sleep 600",
         "mpirun.openmpi --oversubscribe -n 2 sh -c 'echo $$; exec sleep 600'; true",
     ],
 )
@@ -167,3 +167,44 @@ def test_stop_ends_all_of_the_job(script):
         wait_until(lambda: not client.ask("state")["recording"]["running"])
         assert call("ps", "-o", "stat=", "-p", pid, status=None).stdout[:1] in ("", "Z")
         assert client.ask("verdict", run=1)["state"] == "ended"
+
+
+def test_a_crash_that_a_script_hides_is_in_the_recording():
+    with serving(
+        write("t.json", step()), "--", "sh", "-c", "RANK=0 WORLD_SIZE=1 sh -c 'kill -ABRT $$' | cat"
+    ) as client:
+        client.ask("record", "POST", trace=0, profile=0)
+        wait_until(lambda: not client.ask("state")["recording"]["running"])
+        recording = client.ask("state")["recording"]
+        assert (recording["status"], recording["outcome"]) == (0, "crash")
+
+
+def test_a_name_is_searched_as_it_stands_before_it_is_an_expression():
+    Path("a.log").write_text("[x] one\nx two\n")
+    with serving(
+        write("t.json", [event("step()", 0, 1), event("step_on()", 2, 1)]), "a.log"
+    ) as client:
+        counts = [
+            client.ask("search", pattern=text, step=1)["count"] for text in ("step()", "^step")
+        ]
+        assert counts == [1, 2]
+        log = {"run": 1, "file": os.path.abspath("a.log"), "step": 1}
+        assert [client.ask("find", pattern=text, **log)["count"] for text in ("[x]", "[xy]")] == [
+            1,
+            2,
+        ]
+
+
+def test_mpi_collectives_are_joined_within_their_communicator():
+    Path("halves.py").write_text(
+        "from mpi4py import MPI\n"
+        "half = MPI.COMM_WORLD.Split(MPI.COMM_WORLD.rank % 2)\n"
+        "for comm in half, MPI.COMM_WORLD, half: comm.Barrier()\n"
+    )
+    sonde("run", "--trace", *mpi_job("stencil.c")[:-1], "/usr/bin/python3", "halves.py")
+    with serving() as client:
+        layout = client.ask("tracks")
+        ranks = [layout["processes"][track["process"]]["rank"] for track in layout["tracks"]]
+        drawn = client.ask("collectives")["drawn"]
+    found = sorted(sorted(ranks[point["track"]] for point in members) for members in drawn)
+    assert found == [[0, 1, 2, 3], [0, 2], [0, 2], [1, 3], [1, 3]]

@@ -19,6 +19,7 @@ export const CHINESE = {
   "all collectives, so a step may count several times": "按全部集合通信计数，一步可能计多次",
   "All kernels": "全部核函数",
   "All tracks": "全部轨道",
+  "also in rows that the filter hides": "包含被筛选隐藏的行",
   "An arrow points to whom a group waits for.": "箭头指向被等待的一方。",
   "An error that the job outlived": "未导致作业失败的错误",
   "An excerpt": "节选",
@@ -30,6 +31,7 @@ export const CHINESE = {
   "Before its worst delay": "最长延误之前在执行",
   Busy: "忙碌",
   Bytes: "字节数",
+  "Bytes that are not UTF-8 are shown as �.": "不是 UTF-8 的字节显示为 �。",
   cache: "缓存",
   Call: "调用",
   "Calls by place": "按位置统计的调用",
@@ -73,7 +75,7 @@ export const CHINESE = {
   Earlier: "更早",
   Editor: "编辑器",
   End: "末尾",
-  error: "错误",
+  error: "出错",
   events: "个事件",
   "Exit status: {0}": "退出状态：{0}",
   Explorer: "资源管理器",
@@ -104,6 +106,8 @@ export const CHINESE = {
   "In the trace": "跟踪数据中的发现（英文）",
   inlined: "内联",
   Input: "输入",
+  "It has gone on since, so they no longer show where it is.":
+    "此后作业已继续运行，这些调用栈不再反映它的位置。",
   Kernels: "核函数",
   Keys: "快捷键",
   killed: "被终止",
@@ -163,6 +167,7 @@ export const CHINESE = {
     "没有点对点消息的记录。集合通信不计入矩阵。",
   "No record": "无记录",
   "No stacks: {0}": "没有调用栈：{0}",
+  "No step has been counted for {0}.": "已有 {0} 没有新的一步。",
   "No steps were counted. sonde run counts collectives, lines that match --progress, or calls of sonde_step().":
     "没有步数记录。sonde run 按集合通信、匹配 --progress 的行或 sonde_step() 的调用来计数。",
   "No track fits the filters.": "没有符合筛选条件的轨道。",
@@ -248,6 +253,8 @@ export const CHINESE = {
   "sonde view does not answer. It has been stopped, or its connection is down.":
     "sonde view 没有响应：它已停止，或连接已断开。",
   Stacks: "调用栈",
+  "Stacks were last taken {0} into the job, which has records up to {1}.":
+    "调用栈最后一次抓取于作业开始后 {0}，作业的记录截至 {1}。",
   Start: "开始",
   State: "状态",
   Step: "步",
@@ -259,7 +266,8 @@ export const CHINESE = {
   "Stopping all its processes…": "正在停止它的所有进程…",
   Stuck: "卡住",
   Summary: "概要",
-  "sums over all ranks": "所有 rank 的总和",
+  "sums over all ranks, of the time until each call returned":
+    "所有 rank 的总和，只计已返回调用的耗时",
   Suspect: "可疑",
   System: "跟随系统",
   Tag: "标签",
@@ -268,8 +276,6 @@ export const CHINESE = {
   "The host was in": "主机端正在执行",
   "The job has failed, but its logs do not say why.": "作业已失败，但日志没有说明原因。",
   "The job has no such rank or host.": "作业中没有这个 rank 或主机。",
-  "The job is running. Stacks stay as they were when they were last taken.":
-    "作业正在运行。这里显示的是上一次抓取时的调用栈。",
   "The logs show no failure.": "日志中没有失败的迹象。",
   "the other ranks": "其他 rank",
   "The other run has it {0} times there, so the two may not be the same call.":
@@ -319,7 +325,9 @@ export const CHINESE = {
   Unmatched: "未匹配",
   Unpin: "取消固定",
   Value: "值",
+  "Verdict: {0}": "结论：{0}",
   "viewer.json has settings that mean nothing here: {0}": "viewer.json 中有无法识别的设置：{0}",
+  Waited: "其中等待",
   "Waited for": "被等待的 rank",
   Waiting: "等待中",
   "Waits for": "等待对象",
@@ -349,6 +357,7 @@ export const CHINESE = {
   "{0} ranks": "{0} 个 rank",
   "{0} so far": "已运行 {0}",
   "{0} threads": "{0} 个线程",
+  "{0} unfinished": "{0} 个未完成",
   "{0}, the average of {1} ranks": "{0}，{1} 个 rank 的平均值",
   "{0}: {1}": "{0}：{1}",
 };

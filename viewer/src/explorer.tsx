@@ -51,7 +51,7 @@ export function Explorer(): VNode {
     <aside>
       <h2>{t("Open")}</h2>
       {workspace.runs.map((run) => (
-        <Entry key={run.path} run={run} open={() => choose(run)}>
+        <Entry key={run.id} run={run} open={() => choose(run)}>
           {run.state === "loading" && <progress value={run.progress} />}
           {run.state !== "none" && <RangeButton run={run} class="link" name={t("Time range")} />}
           {run.cached > 0 && (

@@ -1,5 +1,6 @@
 /** Which pages a run has. */
 
+import { report } from "./api/offline";
 import { view } from "./state/view";
 import { currentRun, workspace } from "./state/workspace";
 
@@ -20,7 +21,7 @@ export function tabs(): Tab[] {
   const groups: [unknown, Tab[]][] = [
     [run?.evidence, ["Overview", "Stacks", "Logs"]],
     [run?.evidence && isWhole, ["Communication", "Memory", "Flame graph"]],
-    [run && run.state !== "none", ["Timeline", "Summary"]],
+    [run && run.state !== "none", report ? ["Summary"] : ["Timeline", "Summary"]],
     [workspace.recording, ["Record"]],
   ];
   return groups.flatMap(([has, names]) => (has ? names : []));

@@ -24,7 +24,9 @@ export function findFlaws() {
       note("clipped", element);
     if (isCutAtSide(element)) note("out of its frame", element);
   }
-  for (const element of document.querySelectorAll("html, .page, .details, .scrolling, aside")) {
+  for (const element of document.querySelectorAll(
+    "html, .page, .rows, .details, .scrolling, aside",
+  )) {
     if (element.scrollWidth > element.clientWidth + 1) note("scrolls sideways", element);
   }
   for (const bar of document.querySelectorAll("header, .toolbar")) {
@@ -46,6 +48,7 @@ export const VIEWS = [
   ],
   ["run=0&tab=Logs&grep=step", ".errors td"],
   ["run=0&tab=Communication", ".pairs td"],
+  ["run=0&tab=Communication&rank=1", ".panel .frame"],
   ["run=0&tab=Memory", "td"],
   ["run=0&tab=Flame graph&ranks=2&against=others", "h2"],
   ["run=1&tab=Timeline&find=nccl&event=first", ".facts"],

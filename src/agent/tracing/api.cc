@@ -59,6 +59,12 @@ void sonde_mark(const char* name) { mark(name_id(name)); }
 sonde_event* sonde_call_begin(const char* name) { return theirs(begin_call(name_id(name))); }
 void sonde_call_end(sonde_event* call) { end_call(own(call)); }
 
+// For the recorder of MPI calls. `details` is a JSON object.
+extern "C" [[gnu::visibility("default")]] void sonde_call_describe(sonde_event* call,
+                                                                   const char* details) {
+  if (call != nullptr) own(call)->details = text_id(details);
+}
+
 sonde_event* sonde_kernel_begin(sonde_event* call, const char* name, int device, int stream) {
   return begin_work(call, {.name = name_id(name), .kind = Kind::kernel}, device, stream);
 }

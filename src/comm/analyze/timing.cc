@@ -131,6 +131,20 @@ job::Timing timing_of(const Records& records, const std::vector<Flight>& flights
   return timing;
 }
 
+bool has_progressed(const Record& record, int64_t begin_ns, int64_t end_ns, bool any_call) {
+  bool has = false;
+  record.for_each<Pace>([&](const Pace& pace) {
+    if (pace.latest.wall_ns <= begin_ns) return;
+    std::vector<Pace::Point> points = points_of(pace);
+    std::erase_if(points, [&](const Pace::Point& point) {
+      return point.wall_ns <= begin_ns || point.wall_ns > end_ns;
+    });
+    has |= !points.empty() && (points.front().steps != points.back().steps ||
+                               (any_call && points.front().calls != points.back().calls));
+  });
+  return has;
+}
+
 std::map<int64_t, job::Pulse> pulses_of(const Records& records, const job::Roster& roster,
                                         int64_t now_ns) {
   std::map<int64_t, job::Pulse> pulses;

@@ -51,6 +51,29 @@ int64_t count_lines(const File& file) {
   return count;
 }
 
+struct LogMatches {
+  int64_t count = 0;
+  // Each is a line, and its position among the matches.
+  std::optional<std::pair<int64_t, int64_t>> first, before, after, last;
+};
+
+LogMatches find_matches(const File& file, const SearchPattern& pattern,
+                        SearchPattern::Reading reading, int64_t from) {
+  LogMatches found;
+  for_each_line(file, [&](int64_t number, std::string_view line) {
+    while (line.ends_with('\r')) line.remove_suffix(1);
+    const bool is_plain = line.find('\x1b') == line.npos;
+    if (!pattern.is_in(is_plain ? line : std::string_view(logs::without_colours(line)), reading))
+      return true;
+    found.last = {number, ++found.count};
+    if (!found.first) found.first = found.last;
+    if (number < from) found.before = found.last;
+    if (number > from && !found.after) found.after = found.last;
+    return true;
+  });
+  return found;
+}
+
 }  // namespace
 
 std::string logs_of(Evidence& evidence, const Query& /*query*/) {
@@ -85,23 +108,14 @@ std::string log_lines(Evidence& evidence, const Query& query) {
 
 // The next match from the line `from` in the direction `step`, and around the end.
 std::string find_in_log(Evidence& evidence, const Query& query) {
-  using Match = std::pair<int64_t, int64_t>;  // Its line, and its position among the matches.
   const SearchPattern pattern(query.text("pattern"));
-  const int64_t from = query.number("from", 0);
-  std::optional<Match> first, before, after, last;
-  int64_t count = 0;
-  for_each_line(log_of(evidence, query), [&](int64_t number, std::string_view line) {
-    while (line.ends_with('\r')) line.remove_suffix(1);
-    if (!(line.find('\x1b') == line.npos ? pattern.is_in(line)
-                                         : pattern.is_in(logs::without_colours(line))))
-      return true;
-    last = {number, ++count};
-    if (!first) first = last;
-    if (number < from) before = last;
-    if (number > from && !after) after = last;
-    return true;
-  });
-  if (count == 0) pattern.check();
+  const File& file = log_of(evidence, query);
+  LogMatches matches = find_matches(file, pattern, SearchPattern::literal, query.number("from", 0));
+  if (matches.count == 0) {
+    pattern.check();
+    matches = find_matches(file, pattern, SearchPattern::expression, query.number("from", 0));
+  }
+  const auto& [count, first, before, after, last] = matches;
   const auto found = query.number("step") > 0 ? (after ? after : first) : (before ? before : last);
   return dump({{"count", count},
                {"position", found ? found->second : 0},

@@ -90,6 +90,17 @@ Json job_json(const Evidence& evidence) {
           {"duration", evidence.end_ns() - evidence.begin_ns()}};
 }
 
+// When stacks were last taken of living processes.
+Json snapshot_json(const Evidence& evidence) {
+  std::optional<int64_t> time_ns;
+  for (const stacks::Process& process : evidence.run().stacks().processes) {
+    if (process.is_live && process.has_stacks()) time_ns = std::max(time_ns, process.time_ns);
+  }
+  if (time_ns <= 0) return {};
+  return {{"at", *time_ns - evidence.begin_ns()},
+          {"outlived", evidence.run().has_outlived_stacks()}};
+}
+
 verdict::Performance performance_or_none(Evidence& evidence) try {
   return performance_of(evidence.run(), evidence.warnings);
 } catch (const Error& error) {
@@ -117,6 +128,7 @@ std::string overview_of(Evidence& evidence, const Query& query) {
        {"slow", verdict.slow ? Json{{"ranks", or_null(verdict.slow->ranks.text())}} : Json()},
        {"profiled", !evidence.run().profiles().empty()},
        {"job", job_json(evidence)},
+       {"snapshot", snapshot_json(evidence)},
        {"stack", cause_stack_json(evidence)},
        {"waits", waits_json(evidence, language)},
        {"steps", steps_json(evidence, performance.steps)},

@@ -26,6 +26,32 @@ void add_pulses(const verdict::Run& run, std::map<int64_t, RankFigures>& figures
   }
 }
 
+// A rank's totals end with its last call that returned, so the wait that it is still in is added.
+void add_waiting(const verdict::Run& run, const verdict::Performance& performance,
+                 std::map<int64_t, RankFigures>& figures) {
+  std::map<int64_t, job::Interval> open_waits;
+  int64_t end_ns = 0;
+  for (const job::Finding& finding : run.findings()) {
+    if (finding.kind_class() != job::KindClass::wait || finding.when.duration_ns() <= 0) continue;
+    finding.subject.ranks.for_each([&](int64_t rank) { open_waits[rank] = finding.when; });
+    end_ns = std::max(end_ns, finding.when.end_ns.value_or(0));
+  }
+  for (const verdict::Worker& worker : performance.workers) {
+    const job::TimePoint& first = worker.points.front();
+    const job::TimePoint& last = worker.points.back();
+    const job::Interval open = open_waits[worker.rank];
+    const auto between = [](int64_t from, int64_t to) {
+      return std::max(static_cast<double>(to) - static_cast<double>(from), 0.0);
+    };
+    const double waiting =
+        between(first.waiting_ns, last.waiting_ns) +
+        between(std::max(open.begin_ns.value_or(0), last.time_ns), open.end_ns.value_or(0));
+    const double share =
+        waiting / std::max(between(first.time_ns, std::max(last.time_ns, end_ns)), 1.0);
+    figures[worker.rank].waiting = std::round(1000 * std::min(share, 1.0)) / 1000;
+  }
+}
+
 std::map<int64_t, RankFigures> figures_of(const verdict::Run& run,
                                           const verdict::Performance& performance) {
   std::map<int64_t, RankFigures> figures;
@@ -35,16 +61,7 @@ std::map<int64_t, RankFigures> figures_of(const verdict::Run& run,
     figures[worker.rank].peak_bytes =
         std::ranges::max(samples, {}, &record::ProcessSample::resident_bytes).resident_bytes;
   }
-  for (size_t i = 0; performance.has_waits && i < performance.workers.size(); ++i) {
-    const verdict::Worker& worker = performance.workers[i];
-    const auto span = [&](int64_t job::TimePoint::* total) {
-      return static_cast<double>(worker.points.back().*total) -
-             static_cast<double>(worker.points.front().*total);
-    };
-    const double share =
-        span(&job::TimePoint::waiting_ns) / std::max(span(&job::TimePoint::time_ns), 1.0);
-    figures[worker.rank].waiting = std::round(1000 * std::clamp(share, 0.0, 1.0)) / 1000;
-  }
+  if (performance.has_waits) add_waiting(run, performance, figures);
   return figures;
 }
 

@@ -11,6 +11,7 @@ struct NameTotal {
   int64_t time = 0;  // Within the area.
   int64_t count = 0;
   uint64_t longest = 0;
+  int64_t unfinished = 0;
 };
 
 // The longest first.
@@ -23,6 +24,7 @@ std::vector<NameTotal> totals_in(const trace::Store& store, const Viewport& view
       NameTotal& total = totals[store.label_number(i)];
       if (total.count++ == 0 || store.duration(i) > store.duration(total.longest))
         total.longest = i;
+      total.unfinished += store.state(i) == trace::State::unfinished ? 1 : 0;
       trace::accumulate(total.time,
                         std::max<int64_t>(0, std::min(view.to, store.start(i) + store.duration(i)) -
                                                  std::max(view.from, store.start(i))));
@@ -52,6 +54,7 @@ std::string area(OpenTrace& run, const Query& query) {
                     {"label", store.label_number(total.longest)},
                     {"kernel", is_kernel},
                     {"count", total.count},
+                    {"unfinished", total.unfinished},
                     {"time", total.time},
                     {"longest", total.longest}});
   }

@@ -62,6 +62,12 @@ std::optional<uint64_t> event_at(const Store& store, int64_t start, int64_t dura
   return found.size() == 1 ? std::optional(found[0]) : std::nullopt;
 }
 
+std::optional<uint64_t> named_event(const Store& store, const Query& query) {
+  if (!query.has("start")) return event_number(store, query);
+  return event_at(store, store.catalog().whole_start + query.number("start"),
+                  query.number("duration"), query.number("id"));
+}
+
 }  // namespace
 
 uint64_t event_number(const Store& store, const Query& query) {
@@ -109,10 +115,7 @@ Json event_json(const Store& store, std::optional<uint64_t> found) {
 }
 
 std::string event(OpenTrace& run, const Query& query) {
-  const Store& store = run.store();
-  if (!query.has("start")) return dump(event_json(store, event_number(store, query)));
-  return dump(event_json(store, event_at(store, store.catalog().whole_start + query.number("start"),
-                                         query.number("duration"), query.number("id"))));
+  return dump(event_json(run.store(), named_event(run.store(), query)));
 }
 
 // The event at the middle of the viewport, or else the longest in it.
@@ -142,9 +145,15 @@ std::string search(OpenTrace& run, const Query& query) {
   const std::vector<char> matches = matching_labels(store, query.text("pattern"));
   const bool is_forward = query.number("step") > 0;
   std::optional<uint64_t> found;
-  if (query.number("id", -1) >= 0)
-    found = next_match(store, view.lanes, matches,
-                       {store.start(event_number(store, query)), query.number("id")}, is_forward);
+  if (const std::optional<uint64_t> own =
+          query.number("id", -1) >= 0 ? named_event(store, query) : std::nullopt) {
+    found = next_match(store, view.lanes, matches, {store.start(*own), *own}, is_forward);
+  } else if (query.has("start")) {
+    found = next_match(
+        store, view.lanes, matches,
+        {store.catalog().whole_start + query.number("start"), is_forward ? INT64_MAX : 0},
+        is_forward);
+  }
   if (!found)
     found =
         next_match(store, view.lanes, matches, {is_forward ? INT64_MIN : INT64_MAX, 0}, is_forward);

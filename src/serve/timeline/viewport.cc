@@ -112,8 +112,12 @@ Json point_json(const Store& store, uint64_t i) {
 std::vector<char> matching_labels(const Store& store, const std::string& pattern) {
   const SearchPattern wanted(pattern);
   std::vector<char> matches;
-  for (const trace::Label& label : store.catalog().labels)
-    matches.push_back(static_cast<char>(wanted.is_in(label.name)));
+  for (const auto reading : {SearchPattern::literal, SearchPattern::expression}) {
+    if (std::ranges::count(matches, 1) > 0) break;
+    matches.clear();
+    for (const trace::Label& label : store.catalog().labels)
+      matches.push_back(static_cast<char>(wanted.is_in(label.name, reading)));
+  }
   return matches;
 }
 

@@ -3,6 +3,7 @@
 #include "trace/analyze/collectives.h"
 
 #include "base/text.h"
+#include "job/runtimes.h"
 #include "trace/analyze/utilization.h"
 #include "trace/json_cursor.h"
 
@@ -21,7 +22,8 @@ struct Stay : Collectives::Arrival {
 // The calls that must come in one order on all of their members.
 struct Series {
   std::string type;
-  int64_t size = 0;  // Of its group; 0 if that is not known.
+  int64_t size = 0;              // Of its group; 0 if that is not known.
+  bool is_of_one_group = false;  // For certain, as sonde itself has recorded.
   std::map<uint32_t, std::vector<Stay>> stays;
 };
 
@@ -32,6 +34,12 @@ struct Instance {
   const Stay& last() const { return *std::ranges::min(stays, {}, &Stay::duration); }
 };
 
+// No rank leaves one of these before all have come.
+bool is_synchronizing_mpi(std::string_view name) {
+  return !job::Words("MPI_All MPI_Barrier MPI_Reduce_scatter").prefix_of(name).empty() &&
+         !name.starts_with("MPI_Alloc");
+}
+
 template <typename T>
 T middle_of(std::vector<T> values) {
   const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
@@ -41,9 +49,10 @@ T middle_of(std::vector<T> values) {
 
 class Matcher {
  public:
-  explicit Matcher(const Survey& survey) : survey_(survey), store_(survey.store) {}
+  Matcher(const Survey& survey, bool keeps_instances)
+      : survey_(survey), store_(survey.store), keeps_instances_(keeps_instances) {}
 
-  Collectives run(bool keeps_instances) {
+  Collectives run() {
     number_runs();
     gather();
     for (const auto& [key, series] : series_) line_up(series);
@@ -53,7 +62,7 @@ class Matcher {
     for (auto& [type, speed] : speeds_) speed.usual = middle_of(std::exchange(speed.times, {}));
     for (const Instance& instance : instances_) split(instance);
     for (const Instance& instance : instances_) {
-      if (keeps_instances && instance.stays.size() > 1) keep(instance);
+      if (keeps_instances_ && instance.stays.size() > 1) keep(instance);
     }
     return finish();
   }
@@ -96,12 +105,13 @@ class Matcher {
   void gather() {
     std::vector<bool> is_on_host;
     for (const Label& label : survey_.catalog.labels)
-      is_on_host.push_back(label.name.starts_with("gloo:"));
-    const bool has_gloo = std::ranges::count(is_on_host, true) > 0;
+      is_on_host.push_back(label.name.starts_with("gloo:") ||
+                           (keeps_instances_ && is_synchronizing_mpi(label.name)));
+    const bool has_any_on_host = std::ranges::count(is_on_host, true) > 0;
     uint64_t steps = 0;
     for (const Track& track : survey_.catalog.tracks) {
       const Process& process = survey_.catalog.processes[track.process];
-      if (process.is_device ? !survey_.devices.contains(track.process) : !has_gloo) continue;
+      if (process.is_device ? !survey_.devices.contains(track.process) : !has_any_on_host) continue;
       for (const Lane& lane : track.lanes) {
         for (uint64_t i = lane.first; i < lane.last && arrivals_ < kMostArrivals;
              ++i, store_.limit_memory(steps)) {
@@ -131,10 +141,14 @@ class Matcher {
     const std::string type =
         collective_type(fields["Collective name"].empty() ? name : fields["Collective name"]);
     const bool is_numbered = name.starts_with("hcom_");
+    const bool is_mpi = is_synchronizing_mpi(name);
+    if (is_mpi && (fields["communicator"].empty() || store_.state(event) != State::done)) return;
     Series& series = series_[fmt::format(
         "{}\n{}\n{}\n{}", runs_[survey_.catalog.processes[process].group],
-        is_numbered ? name : type, fields["Process Group Name"], fields["Process Group Ranks"])];
+        is_numbered ? name : type, fields[is_mpi ? "communicator" : "Process Group Name"],
+        fields["Process Group Ranks"])];
     series.type = type;
+    series.is_of_one_group = is_mpi;
     series.size = std::max(series.size, number("Group size"));
     const int64_t bytes =
         std::max({number("In msg nelems"), number("Out msg nelems"), number("count")}) *
@@ -208,7 +222,8 @@ class Matcher {
       const auto [first, last] = std::ranges::minmax(instances_[i].stays, {}, end_of);
       const int64_t longest = std::ranges::max(instances_[i].stays, {}, &Stay::duration)->duration;
       if (end_of(last) - end_of(first) <=
-          static_cast<double>(std::max(longest / 3, 200 * kMicrosecond)))
+          static_cast<double>(std::max(
+              longest / 3, (instances_[i].series->is_of_one_group ? 50'000 : 200) * kMicrosecond)))
         continue;
       for (; instances_[i].stays.size() > 1; instances_[i].stays.pop_back())
         instances_.push_back({instances_[i].series, {instances_[i].stays.back()}});
@@ -323,6 +338,7 @@ class Matcher {
 
   const Survey& survey_;
   const Store& store_;
+  bool keeps_instances_;
   size_t arrivals_ = 0;
   std::map<std::string, size_t> runs_;  // By group.
   std::map<uint32_t, Waits> waits_;
@@ -337,7 +353,7 @@ class Matcher {
 }  // namespace
 
 Collectives match_collectives(const Survey& survey, bool keeps_instances) {
-  return Matcher(survey).run(keeps_instances);
+  return Matcher(survey, keeps_instances).run();
 }
 
 }  // namespace sonde::trace

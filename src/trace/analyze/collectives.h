@@ -28,6 +28,7 @@ struct Collectives {
   size_t runs = 1;  // The most files that have one rank.
 };
 
+// With `keeps_instances`, MPI's calls count too. A summary leaves those to `sonde comm`.
 Collectives match_collectives(const Survey& survey, bool keeps_instances = false);
 
 }  // namespace sonde::trace

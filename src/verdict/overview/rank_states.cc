@@ -10,6 +10,8 @@ RankState usual_state(const Verdict& verdict) {
 }
 
 RankState state_by(const Finding& finding) {
+  if (finding.kind == Kind::printed_peer_loss || finding.kind == Kind::printed_timeout)
+    return RankState::failed;
   switch (finding.kind_class()) {
     case KindClass::wait: return RankState::waiting;
     case KindClass::end:
@@ -21,6 +23,13 @@ RankState state_by(const Finding& finding) {
 }
 
 }  // namespace
+
+bool is_lasting(const Finding& finding) {
+  constexpr int64_t kLastingNs = 2'000'000'000;
+  const KindClass kind_class = finding.kind_class();
+  return (kind_class == KindClass::wait || kind_class == KindClass::position) &&
+         finding.when.duration_ns() >= kLastingNs;
+}
 
 RankSet culprits_of(const Verdict& verdict) {
   RankSet ranks = verdict.cycle;
@@ -46,6 +55,11 @@ std::map<int64_t, RankState> rank_states(const Roster& roster, const Verdict& ve
     if (finding.kind == Kind::finished && !finding.subject.is_helper)
       raise(finding.subject.ranks, RankState::finished);
   }
+  for (const Finding& finding : verdict.context) {
+    if (verdict.state == State::running && is_lasting(finding))
+      raise(finding.subject.ranks, state_by(finding));
+  }
+  if (verdict.slow) heard.add(verdict.slow->traced);
   raise(heard, usual_state(verdict));
   for (const auto* list : {&verdict.causes, &verdict.victims}) {
     for (const Finding& finding : *list) raise(finding.subject.ranks, state_by(finding));

@@ -21,6 +21,9 @@ constexpr std::string_view kRankStateNames[] = {"unknown",  "unremarkable", "run
                                                 "finished", "waiting",      "stuck",
                                                 "failed",   "slow",         "suspect"};
 
+// Whether a wait or a position has lasted long enough to be shown of a job that is running.
+bool is_lasting(const Finding& finding);
+
 // The ranks that the verdict points to. Empty if it only describes the job.
 RankSet culprits_of(const Verdict& verdict);
 

@@ -139,7 +139,12 @@ std::vector<const Joined*> in_reading_order(const std::vector<Joined>& all) {
 
 WaitGroups group_waits(const Roster& roster, std::span<const Finding> findings,
                        const Verdict& verdict) {
-  if (verdict.outcome == Outcome::ok) return {};
+  const auto is_long_wait = [](const Finding& f) {
+    return f.kind_class() == KindClass::wait && is_lasting(f);
+  };
+  if (verdict.outcome == Outcome::ok &&
+      (verdict.state != State::running || std::ranges::none_of(findings, is_long_wait)))
+    return {};
   const std::vector<Party> parties =
       parties_of(keep_relevant(roster, find_ending(findings), findings), verdict);
   if (std::ranges::none_of(parties, &Party::wait)) return {};

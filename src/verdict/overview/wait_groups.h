@@ -20,7 +20,7 @@ struct WaitGroups {
   size_t left_out = 0;
 };
 
-// Empty if the job is well, or nobody waits.
+// Empty if nobody waits, or if the job is well and no wait has lasted.
 WaitGroups group_waits(const Roster& roster, std::span<const Finding> findings,
                        const Verdict& verdict);
 

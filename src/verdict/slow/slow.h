@@ -31,6 +31,7 @@ struct Slow {
   std::optional<int64_t> since_ns;
   std::vector<job::Message> sentences;
   job::Message advice;
+  job::RankSet traced;  // All ranks of the trace that shows it, if one does.
 };
 
 // One rank, or the main process of a job without ranks, whose number is then -1.

@@ -38,17 +38,20 @@ std::optional<Slow> slowness_in_traces(const std::vector<std::string>& paths, Wa
     if (job::Words("idle stream-waits").has(found.kind) || found.saving < least_loss_ns ||
         share < (found.rank ? 0.05 : 0.2))
       continue;
-    job::RankSet ranks = job::RankSet::of(found.rank);
-    for (const trace::DeviceUsage& device : summary.devices) {
-      if (!found.rank && found.kind != "absent-rank") ranks.add(job::RankSet::of(device.rank));
-    }
+    job::RankSet traced;
+    for (const trace::DeviceUsage& device : summary.devices)
+      traced.add(job::RankSet::of(device.rank));
+    const job::RankSet ranks =
+        found.rank || found.kind == "absent-rank" ? job::RankSet::of(found.rank) : traced;
     return Slow{ranks,
                 reason_of(found.kind),
                 {},
                 std::min(share, 1.0),
                 {},
-                {{"slow.traced", {{"text", found.text.substr(0, found.text.size() - 1)}}}},
-                {"slow.traced.advice", {{"advice", found.advice}}}};
+                {{"slow.traced",
+                  {{"text", found.text.substr(0, found.text.size() - 1)}, {"ranks", ranks}}}},
+                {"slow.traced.advice", {{"advice", found.advice}}},
+                traced};
   }
   return std::nullopt;
 }

@@ -122,6 +122,7 @@ export interface Overview
   slow: { ranks: string | null } | null;
   profiled: boolean;
   job: { program: string | null; started_ms: number | null; duration: number };
+  snapshot: { at: number; outlived: boolean } | null;
   stack: Process | null;
   ranks: Ranks;
   waits: { groups: WaitGroup[]; more: number };

@@ -8,7 +8,8 @@ import type { Run } from "./state";
 interface Report {
   name: string;
   language: string;
-  run: Run;
+  baseline: string | null;
+  runs: Run[];
   answers: Record<string, { result?: unknown; error?: string }>;
   sources: Record<string, { changed: boolean; lines: Record<number, string>; error?: string }>;
   logs: Record<string, Lines[]>;
@@ -18,18 +19,21 @@ function read(): Report | undefined {
   const text = document.getElementById("report")?.textContent;
   if (!text) return undefined;
   const data = JSON.parse(text) as Report;
-  const stored = { path: data.name, name: data.name, bytes: 0, cached: 0 };
-  const trace = {
-    state: "none",
-    progress: 0,
-    error: "",
-    trace_revision: 0,
-    reloading: false,
-  } as const;
-  return {
-    ...data,
-    run: { ...stored, ...trace, id: 0, folder: true, evidence: true, revision: 0 },
-  };
+  const state = data.answers.summary ? "ready" : "none";
+  const runOf = (name: string, id: number): Run => ({
+    ...{
+      id,
+      name,
+      path: id > 0 && name === data.name ? `baseline/${name}` : name,
+      bytes: 0,
+      cached: 0,
+      folder: true,
+      evidence: true,
+      revision: 0,
+    },
+    ...{ state, progress: 1, error: "", from: 0, to: null, trace_revision: 0, reloading: false },
+  });
+  return { ...data, runs: [data.name, ...(data.baseline ? [data.baseline] : [])].map(runOf) };
 }
 
 /** Absent in a page that has a server. */
@@ -62,7 +66,10 @@ export function answerOffline(data: Report, name: string, query: Query): unknown
   if (name === "source") return sourceAround(data, query);
   if (name === "lines") return linesAround(data, query);
   const parameters = Object.entries(query)
-    .filter(([key, value]) => value !== undefined && key !== "run" && key !== "revision")
+    .filter(
+      ([key, value]) =>
+        value !== undefined && !(key === "run" && value === 0) && key !== "revision",
+    )
     .map(([key, value]) => ` ${key}=${value}`);
   const { result, error } = data.answers[name + parameters.sort().join("")] ?? absent();
   if (error) throw new Error(error);

@@ -1,5 +1,7 @@
 /** What is open. */
 
+import type { Judged } from "./evidence";
+
 export interface Stored {
   path: string;
   name: string;
@@ -13,6 +15,9 @@ export interface Run extends Stored {
   state: "loading" | "ready" | "cancelled" | "failed" | "none";
   progress: number;
   error: string;
+  /** The part of its trace that was asked for. */
+  from: number;
+  to: number | null;
   folder: boolean;
   /** Whether it can have more than a trace. */
   evidence: boolean;
@@ -28,6 +33,7 @@ export interface Recording {
   stopped: boolean;
   log: string;
   status: number | null;
+  outcome: Judged["outcome"] | null;
   live_run: number | null;
   run: number | null;
 }

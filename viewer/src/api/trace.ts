@@ -70,6 +70,7 @@ export interface Total {
   count: number;
   time: number;
   longest: number;
+  unfinished: number;
 }
 
 export interface Totals {

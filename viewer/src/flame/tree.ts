@@ -87,13 +87,12 @@ function expressionOf(pattern: string): RegExp | undefined {
   }
 }
 
-/** The pattern matches as it stands or as a regular expression, since step(int) is both. */
+/** As it stands if any name has that text, since step() is a regular expression too. */
 export function search(calls: Call[], pattern: string): Matches {
-  const expression = expressionOf(pattern);
+  const [named, expression] = [pattern ? calls.slice(1) : [], expressionOf(pattern)];
+  const literal = named.filter(({ name }) => name.includes(pattern));
   const found = new Set(
-    calls.filter(
-      ({ name, parent }) => pattern && parent && (name.includes(pattern) || expression?.test(name)),
-    ),
+    literal.length > 0 ? literal : named.filter(({ name }) => expression?.test(name)),
   );
   const covered = new Set<Call | undefined>();
   let amount = 0;

@@ -16,7 +16,7 @@ function callColumns(rows: Call[]): Column<Call>[] {
   return [
     ["", (row) => <Meter share={row.total_ns / (rows[0]?.total_ns ?? 1)} />],
     [t("Total"), (row) => duration(row.total_ns)],
-    [t("Time waiting"), (row) => duration(row.wait_ns)],
+    [t("Waited"), (row) => duration(row.wait_ns)],
     [t("Count"), (row) => count(row.calls)],
     [t("Bytes"), (row) => size(row.bytes)],
   ];
@@ -92,7 +92,11 @@ function Tables({ matrix, ...report }: Communication): VNode {
       {report.sites.length > 0 && (
         <Section
           title={t("Calls by place")}
-          tools={<span class="faint">{t("sums over all ranks")}</span>}
+          tools={
+            <span class="faint">
+              {t("sums over all ranks, of the time until each call returned")}
+            </span>
+          }
         >
           <Table<Communication["sites"][number]>
             rows={report.sites}

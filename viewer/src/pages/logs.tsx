@@ -130,6 +130,7 @@ function LogFile({ run, logs }: { run: Run; logs: Logs }): VNode {
     setFound({ ...tally, pattern, file });
     if (line !== null) go(toLog(file, line));
   };
+  const [jumps, setJumps] = useState(0);
   const page = answer.data;
   const turn = (name: string, to: number | string, isOff: boolean) => (
     <button disabled={isOff} onClick={() => go({ log: file, first: to })}>
@@ -162,19 +163,22 @@ function LogFile({ run, logs }: { run: Run; logs: Logs }): VNode {
           <button
             aria-pressed={isAtEnd}
             title={t("Go to the end, and follow it")}
-            onClick={() => go({ log: file, first: "end" })}
+            onClick={() => [go({ log: file, first: "end" }), setJumps(jumps + 1)]}
           >
             {t("End")}
           </button>
         </div>
       </div>
+      {page?.lines.some((line) => line.includes("\uFFFD")) && (
+        <span class="faint note">{t("Bytes that are not UTF-8 are shown as �.")}</span>
+      )}
       <Answered answer={answer}>
         {({ first: start, lines }) => (
           <NumberedLines
             lines={lines}
             first={start}
             marks={marks}
-            name={file}
+            name={`${file} ${jumps}`}
             target={isAtEnd ? "end" : view.first ? undefined : marked}
           />
         )}

@@ -11,15 +11,18 @@ import { t } from "../words";
 
 let chosen = { trace: true, profile: false };
 
-function statusText({ running, stopping, stopped, status }: Recording): string {
+/** A script's status may hide a crash. */
+function statusText({ running, stopping, stopped, status, outcome }: Recording): string {
   if (running) return stopping ? t("Stopping all its processes…") : t("Running");
   if (status === null) return "";
-  return stopped ? t("Stopped. Exit status: {0}", status) : t("Exit status: {0}", status);
+  const text = stopped ? t("Stopped. Exit status: {0}", status) : t("Exit status: {0}", status);
+  return outcome && outcome !== "ok" ? `${text} · ${t("Verdict: {0}", t(outcome))}` : text;
 }
 
 export function RecordPage({ recording }: { recording: Recording }): VNode {
   const { command, running, stopping, status, log } = recording;
   const [kinds, setKinds] = useState(chosen);
+  const [isStarting, setStarting] = useState(false);
   const tick = (kind: keyof typeof kinds, name: string) => (
     <label>
       <input
@@ -33,7 +36,10 @@ export function RecordPage({ recording }: { recording: Recording }): VNode {
   const start = () => {
     // This tab may be shown only for want of another, and the new run is about to bring others.
     adjust({ tab: "Record" });
-    return act("record", { trace: Number(kinds.trace), profile: Number(kinds.profile) });
+    setStarting(true);
+    return act("record", { trace: Number(kinds.trace), profile: Number(kinds.profile) }).finally(
+      () => setStarting(false),
+    );
   };
   const run = recording.run ?? recording.live_run;
   return (
@@ -44,7 +50,7 @@ export function RecordPage({ recording }: { recording: Recording }): VNode {
           .join(" ")}
       </pre>
       <div class="bar tools">
-        <button class="primary" disabled={running} onClick={start}>
+        <button class="primary" disabled={running || isStarting} onClick={start}>
           {t("Run")}
         </button>
         <button disabled={!running || stopping} onClick={() => act("stop")}>
@@ -53,7 +59,10 @@ export function RecordPage({ recording }: { recording: Recording }): VNode {
         {tick("trace", t("Calls, kernels and copies"))}
         {tick("profile", t("CPU profile"))}
         <div class="grow" />
-        <span role="status" class={status ? "alarm" : "faint"}>
+        <span
+          role="status"
+          class={status || (recording.outcome ?? "ok") !== "ok" ? "alarm" : "faint"}
+        >
           {statusText(recording)}
         </span>
         {run !== null && (

@@ -7,11 +7,11 @@ import type { Run } from "../api/state";
 import { useEvidence, useOverview } from "../api/use_answer";
 import { count, whoText } from "../format";
 import { settings } from "../state/settings";
-import { Answered, Empty, Fold, Section } from "../widgets/layout";
+import { Answered, Empty, Fold, Notice, Section } from "../widgets/layout";
 import { RankLink, Sentence } from "../widgets/links";
 import { Frames, Threads, threadText } from "../widgets/stack";
 import { t } from "../words";
-import { SnapshotButton } from "./overview/page";
+import { SnapshotButton, snapshotText } from "./overview/page";
 
 const MOST_OPEN = 8;
 
@@ -125,17 +125,16 @@ function AllStacks({ data: { processes, more, tree } }: { data: Stacks }): VNode
 
 export function StacksPage({ run }: { run: Run }): VNode {
   const answer = useEvidence<Stacks>("stacks", run, {}, { lang: settings.language });
-  const isRunning = useOverview(run).data?.state === "running";
+  const overview = useOverview(run).data;
   return (
     <div class="page">
-      {isRunning && (
-        <p class="bar">
-          <SnapshotButton run={run} />
-          <span class="faint">
-            {t("The job is running. Stacks stay as they were when they were last taken.")}
-          </span>
-        </p>
-      )}
+      {overview?.snapshot?.outlived && <Notice>{snapshotText(overview)}</Notice>}
+      <div class="bar">
+        {overview?.state === "running" && <SnapshotButton run={run} />}
+        {overview?.snapshot?.outlived === false && (
+          <span class="faint">{snapshotText(overview)}</span>
+        )}
+      </div>
       <Answered answer={answer}>{(data) => <AllStacks data={data} />}</Answered>
     </div>
   );

@@ -1,6 +1,7 @@
 /** Where a trace's time went. Its rows and findings lead to their place on the timeline. */
 
 import type { VNode } from "preact";
+import { report } from "../api/offline";
 import type { Run } from "../api/state";
 import type { Example, Summary, Timed, Tracks } from "../api/trace";
 import { useTrace } from "../api/use_answer";
@@ -39,7 +40,8 @@ function toExample(example: Example): Changes {
   };
 }
 
-function Jump({ example }: { example: Example }): VNode {
+function Jump({ example }: { example: Example }): VNode | null {
+  if (report) return null;
   return (
     <Link to={toExample(example)} title={t("Show on timeline")}>
       {t("Show")}
@@ -62,7 +64,7 @@ export function Findings({
           return (
             <li>
               {text}{" "}
-              {example && (
+              {example && !report && (
                 <Link to={toExample(example)} class="chip">
                   {t("Show on timeline")}
                 </Link>
@@ -241,11 +243,15 @@ function Tables({ summary }: { summary: Summary }): VNode {
   );
 }
 
+export function PartOfTrace({ run }: { run: Run }): VNode | null {
+  const tracks = useTrace<Tracks>("tracks", run, report ? null : {}).data;
+  return tracks ? <PartNotice run={run} tracks={tracks} /> : null;
+}
+
 export function SummaryPage({ run }: { run: Run }): VNode {
-  const tracks = useTrace<Tracks>("tracks", run).data;
   return (
     <div class="page">
-      {tracks && <PartNotice run={run} tracks={tracks} />}
+      <PartOfTrace run={run} />
       <Answered answer={useTrace<Summary>("summary", run)}>
         {(summary) => <Tables summary={summary} />}
       </Answered>

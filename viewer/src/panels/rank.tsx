@@ -36,10 +36,10 @@ function About({ data, rank }: { data: Overview; rank: number }): VNode {
   );
 }
 
-function Shortcuts({ rank }: { rank: number }): VNode {
+function Shortcuts({ rank, isProfiled }: { rank: number; isProfiled?: boolean }): VNode {
   return (
     <p class="bar shortcuts">
-      {tabs().includes("Flame graph") && (
+      {isProfiled && (
         <Link
           to={{
             tab: "Flame graph",
@@ -97,7 +97,7 @@ export function RankPanel({ run, set }: { run: Run; set: string }): VNode {
       </div>
       <div class="scrolling">
         <Answered answer={overview}>{(data) => <About data={data} rank={rank} />}</Answered>
-        <Shortcuts rank={rank} />
+        <Shortcuts rank={rank} isProfiled={overview.data?.profiled} />
         <Answered answer={stacks}>
           {({ processes, more }) => (
             <>

@@ -84,15 +84,22 @@ export function href(changes: Changes = {}): string {
   return `#${new URLSearchParams(merged(changes))}`;
 }
 
-let resting = 0;
-let isUnsaved = false;
+const [BURST, PAUSE] = [10, 120];
+let [timer, busyUntil, isUnsaved] = [0, 0, false];
 
-/** Browsers limit how often the URL may change. */
 function save(): void {
-  clearTimeout(resting);
-  resting = isUnsaved ? setTimeout(save, 120) : 0;
-  if (isUnsaved) history.replaceState(null, "", href());
-  isUnsaved = false;
+  clearTimeout(timer);
+  if (!isUnsaved) return;
+  history.replaceState(null, "", href());
+  [busyUntil, isUnsaved] = [Math.max(busyUntil, Date.now()) + PAUSE, false];
+}
+
+/** Browsers limit how often the URL may change, so after a burst it lags a little. */
+function saveSoon(): void {
+  const delay = busyUntil - Date.now() - BURST * PAUSE;
+  clearTimeout(timer);
+  if (delay > 0) timer = setTimeout(save, delay);
+  else save();
 }
 
 /** A step that Back undoes. */
@@ -108,11 +115,10 @@ export function go(changes: Changes): void {
 export function adjust(changes: Changes): void {
   view = merged(changes);
   isUnsaved = true;
-  if (!resting) save();
+  saveSoon();
   changed();
 }
 
-addEventListener("beforeunload", save);
 addEventListener("popstate", () => {
   isUnsaved = false;
   view = read();

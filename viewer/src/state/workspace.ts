@@ -19,15 +19,29 @@ export function currentRun(): Run | undefined {
   return view.run === undefined ? workspace.runs[0] : runOf(numberIn("run"));
 }
 
-/** The shortest end of its path that no other open or recent run has. */
-export function labelOf(run: { path: string }): string {
-  const others = [...workspace.runs, ...workspace.recent].filter(({ path }) => path !== run.path);
-  const parts = run.path.split("/");
+/** The shortest end of a path that no other open or recent run has. */
+function nameOf(path: string): string {
+  const others = [...workspace.runs, ...workspace.recent].filter((other) => other.path !== path);
+  const parts = path.split("/");
   for (let count = 1; count < parts.length; count++) {
     const end = parts.slice(-count).join("/");
-    if (!others.some(({ path }) => path.endsWith(`/${end}`))) return end;
+    if (!others.some((other) => other.path.endsWith(`/${end}`))) return end;
   }
-  return run.path;
+  return path;
+}
+
+export function labelOf({ path, from = 0, to = null }: Pick<Run, "path"> & Partial<Run>): string {
+  return from > 0 || to !== null
+    ? `${nameOf(path)} (${from / 1e9}–${to === null ? "" : to / 1e9} s)`
+    : nameOf(path);
+}
+
+/** Names of runs differ at either end, as dated ones do at the last. */
+export function briefLabelOf(run: Run): string {
+  const brief = (one: Run) => labelOf(one).replace(/^(.{7}).{2,}(.{14})$/su, "$1…$2");
+  return workspace.runs.some((other) => other.id !== run.id && brief(other) === brief(run))
+    ? labelOf(run)
+    : brief(run);
 }
 
 let lastRecorded: Run | undefined;
@@ -40,7 +54,7 @@ function showRecording(before: State): void {
   const earlier = runOf((currentRun() === made ? lastRecorded : currentRun())?.id);
   lastRecorded = made;
   if (view.tab !== "Record") return;
-  const isTraced = recording?.status === 0 && made.state !== "none";
+  const isTraced = recording?.outcome === "ok" && !recording.stopped && made.state !== "none";
   go({
     ...NO_PLACE,
     run: made.id,
@@ -108,7 +122,7 @@ export async function changeSettings(changes: Partial<Settings>): Promise<void> 
 export function connect(): void {
   if (report) {
     takeStored({ language: report.language, explorer: false });
-    return accept({ ...workspace, runs: [report.run] });
+    return accept({ ...workspace, runs: report.runs });
   }
   onTrouble((trouble) => {
     if (!(trouble instanceof Unreachable) || connection === "up") pollSoon(100);

@@ -1,8 +1,9 @@
 /** What the user can do on the timeline. Each is a change of the view. */
 
-import { get, type Query } from "../api/client";
+import { get, Outdated, type Query } from "../api/client";
 import type { Pairing, Placed, TraceEvent } from "../api/trace";
 import { adjust, type Changes, go, numbersIn, view } from "../state/view";
+import { runOf } from "../state/workspace";
 import { t } from "../words";
 import { ancestors, laneList } from "./rows";
 import {
@@ -25,8 +26,16 @@ export const NO_SELECTION: Changes = {
   ticks: undefined,
 };
 
-export function ask<Result>({ run }: Side, name: string, query: Query): Promise<Result> {
-  return get(name, { run: run.id, revision: run.trace_revision, ...query });
+/** A running job's trace may be read again just as it is asked. */
+export async function ask<Result>(side: Side, name: string, query: Query): Promise<Result> {
+  const { id, trace_revision: revision } = runOf(side.run.id) ?? side.run;
+  try {
+    return await get<Result>(name, { run: id, revision, ...query });
+  } catch (error) {
+    if (error instanceof Outdated && runOf(id)?.trace_revision !== revision)
+      return ask(side, name, query);
+    throw error;
+  }
 }
 
 /** With its times, by which it is found again in a trace that has grown. */
@@ -128,8 +137,9 @@ export function selectArea(side: Side, [from, to]: Stretch, lanes: string | unde
   });
 }
 
+/** Without lanes of its own, it follows the filters. */
 export function selectAll(side: Side): void {
-  selectArea(side, [side.data.from, side.data.from + side.data.duration], shownLanes(side));
+  selectArea(side, [side.data.from, side.data.from + side.data.duration], undefined);
 }
 
 function pairingNotes(
@@ -173,7 +183,7 @@ export async function align(sides: Side[]): Promise<Alignment> {
     return { text: t("Select a kernel first."), isDoubtful: true, shift: view.shift };
   const [chosen, like] = await Promise.all([
     ask<TraceEvent>(own, "event", { id }),
-    pinnedSide === other.index && view.paired !== "1"
+    pinnedSide === other.index && !view.paired
       ? ask<TraceEvent & { pairing?: Pairing }>(other, "event", { id: pinnedId })
       : ask<(TraceEvent & { pairing?: Pairing }) | null>(own, "counterpart", {
           other: other.run.id,
@@ -195,11 +205,10 @@ export async function align(sides: Side[]): Promise<Alignment> {
     (time) => time + own.shift - (own.index === 1 ? shift : 0),
   ) as Stretch;
   go({
-    ...selection(other, like),
     ...uncovering(other, like),
     ...toStretch(moved, [from, to]),
     shift,
-    pinned: `${own.index},${eventKey(chosen)}`,
+    pinned: `${other.index},${eventKey(like)}`,
     paired: 1,
   });
   return like.pairing

@@ -7,10 +7,11 @@ import { useTrace } from "../api/use_answer";
 import { count, time } from "../format";
 import { adjust, go, view } from "../state/view";
 import { labelOf } from "../state/workspace";
+import { has, parseSet, type Ranges } from "../rank_set";
 import { Answered, Meter, Table } from "../widgets/layout";
 import { t } from "../words";
-import { ask, showing } from "./actions";
-import type { Side, Stretch } from "./side";
+import { ask, showing, shownLanes } from "./actions";
+import { isFiltered, type Side, type Stretch } from "./side";
 
 /** The view has "all" or "none", and then the labels that are the exceptions. */
 function ticks(): { isAll: boolean; exceptions: string[] } {
@@ -34,6 +35,14 @@ function download(query: Query): void {
   const { isAll, exceptions } = ticks();
   const href = url("kernels.csv", { ...query, [isAll ? "except" : "labels"]: exceptions.join() });
   Object.assign(document.createElement("a"), { href, download: "kernels.csv" }).click();
+}
+
+/** The area was selected before the filter was set. */
+function hasHiddenLanes(side: Side): boolean {
+  const [chosen, shown] = [view.lanes?.replace(/\.\d+/g, ""), shownLanes(side)].map((list) =>
+    parseSet(list ?? ""),
+  ) as [Ranges, Ranges];
+  return side.data.tracks.some((_, track) => has(chosen, track) && !has(shown, track));
 }
 
 interface AreaProps {
@@ -71,6 +80,13 @@ function TotalsTable({
           {sides.length > 1 && `${labelOf(side.run)}: `}
           {t("{0} events", count(events))}, {time(to - from)}
         </h3>
+        {isFiltered() && (
+          <span class={hasHiddenLanes(side) ? "alarm" : "faint"}>
+            {hasHiddenLanes(side)
+              ? t("also in rows that the filter hides")
+              : t("in the rows shown")}
+          </span>
+        )}
         {names > rows.length && (
           <span class="faint">
             {t(
@@ -89,7 +105,7 @@ function TotalsTable({
                 revision: side.run.trace_revision,
                 from,
                 to,
-                lanes: view.lanes,
+                lanes: view.lanes ?? shownLanes(side),
               })
             }
           >
@@ -114,7 +130,17 @@ function TotalsTable({
               ),
           ],
           [t("Name"), (row) => row.name, "text wide"],
-          [t("Count"), (row) => count(row.count)],
+          [
+            t("Count"),
+            (row) => (
+              <>
+                {row.unfinished > 0 && (
+                  <span class="alarm">{t("{0} unfinished", count(row.unfinished))} · </span>
+                )}
+                {count(row.count)}
+              </>
+            ),
+          ],
           [t("Total"), (row) => time(row.time)],
           [t("Average"), (row) => time(Math.round(row.time / row.count))],
           ["", (row) => <Meter share={row.time / (rows[0]?.time ?? 1)} />],
@@ -134,7 +160,11 @@ function TotalsTable({
 
 export function AreaDetails(props: AreaProps): VNode {
   const [from, to] = props.stretch;
-  const answer = useTrace<Totals>("area", props.side.run, { from, to, lanes: view.lanes });
+  const answer = useTrace<Totals>("area", props.side.run, {
+    from,
+    to,
+    lanes: view.lanes ?? shownLanes(props.side),
+  });
   return (
     <section>
       <Answered answer={answer}>{(totals) => <TotalsTable {...props} totals={totals} />}</Answered>

@@ -2,27 +2,23 @@
 
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Query } from "../api/client";
 import type { Run } from "../api/state";
 import type { Tracks } from "../api/trace";
-import { adjust } from "../state/view";
-import { act, currentRun, labelOf } from "../state/workspace";
+import { go, NO_PLACE, view } from "../state/view";
+import { act, labelOf, workspace } from "../state/workspace";
 import { Dialog } from "../widgets/controls";
 import { Notice } from "../widgets/layout";
 import { t } from "../words";
-import { NO_SELECTION } from "./actions";
 
-/** A part numbers its tracks and events anew. */
-function load(run: Run, range: Query = {}): Promise<void> {
-  if (run === currentRun())
-    adjust({
-      ...NO_SELECTION,
-      from: undefined,
-      to: undefined,
-      pinned: undefined,
-      folded: undefined,
-    });
-  return act("load", { run: run.id, ...range });
+/** A part opens as a run of its own, so Back and other tabs still have the whole. */
+async function load(run: Run, from = 0, to?: number): Promise<void> {
+  const find = () =>
+    workspace.runs.find(
+      (one) => one.path === run.path && one.from === from && one.to === (to ?? null),
+    );
+  if (find()?.state !== "ready") await act("part", { run: run.id, from, to });
+  if (run.state === "loading" && find()?.id !== run.id) await act("cancel", { run: run.id });
+  go({ ...NO_PLACE, run: find()?.id, tab: view.tab === "Summary" ? "Summary" : "Timeline" });
 }
 
 export function RangeButton({
@@ -42,7 +38,7 @@ export function RangeButton({
       value ? Math.round(Number(value) * 1e9) : undefined,
     );
     setAsking(false);
-    return load(run, { from, to });
+    return load(run, from, to);
   };
   const field = (label: string) => (
     <input type="number" step="any" min="0" placeholder={label} aria-label={label} />
@@ -99,12 +95,12 @@ export function PartNotice({
       {duration === 0
         ? t(
             "The range that was loaded is past the end of {0}, which lasts {1}.",
-            labelOf(run),
+            labelOf({ path: run.path }),
             seconds(whole),
           )
         : t(
             "Only a part of {0} is loaded: {1} to {2} of {3}.",
-            labelOf(run),
+            labelOf({ path: run.path }),
             seconds(from),
             seconds(from + duration),
             seconds(whole),

@@ -117,9 +117,9 @@ function Timeline({ placed }: { placed: Placement[] }): VNode {
     ...Object.fromEntries(MODES.map((mode, i) => [i + 1, () => adjust({ mode })])),
   });
   const isSame = pinned?.side === picked?.side && pinned?.event.id === picked?.event.id;
-  const shown = [pinned, !isSame && picked].filter(
-    (one) => typeof one === "object" && one !== null,
-  );
+  const shown = [pinned, !isSame && picked]
+    .filter((one) => typeof one === "object" && one !== null)
+    .sort((a, b) => a.side.index - b.side.index);
   const [from, to] = view.lanes === NO_LANES || !isOnSide ? [] : numbersIn("area");
   const area = from !== undefined && to !== undefined && (
     <AreaDetails sides={sides} side={side} stretch={[from, to]} />

@@ -6,7 +6,7 @@ import type { Point, Slices, TraceEvent } from "../api/trace";
 import { useTrace } from "../api/use_answer";
 import { count, time } from "../format";
 import { go, numbersIn, view } from "../state/view";
-import { labelOf } from "../state/workspace";
+import { briefLabelOf } from "../state/workspace";
 import { useSize } from "../widgets/canvas";
 import { Tip } from "../widgets/chart";
 import { t } from "../words";
@@ -149,7 +149,7 @@ export function Pane({ sides, side, selected, members }: PaneProps): VNode {
       data-to={stretch[1] - shift}
     >
       <button class="title" title={run.path} onClick={() => isActive || go(selection(side, null))}>
-        <strong>{labelOf(run)}</strong>
+        <strong>{briefLabelOf(run)}</strong>
         <span class="faint">
           {t("{0} events", count(data.events))}, {time(data.duration)}
         </span>

@@ -4,7 +4,7 @@ import type { Ref, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { TraceEvent } from "../api/trace";
 import { adjust, go, numbersIn, view } from "../state/view";
-import { labelOf, workspace } from "../state/workspace";
+import { briefLabelOf, workspace } from "../state/workspace";
 import { Choice, Switch } from "../widgets/controls";
 import { type Found, SearchBox } from "../widgets/search";
 import { t } from "../words";
@@ -18,31 +18,40 @@ export function currentMode(): Mode {
   return MODES.find((mode) => mode === view.mode) ?? "Select";
 }
 
+/** A search's count is true for as long as this stays the same. */
+function subjectOf(side: Side): string {
+  return [side.run.id, numbersIn("event")[1], view.rows, view.only].join();
+}
+
 /** It searches the run that was last clicked, among the rows that a filter leaves. */
 function Search({ sides, inputRef }: { sides: Side[]; inputRef: Ref<HTMLInputElement> }): VNode {
-  const [found, setFound] = useState<Found & { event?: string; run: number }>();
+  const [found, setFound] = useState<Found & { subject: string }>();
   const latest = useRef(sides);
   latest.current = sides;
   const search = async (pattern: string, step: number, change = go) => {
     const side = activeSide(latest.current);
-    const query = { pattern, step, id: numbersIn("event")[0] ?? -1, lanes: shownLanes(side) };
+    const [id = -1, start, duration] = numbersIn("event");
+    const query = { pattern, step, id, start, duration, lanes: shownLanes(side) };
     const { event, ...tally } = await ask<Omit<Found, "pattern"> & { event: TraceEvent | null }>(
       side,
       "search",
       query,
     );
     change(event ? showing(latest.current, side, event) : NO_SELECTION);
-    const scope = [sides.length > 1 && labelOf(side.run), isFiltered() && t("in the rows shown")]
+    const scope = [
+      sides.length > 1 && briefLabelOf(side.run),
+      isFiltered() && t("in the rows shown"),
+    ]
       .filter(Boolean)
       .join(" · ");
-    setFound({ ...tally, pattern, scope, event: view.event, run: side.run.id });
+    setFound({ ...tally, pattern, scope, subject: subjectOf(side) });
   };
   // A link from another page asks for the first match.
   useLayoutEffect(
     () => void (view.event === "first" && search(view.find ?? "", 1, adjust)),
     [view.event === "first"],
   );
-  const isCurrent = found?.run === activeSide(sides).run.id && found.event === view.event;
+  const isCurrent = found?.subject === subjectOf(activeSide(sides));
   return (
     <SearchBox of="find" search={search} found={isCurrent ? found : undefined} inputRef={inputRef}>
       <button
@@ -77,7 +86,7 @@ function Comparison({ sides, align }: { sides: Side[]; align: () => unknown }): 
           ["", t("No comparison")],
           ...others.map((run): [string, string] => [
             String(run.id),
-            t("Against {0}", labelOf(run)),
+            t("Against {0}", briefLabelOf(run)),
           ]),
         ]}
       />

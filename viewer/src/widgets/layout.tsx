@@ -148,20 +148,22 @@ export function Table<Row>({
   };
   return (
     <>
-      <table>
-        <thead>
-          <tr>
-            {columns.map(([title, , name]) => (
-              <th class={name}>{title}</th>
+      <div class="rows">
+        <table>
+          <thead>
+            <tr>
+              {columns.map(([title, , name]) => (
+                <th class={name}>{title}</th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {rows.slice(0, shown).map((row) => (
+              <tr>{columns.map((column) => cell(row, column))}</tr>
             ))}
-          </tr>
-        </thead>
-        <tbody>
-          {rows.slice(0, shown).map((row) => (
-            <tr>{columns.map((column) => cell(row, column))}</tr>
-          ))}
-        </tbody>
-      </table>
+          </tbody>
+        </table>
+      </div>
       {rows.length > shown && (
         <p class="bar faint more">
           {t("{0} of {1} rows", count(shown), count(rows.length))}

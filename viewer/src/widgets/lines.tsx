@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 interface LinesProps {
   lines: string[];
@@ -13,23 +13,25 @@ interface LinesProps {
   isCode?: boolean;
 }
 
-/** Numbered lines that scroll by themselves. */
-export function NumberedLines({ lines, first, marks, target, name, isCode }: LinesProps): VNode {
+/** Numbered lines that scroll by themselves. They stand still while the user reads above their end. */
+export function NumberedLines({ marks, target, name, isCode, ...latest }: LinesProps): VNode {
   const host = useRef<HTMLDivElement>(null);
-  const isAtEnd = useRef(true);
+  const [held, setHeld] = useState<typeof latest>();
+  const { lines, first } = (target === "end" && held) || latest;
   useLayoutEffect(() => {
     const box = host.current as HTMLDivElement;
     const line = box.querySelector<HTMLElement>(`[data-line="${Number(target)}"]`);
     box.scrollTop = line
       ? line.offsetTop - Math.max(0, box.clientHeight - line.offsetHeight) / 2
       : 0;
-    isAtEnd.current = true;
+    setHeld(undefined);
   }, [target, name, target === "end" || first]);
   useLayoutEffect(() => {
-    if (target === "end" && isAtEnd.current) host.current?.scrollTo(0, host.current.scrollHeight);
-  });
+    if (target === "end" && !held) host.current?.scrollTo(0, host.current.scrollHeight);
+  }, [target, name, held, first, lines.length, lines.at(-1)]);
   const note = ({ currentTarget: box }: { currentTarget: HTMLElement }) =>
-    (isAtEnd.current = box.scrollHeight - box.scrollTop - box.clientHeight < 8);
+    target === "end" &&
+    setHeld(box.scrollHeight - box.scrollTop - box.clientHeight < 8 ? undefined : (held ?? latest));
   return (
     <div
       class={isCode ? "lines code" : "lines"}

@@ -30,7 +30,11 @@ export default {
     );
     await follow(page, ".card", "Ranks 0,4-5");
     await press(page, "Next");
-    await sees(page, ".panel.rank", /rank 4.*Waiting.*MPI_Allreduce.*step120/);
+    await sees(
+      page,
+      ".panel.rank",
+      /rank 4.*Waiting.*Time waiting[4-9]\d%.*MPI_Allreduce.*step120/,
+    );
     await page.locator(".map canvas").click({ position: { x: 38 * 3 + 9, y: 30 } });
     await sees(page, ".panel.rank strong", "rank 3");
     await page.locator(".panel").getByLabel("Close").click();
@@ -111,6 +115,19 @@ export default {
     await sees(page, ".found", "step 1100");
     await press(page, "sonde.data");
     await sees(page, ".card.bad", "logs do not say why");
+  },
+
+  async traced(page) {
+    await sees(page, ".card.doubtful a", "Rank 2");
+    await sees(page, ".legend", "Slow · 1Nothing found · 3");
+    await tab(page, "Summary");
+    await sees(page, "tr", /rank 2.*gemm/);
+  },
+
+  async baseline(page) {
+    await tab(page, "Flame graph");
+    await page.getByLabel("Compare with").selectOption({ label: "Against good" });
+    await sees(page, "tr", /^step\(int\).*0.000 s\+0\.\d+ s$/);
   },
 
   async report(page) {

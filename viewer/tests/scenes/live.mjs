@@ -23,6 +23,15 @@ export default {
     await sees(page, ".lines", "line 299");
     await isAtEnd(page);
     assert.equal(await page.locator(":focus").inputValue(), "kept");
+    await page.locator(".lines").evaluate((box) => box.scrollTo(0, 0));
+    await page.waitForTimeout(200);
+    writeFileSync("more", "");
+    await page.waitForResponse(
+      async (response) => /lines/.test(response.url()) && /line 999/.test(await response.text()),
+    );
+    await sees(page, ".lines > :first-child", "ready");
+    await press(page, "End");
+    await sees(page, ".lines", "line 999");
     await tab(page, "Overview");
     writeFileSync("crash", "");
     await sees(page, ".card.bad", "crash (certain)");

@@ -68,6 +68,11 @@ export default {
     await page.getByPlaceholder("From").fill("0.00085");
     await press(page, "Load");
     await sees(page, ".title", "2 events, 150.000 µs");
+    await sees(page, ".run.current", "old.json (0.00085– s)");
+    await page.goBack();
+    await sees(page, ".title", "old.json7 events");
+    await press(page, "Close");
+    await sees(page, ".title", "2 events");
     await press(page, "Close");
     await sees(page, "aside", /Recentold.json/);
     await press(page, "old.json");

@@ -146,7 +146,8 @@ export default {
     await page.keyboard.press("Escape");
     // At the same place in the lower pane as the first kernel has in the upper one.
     await page.mouse.click(...(await point(page, "thread 7", 75e3, 1)));
-    await sees(page, ".details section:nth-child(2)", "Start300.000 µs");
+    await sees(page, ".pane.active", "new.json");
+    assert.match(page.url(), /event=\d+%2C300000%2C70000/);
   },
 
   async counters(page) {
@@ -221,10 +222,11 @@ export default {
     await sees(page, ".notice", "Only a part");
     await sees(page, "tr", /1[01].100 s900.000 ms/);
     await press(page, "Load all of it");
+    await sees(page, ".run.current .name", /^long.json$/);
     await gone(page, ".notice");
     await tab(page, "Timeline");
     assert.deepEqual(await span(page), [0, 19.1e9]);
-    await press(page, "cut.json");
+    await press(page, "cut.json (10–12 s)");
     await sees(page, ".timeline .notice", /cut\.json.*(cut|ends)/);
   },
 
@@ -266,6 +268,8 @@ export default {
     await page.keyboard.press("Escape");
     await page.keyboard.press("Control+a");
     await sees(page, ".details h3", "12 events");
+    await page.getByPlaceholder("Ranks").fill("1");
+    await sees(page, ".details .bar", /6 events.*in the rows shown.*\(6\)/);
   },
 
   async hurrying(page) {

@@ -95,6 +95,13 @@ class Recording {
     site_->bytes += layout_.action == Action::persistent || has_no_peer ? 0 : operation_.bytes;
   }
 
+  // Of a collective's communicator, unless that joins two groups; else 0.
+  uint64_t group_key() const {
+    const bool has_one = layout_.is_collective && group_ != nullptr &&
+                         (group_->block->flags & format::Group::is_inter) == 0;
+    return has_one ? group_->block->key : 0;
+  }
+
   int32_t destination() const {
     return layout_.action == Action::persistent ? format::kNone : operation_.destination;
   }
@@ -317,6 +324,8 @@ int record(uint16_t call, void* function, Caller caller, Arguments& arguments) {
       is_traced ? session.timeline.begin_call(format::kCalls[call].name.data()) : nullptr;
   if (is_traced && recording.destination() >= 0)
     session.timeline.mark_message(recording.destination());
+  if (is_traced && has_room && recording.group_key() != 0)
+    session.timeline.name_group(traced, recording.group_key());
   const int result = call_next(function, arguments);
   const uint64_t now = ticks();
   if (is_traced) session.timeline.end_call(traced);

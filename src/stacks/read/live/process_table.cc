@@ -131,14 +131,6 @@ std::vector<int> descendants_of(int pid) {
   return found;
 }
 
-std::vector<int> processes_with(std::string_view name, std::string_view value) {
-  std::vector<int> pids = numbers_in("/proc");
-  std::erase_if(pids, [&](int pid) {
-    return !is_ours(pid) || record::find_variable(proc_file(pid, "environ"), name) != value;
-  });
-  return pids;
-}
-
 std::vector<int> processes_named(const std::string& name) {
   // The shell and the launcher that started this command have the name in theirs.
   std::set<int> ancestors;

@@ -26,9 +26,6 @@ std::vector<int> descendants_of(int pid);
 // anywhere in their command line.
 std::vector<int> processes_named(const std::string& name);
 
-// This user's processes that were started with that variable in their environment.
-std::vector<int> processes_with(std::string_view name, std::string_view value);
-
 bool is_sonde(int pid);
 
 // Names this host and pid namespace, within which a pid means one process.

@@ -150,7 +150,7 @@ export function paintMap(
   context.textAlign = "center";
   forEachCell(layout, (index, x, y) => {
     context.fillStyle = isDim(index)
-      ? themeColour("faint")
+      ? themeColour("text")
       : (palette.colours[palette.numberOf(index)]?.[1] ?? "");
     context.fillText(String(ranks.rank[index]), x + side / 2, y + side / 2 + 1);
   });

@@ -15,7 +15,7 @@ import { Link } from "../../widgets/controls";
 import { Answered, Section, Warnings } from "../../widgets/layout";
 import { Sentence, Sentences } from "../../widgets/links";
 import { t } from "../../words";
-import { Findings } from "../summary";
+import { Findings, PartOfTrace } from "../summary";
 import { CauseStack } from "./cause_stack";
 import { RankMap } from "./rank_map";
 import { Steps } from "./steps";
@@ -45,6 +45,18 @@ export function SnapshotButton({ run }: { run: Run }): VNode | null {
       {t("Take stacks now")}
     </button>
   );
+}
+
+export function snapshotText({ snapshot, job }: Overview): string {
+  if (!snapshot) return "";
+  const taken = t(
+    "Stacks were last taken {0} into the job, which has records up to {1}.",
+    duration(snapshot.at),
+    duration(job.duration),
+  );
+  return snapshot.outlived
+    ? `${taken} ${t("It has gone on since, so they no longer show where it is.")}`
+    : taken;
 }
 
 function jobFacts(run: Run, { job, ranks, state }: Overview): string {
@@ -120,13 +132,17 @@ function Parts({ run, data }: { run: Run; data: Overview }): VNode {
     <>
       <Verdict run={run} data={data} />
       <Warnings all={data.warnings} />
+      {data.state === "running" && data.snapshot && <p class="faint note">{snapshotText(data)}</p>}
       {isLarge && <RankMap ranks={data.ranks} />}
       <div class="tiles">
         <div>
           {data.ranks.rank.length > 1 && !isLarge && <RankMap ranks={data.ranks} />}
           {data.stack && <CauseStack run={run} process={data.stack} />}
           {summary && summary.findings.length > 0 && (
-            <Findings summary={summary} title={t("In the trace")} />
+            <>
+              <Findings summary={summary} title={t("In the trace")} />
+              <PartOfTrace run={run} />
+            </>
           )}
           {evidence.length > 0 && (
             <Section title={t("More evidence")}>

@@ -4,7 +4,7 @@ import type { VNode } from "preact";
 import type { Overview, Points } from "../../api/evidence";
 import { count, duration, roundStep } from "../../format";
 import { Chart, momentText } from "../../widgets/chart";
-import { Section } from "../../widgets/layout";
+import { Notice, Section } from "../../widgets/layout";
 import { t } from "../../words";
 
 /** From the first step on. A count is read between steps, so a stretch of few would be far off. */
@@ -46,8 +46,14 @@ export function Steps({ data }: { data: Overview }): VNode {
     marks: t("calls of sonde_step()"),
   };
   const end = Math.max(data.job.duration, last[0]);
-  const done: Points = data.outcome === "ok" ? points : [...points, [end, last[1]]];
+  const done: Points =
+    data.outcome === "ok" && data.state !== "running" ? points : [...points, [end, last[1]]];
   const times = stepTimes(points);
+  // A node's records are a few seconds old.
+  const standstill = end - (points.find(([, steps]) => steps === last[1])?.[0] ?? end);
+  const isStill =
+    data.state === "running" &&
+    standstill > Math.max(6e9, 5 * Math.max(...times.map(([, each]) => each)));
   const shared = { end, moments };
   return (
     <Section
@@ -58,6 +64,7 @@ export function Steps({ data }: { data: Overview }): VNode {
         </span>
       }
     >
+      {isStill && <Notice>{t("No step has been counted for {0}.", duration(standstill))}</Notice>}
       <Chart
         {...shared}
         name={t("Steps")}
