@@ -4,5 +4,5 @@ import typescript from "typescript-eslint";
 export default [
   js.configs.recommended,
   ...typescript.configs.recommended,
-  { files: ["tests/*"], rules: { "no-undef": "off" } },
+  { files: ["tests/**"], rules: { "no-undef": "off" } },
 ];

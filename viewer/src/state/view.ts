@@ -34,23 +34,22 @@ const PLACE_KEYS = [
 ] as const;
 
 /** Searches, filters and modes, which go along to another run. */
-const CHOICE_KEYS = [
-  "run",
-  "tab",
-  "colour",
-  "find",
-  "highlight",
-  "rows",
-  "only",
-  "mode",
-  "grep",
-  "search",
-  "ranks",
-  "heap",
-  "measure",
-] as const;
+type ChoiceKey =
+  | "run"
+  | "tab"
+  | "colour"
+  | "find"
+  | "highlight"
+  | "rows"
+  | "only"
+  | "mode"
+  | "grep"
+  | "search"
+  | "ranks"
+  | "heap"
+  | "measure";
 
-export type Key = (typeof PLACE_KEYS)[number] | (typeof CHOICE_KEYS)[number];
+export type Key = (typeof PLACE_KEYS)[number] | ChoiceKey;
 export type View = Readonly<Partial<Record<Key, string>>>;
 export type Changes = Partial<Record<Key, string | number | undefined>>;
 
