@@ -119,7 +119,8 @@ class Smi : public DeviceCommand {
   Devices look() {
     Devices seen = survey().read(devices::Depth::full, indexes_);
     for (const devices::Device& device : seen)
-      is_unhealthy_ |= device.health != devices::Health::ok;
+      is_unhealthy_ |=
+          device.health != devices::Health::ok && device.health != devices::Health::denied;
     return seen;
   }
 

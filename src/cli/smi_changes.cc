@@ -4,7 +4,6 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "devices/control.h"
-#include "devices/monitor.h"
 
 namespace sonde::cli {
 namespace {
@@ -43,13 +42,11 @@ void SmiChanges::add_to(Command& command) {
 }
 
 bool SmiChanges::changes_alarms() const {
-  return enable_ || disable_ || base_ || offset_ || (monitor && temperature) ||
+  return enable_ || disable_ || shutdown_ || base_ || offset_ || (monitor && temperature) ||
          !alarm_command_->empty();
 }
 
-bool SmiChanges::are_asked() const {
-  return set_ || save_ || changes_alarms() || !operations().empty();
-}
+bool SmiChanges::are_asked() const { return set_ || changes_alarms() || !operations().empty(); }
 
 void SmiChanges::check(bool is_getting) const {
   const auto require = [](bool holds, const char* message) {
@@ -60,7 +57,7 @@ void SmiChanges::check(bool is_getting) const {
   require(!set_ || vsoc_ || vmac_ || frequency, "-s needs --vsoc, --vmac or --freq");
   require((set_ && frequency) || (!east_ && !west_), "--east and --west need -s --freq");
   require(monitor || is_getting || !temperature, "--temperature needs -m or -g");
-  require(monitor || (!changes_alarms() && !shutdown_), "the monitor's settings need -m");
+  require(monitor || !changes_alarms(), "the monitor's settings need -m");
   require(base_.has_value() == offset_.has_value(), "--base and --offset go together");
   require(!enable_ || !disable_, "--enable and --disable exclude each other");
   require(are_asked() || (!dry_run_ && !force_), "--dry-run and --force need a change");
@@ -75,7 +72,8 @@ std::vector<devices::Operation> SmiChanges::operations() const {
     all.push_back({devices::Operation::Kind::frequency, number_for("--freq", *this->frequency),
                    east_ == west_ ? "" : (east_ ? "--east" : "--west")});
   }
-  if (shutdown_) all.push_back({shutdown_threshold, *shutdown_});
+  if (monitor) add_monitor_settings(all);
+  if (save_) all.push_back({save});
   if (!mcu_firmware_.empty()) all.push_back({mcu_upgrade, 0, mcu_firmware_});
   if (!firmware_.empty()) all.push_back({upgrade, 0, firmware_});
   if (reset_) all.push_back({reset});
@@ -83,9 +81,20 @@ std::vector<devices::Operation> SmiChanges::operations() const {
   return all;
 }
 
-void SmiChanges::change_alarms(int64_t index) const {
+// A shutdown threshold is taken only while the monitor is on.
+void SmiChanges::add_monitor_settings(std::vector<devices::Operation>& operations) const {
+  using enum devices::Operation::Kind;
+  if (enable_ || shutdown_) operations.push_back({monitor_on});
+  if (shutdown_) operations.push_back({shutdown_threshold, *shutdown_});
+  if (temperature)
+    operations.push_back({temperature_alarm, number_for("--temperature", *temperature)});
+  if (base_) operations.push_back({.kind = voltage_alarm, .value = *base_, .span = *offset_});
+  if (disable_) operations.push_back({monitor_off});
+}
+
+devices::Alarms SmiChanges::changed_alarms(int64_t index) const {
   devices::Alarms alarms = devices::load_alarms(index);
-  if (enable_ || disable_) alarms.is_enabled = enable_;
+  if (enable_ || disable_ || shutdown_) alarms.is_enabled = !disable_;
   if (temperature) {
     const int64_t degrees = number_for("--temperature", *temperature);
     devices::check_range("--temperature", degrees, 1, 150);
@@ -98,18 +107,13 @@ void SmiChanges::change_alarms(int64_t index) const {
     alarms.voltage_offset = offset_;
   }
   if (!alarm_command_->empty()) alarms.command = *alarm_command_;
-  if (!dry_run_) store_alarms(index, alarms, devices::Shelf::current);
-  if (!dry_run_ && save_) store_alarms(index, alarms, devices::Shelf::saved);
-  print_result((dry_run_ ? "Would set: " : "") + alarms_text(index, alarms));
+  return alarms;
 }
 
-void SmiChanges::make(const devices::Survey& survey, const devices::Device& device) const {
-  std::vector<devices::Step> steps = plan_control(survey, device, operations(), force_);
-  // Alarms are saved for any device; some have settings of their own as well.
-  if (save_)
-    std::ranges::move(survey.plan(device, {devices::Operation::Kind::save}),
-                      std::back_inserter(steps));
-  if (changes_alarms() || save_) change_alarms(device.index);
+void SmiChanges::make(devices::Survey& survey, const devices::Device& device) const {
+  const std::vector<devices::Step> steps = plan_control(survey, device, operations(), force_);
+  std::optional<devices::Alarms> alarms;
+  if (changes_alarms() || save_) alarms = changed_alarms(device.index);
   for (const devices::Step& step : steps) {
     if (dry_run_) {
       print_result(printable("Would " + step.description) + '\n');
@@ -118,6 +122,14 @@ void SmiChanges::make(const devices::Survey& survey, const devices::Device& devi
       print_note("done: " + step.description);
     }
   }
+  // Last, so that what the card has refused is not claimed.
+  if (!alarms) return;
+  if (!dry_run_) store_alarms(device.index, *alarms, devices::Shelf::current);
+  if (!dry_run_ && save_) store_alarms(device.index, *alarms, devices::Shelf::saved);
+  print_result((dry_run_ ? "Would set: " : "") + alarms_text(device.index, *alarms));
+  if ((temperature || base_) && !enable_ && !disable_ && !shutdown_ &&
+      !survey.plan(device, {devices::Operation::Kind::monitor_on}).empty())
+    print_note("the card's own monitor uses these values only after -m --enable");
 }
 
 }  // namespace sonde::cli

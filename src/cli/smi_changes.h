@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "devices/monitor.h"
 #include "devices/survey.h"
 
 namespace sonde::cli {
@@ -14,7 +15,7 @@ class SmiChanges {
   void check(bool is_getting) const;
   bool are_asked() const;
 
-  void make(const devices::Survey& survey, const devices::Device& device) const;
+  void make(devices::Survey& survey, const devices::Device& device) const;
 
   // Under -g these two are flags.
   std::optional<std::string> frequency;
@@ -24,7 +25,8 @@ class SmiChanges {
  private:
   bool changes_alarms() const;
   std::vector<devices::Operation> operations() const;
-  void change_alarms(int64_t index) const;
+  void add_monitor_settings(std::vector<devices::Operation>& operations) const;
+  devices::Alarms changed_alarms(int64_t index) const;
 
   const std::vector<std::string>* alarm_command_ = nullptr;
   bool set_ = false, east_ = false, west_ = false;

@@ -76,6 +76,19 @@ void read_hwmon(const std::string& hwmon, Device& device) {
   device.frequency = scaled(sysfs_number(hwmon + "/freq1_input"), 1e-6);
 }
 
+// MI300 counts in another file. An error that is deferred until the data is used is not corrected.
+void read_ecc(const std::string& folder, Device& device) {
+  const std::string aca = folder + "ras/aca_umc";
+  const std::string counts = is_regular_file(aca) ? aca : folder + "ras/umc_err_count";
+  device.ecc_corrected = number_in(counts, "ce:");
+  if (const std::optional<int64_t> count = number_in(counts, "ue:"))
+    device.ecc_uncorrected = *count + number_in(counts, "de:").value_or(0);
+}
+
+std::string hive_of(const std::string& bus_id) {
+  return sysfs_text(pci_folder(bus_id) + "/xgmi_hive_info/xgmi_hive_id");
+}
+
 class Amd : public Backend {
  public:
   std::vector<int64_t> open() override {
@@ -99,8 +112,7 @@ class Amd : public Backend {
     device.utilization = sysfs_number(folder + "gpu_busy_percent");
     device.memory_used = sysfs_number(folder + "mem_info_vram_used");
     device.memory_total = sysfs_number(folder + "mem_info_vram_total");
-    device.ecc_uncorrected = number_in(folder + "ras/umc_err_count", "ue:");
-    device.ecc_corrected = number_in(folder + "ras/umc_err_count", "ce:");
+    read_ecc(folder, device);
     for (const std::string& name : entries_of(folder + "hwmon"))
       read_hwmon(fmt::format("{}hwmon/{}", folder, name), device);
     if (depth == Depth::full) read_details(folder, device);
@@ -109,6 +121,18 @@ class Amd : public Backend {
   std::vector<Step> plan(const Device& device, const Operation& operation) override {
     if (operation.kind != Operation::Kind::reset) return {};
     return {tool_step({"amd-smi", "reset", "--gpureset", "--gpu", bus_ids_[device.number]})};
+  }
+
+  // amdgpu resets a whole XGMI hive.
+  std::vector<int64_t> reach_of_reset(const Device& device) override {
+    const std::string hive = hive_of(device.bus_id);
+    std::vector<int64_t> numbers;
+    for (const std::string& other : bus_ids_) {
+      if ((!hive.empty() && hive == hive_of(other)) ||
+          std::ranges::count(device.links, other, &Link::peer) > 0)
+        numbers.push_back(&other - bus_ids_.data());
+    }
+    return numbers;
   }
 
  private:

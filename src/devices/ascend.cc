@@ -1,4 +1,4 @@
-// Through DCMI, in which a device is a chip on a card.
+// Through DCMI.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,75 +7,13 @@
 #include <span>
 
 #include "base/error.h"
-#include "devices/backend.h"
+#include "devices/dcmi_api.h"
 #include "devices/pci.h"
 
 namespace sonde::devices {
 namespace {
 
-struct ChipInfo {
-  char type[32], name[32], version[32];
-  unsigned cores;
-};
-
-struct PcieInfo {
-  unsigned vendor, subvendor, device, subdevice, domain, bus, slot, function;
-  char spare[32];
-};
-
-struct HbmInfo {
-  uint64_t total_mib;
-  unsigned frequency;
-  uint64_t used_mib;
-  int temperature;
-  unsigned bandwidth_use;
-};
-
-struct DdrInfo {
-  uint64_t total_mib, available_mib;
-  char rest[96];
-};
-
-// Releases differ in how many pairs follow.
-struct EccInfo {
-  int enabled;
-  unsigned single_bit, double_bit, rest[13];
-};
-
-struct Label {
-  char product[256], model[256], maker[256], date[256], serial[256];
-};
-
-struct ProcessInfo {
-  int pid;
-  uint64_t memory;
-};
-
-SONDE_LIBRARY_CALL(dcmi_init)
-SONDE_LIBRARY_CALL(dcmi_get_driver_version, char*, unsigned)
-SONDE_LIBRARY_CALL(dcmi_get_card_list, int*, int*, int)
-SONDE_LIBRARY_CALL(dcmi_get_device_num_in_card, int, int*)
-SONDE_LIBRARY_CALL(dcmi_get_device_logic_id, int*, int, int)
-SONDE_LIBRARY_CALL(dcmi_get_device_chip_info, int, int, ChipInfo*)
-SONDE_LIBRARY_CALL(dcmi_get_device_pcie_info_v2, int, int, PcieInfo*)
-SONDE_LIBRARY_CALL(dcmi_get_device_elabel_info, int, int, Label*)
-SONDE_LIBRARY_CALL(dcmi_get_device_health, int, int, unsigned*)
-SONDE_LIBRARY_CALL(dcmi_get_device_errorcode_v2, int, int, int*, unsigned*, unsigned)
-SONDE_LIBRARY_CALL(dcmi_get_device_errorcode_string, int, int, unsigned, char*, int)
-SONDE_LIBRARY_CALL(dcmi_get_device_temperature, int, int, int*)
-SONDE_LIBRARY_CALL(dcmi_get_device_power_info, int, int, int*)
-SONDE_LIBRARY_CALL(dcmi_get_device_voltage, int, int, unsigned*)
-SONDE_LIBRARY_CALL(dcmi_get_device_frequency, int, int, int, unsigned*)
-SONDE_LIBRARY_CALL(dcmi_get_device_utilization_rate, int, int, int, unsigned*)
-SONDE_LIBRARY_CALL(dcmi_get_device_hbm_info, int, int, HbmInfo*)
-SONDE_LIBRARY_CALL(dcmi_get_device_memory_info_v3, int, int, DdrInfo*)
-SONDE_LIBRARY_CALL(dcmi_get_device_ecc_info, int, int, int, EccInfo*)
-SONDE_LIBRARY_CALL(dcmi_get_device_resource_info, int, int, ProcessInfo*, int*)
-SONDE_LIBRARY_CALL(dcmi_set_device_reset, int, int, int)
-
-constexpr int kDdrClock = 1, kHbmClock = 6, kCoreClock = 7, kRatedClock = 9;
-constexpr int kCoreUse = 2, kDdrEcc = 0, kHbmEcc = 2, kInBand = 1;
-constexpr int kTimeout = -8006, kNoDevice = -8008, kNotReady = -8012;
+using namespace dcmi;
 
 std::string dcmi_status_text(int status) {
   static const std::map<int, const char*> kMeanings = {{-8002, "not permitted"},
@@ -83,7 +21,7 @@ std::string dcmi_status_text(int status) {
                                                        {kNoDevice, "no such device"},
                                                        {kNotReady, "not ready"},
                                                        {-8013, "not available in a container"},
-                                                       {-8255, "not supported"}};
+                                                       {kUnsupported, "not supported"}};
   if (status == Library::kAbsent) return "this DCMI lacks the call";
   const auto meaning = kMeanings.find(status);
   return fmt::format("DCMI returns {}{}", status,
@@ -96,8 +34,13 @@ std::string text_of(const char (&text)[N]) {
 }
 
 struct Chip {
-  int card = 0;
+  std::optional<int> card;  // Without one, `chip` is the device's id.
   int chip = 0;
+
+  int call(const Library& dcmi, auto what, auto... arguments) const {
+    return card ? dcmi(what.by_card, *card, chip, arguments...)
+                : dcmi(what.by_id, chip, arguments...);
+  }
 };
 
 class DcmiReader {
@@ -107,9 +50,9 @@ class DcmiReader {
 
   void read_identity() {
     device_.brand = "Huawei";
-    if (ChipInfo info = {}; ask(dcmi_get_device_chip_info, &info))
+    if (ChipInfo info = {}; ask(kChipInfo, &info))
       device_.name = text_of(info.type) + ' ' + text_of(info.name);
-    if (PcieInfo pci = {}; ask(dcmi_get_device_pcie_info_v2, &pci)) {
+    if (PcieInfo pci = {}; ask(kPcieInfo, &pci)) {
       device_.bus_id = bus_id(pci.domain, pci.bus, pci.slot, pci.function);
       device_.vendor_id = fmt::format("{:04x}", pci.vendor);
       device_.device_id = fmt::format("{:04x}", pci.device);
@@ -119,7 +62,7 @@ class DcmiReader {
   void read_health() {
     constexpr const char* kLevels[] = {"", "warning", "alarm", "critical"};
     unsigned level = 0;
-    const int status = dcmi_(dcmi_get_device_health, chip_.card, chip_.chip, &level);
+    const int status = chip_.call(dcmi_, kHealth, &level);
     if (status == kTimeout || status == kNoDevice || status == kNotReady)
       throw Error(dcmi_status_text(status));
     if (status != 0 || level == 0) return;
@@ -128,28 +71,27 @@ class DcmiReader {
     device_.problem = kLevels[level];
     unsigned codes[128] = {};
     int count = 0;
-    ask(dcmi_get_device_errorcode_v2, &count, codes + 0, std::size(codes));
+    ask(kErrorCodes, &count, codes + 0, std::size(codes));
     for (const unsigned code : std::span(codes, std::clamp<int>(count, 0, std::size(codes)))) {
       char text[256] = {};
-      ask(dcmi_get_device_errorcode_string, code, text + 0, sizeof text);
+      ask(kErrorText, code, text + 0, sizeof text);
       device_.problem += fmt::format("; {:#x} {}", code, text_of(text));
     }
   }
 
   void read_state() {
-    device_.temperature = number<int>(dcmi_get_device_temperature);
-    device_.power = scaled(number<int>(dcmi_get_device_power_info), 0.1);
-    device_.frequency = number(dcmi_get_device_frequency, kCoreClock);
-    device_.utilization = number(dcmi_get_device_utilization_rate, kCoreUse);
+    device_.temperature = number<int>(kTemperature);
+    device_.power = scaled(number<int>(kPower), 0.1);
+    device_.frequency = number(kFrequency, kCoreClock);
+    device_.utilization = number(kUtilization, kCoreUse);
     HbmInfo hbm = {};
-    const bool has_hbm = ask(dcmi_get_device_hbm_info, &hbm) && hbm.total_mib > 0;
+    const bool has_hbm = ask(kHbmInfo, &hbm) && hbm.total_mib > 0;
     if (has_hbm) {
       set_memory(hbm.used_mib, hbm.total_mib);
-    } else if (DdrInfo ddr = {}; ask(dcmi_get_device_memory_info_v3, &ddr) && ddr.total_mib > 0) {
+    } else if (DdrInfo ddr = {}; ask(kDdrInfo, &ddr) && ddr.total_mib > 0) {
       set_memory(ddr.total_mib - ddr.available_mib, ddr.total_mib);
     }
-    if (EccInfo ecc = {};
-        ask(dcmi_get_device_ecc_info, has_hbm ? kHbmEcc : kDdrEcc, &ecc) && ecc.enabled != 0) {
+    if (EccInfo ecc = {}; ask(kEccInfo, has_hbm ? kHbmEcc : kDdrEcc, &ecc) && ecc.enabled != 0) {
       device_.ecc_corrected = ecc.single_bit;
       device_.ecc_uncorrected = ecc.double_bit;
     }
@@ -158,18 +100,18 @@ class DcmiReader {
   }
 
   void read_details() {
-    if (Label label = {}; ask(dcmi_get_device_elabel_info, &label))
-      device_.serial = text_of(label.serial);
-    device_.details.emplace_back("Card and chip", fmt::format("{}, {}", chip_.card, chip_.chip));
-    device_.max_frequency = number(dcmi_get_device_frequency, kRatedClock);
-    add_sensor(device_.voltages, "core", scaled(number(dcmi_get_device_voltage), 10));
+    if (Label label = {}; ask(kLabel, &label)) device_.serial = text_of(label.serial);
+    if (chip_.card)
+      device_.details.emplace_back("Card and chip", fmt::format("{}, {}", *chip_.card, chip_.chip));
+    device_.max_frequency = number(kFrequency, kRatedClock);
+    add_sensor(device_.voltages, "core", scaled(number(kVoltage), 10));
     add_sensor(device_.clocks, "core", device_.frequency);
-    add_sensor(device_.clocks, "hbm", number(dcmi_get_device_frequency, kHbmClock));
-    add_sensor(device_.clocks, "ddr", number(dcmi_get_device_frequency, kDdrClock));
+    add_sensor(device_.clocks, "hbm", number(kFrequency, kHbmClock));
+    add_sensor(device_.clocks, "ddr", number(kFrequency, kDdrClock));
     // The call takes no capacity. The driver gives at most 64.
     ProcessInfo processes[1024] = {};
     int count = 0;
-    if (!ask(dcmi_get_device_resource_info, processes + 0, &count)) return;
+    if (!ask(kProcesses, processes + 0, &count)) return;
     device_.tasks.emplace();
     for (const ProcessInfo& process : std::span(processes, std::clamp(count, 0, 1024)))
       device_.tasks->push_back({.pid = process.pid, .memory = process.memory});
@@ -177,7 +119,7 @@ class DcmiReader {
 
  private:
   bool ask(auto call, auto... arguments) const {
-    return dcmi_(call, chip_.card, chip_.chip, arguments...) == 0;
+    return chip_.call(dcmi_, call, arguments...) == 0;
   }
 
   template <typename Number = unsigned>
@@ -201,18 +143,16 @@ class Ascend : public Backend {
   std::vector<int64_t> open() override {
     dcmi_.load({"libdcmi.so", "/usr/local/dcmi/libdcmi.so",
                 "/usr/local/Ascend/driver/lib64/driver/libdcmi.so"});
-    int cards[64] = {};
-    int count = 0;
     int status = dcmi_(dcmi_init);
-    if (status == 0) status = dcmi_(dcmi_get_card_list, &count, cards, std::size(cards));
+    const bool has_cards = status != kUnsupported && status != Library::kAbsent;
+    if (!has_cards) status = dcmi_(dcmiv2_init);
+    if (status == 0) status = has_cards ? list_cards() : list_devices();
     if (status != 0) throw Error(dcmi_status_text(status));
-    if (char version[256] = {}; dcmi_(dcmi_get_driver_version, version, sizeof version) == 0)
+    if (char version[256] = {};
+        dcmi_(has_cards ? dcmi_get_driver_version : dcmiv2_get_driver_version, version,
+              sizeof version) == 0)
       driver_ = text_of(version);
-    for (const int card : std::span(cards, std::clamp<int>(count, 0, std::size(cards))))
-      add_card(card);
-    std::vector<int64_t> numbers;
-    for (const auto& [number, chip] : chips_) numbers.push_back(number);
-    return numbers;
+    return numbers_of([](Chip) { return true; });
   }
 
   void read(Device& device, Depth depth) override {
@@ -226,18 +166,70 @@ class Ascend : public Backend {
 
   std::vector<Step> plan(const Device& device, const Operation& operation) override {
     const Chip chip = chips_.at(device.number);
-    if (operation.kind == Operation::Kind::mcu_upgrade) {
-      return {tool_step({"npu-smi", "upgrade", "-t", "mcu", "-i", std::to_string(chip.card), "-f",
+    if (operation.kind == Operation::Kind::mcu_upgrade && chip.card) {
+      return {tool_step({"npu-smi", "upgrade", "-t", "mcu", "-i", std::to_string(*chip.card), "-f",
                          operation.text})};
     }
     if (operation.kind != Operation::Kind::reset) return {};
-    return {{fmt::format("call dcmi_set_device_reset({}, {})", chip.card, chip.chip), [this, chip] {
-               if (const int status = dcmi_(dcmi_set_device_reset, chip.card, chip.chip, kInBand))
+    return {{chip.card ? fmt::format("call {}({}, {})", kReset.by_card.name, *chip.card, chip.chip)
+                       : fmt::format("call {}({})", kReset.by_id.name, chip.chip),
+             [this, chip] {
+               if (const int status = chip.call(dcmi_, kReset, kInBand))
                  fail("cannot reset it: {}", dcmi_status_text(status));
              }}};
   }
 
+  // A product that is not known here counts as one whose devices are all reset together.
+  std::vector<int64_t> reach_of_reset(const Device& device) override {
+    constexpr std::string_view k310 = "d100", k310P = "d500", kA2 = "d802", kA3 = "d803";
+    const Chip own = chips_.at(device.number);
+    const std::string& product = device.device_id;
+    int sibling = own.card.value_or(0);
+    const bool is_bounded =
+        own.card && (product == k310 || product == k310P || (product == kA2 && lacks_hccs(own)) ||
+                     (product == kA3 &&
+                      dcmi_(dcmi_get_netdev_brother_device, *own.card, own.chip, &sibling) == 0));
+    return numbers_of(
+        [&](Chip other) { return !is_bounded || other.card == own.card || other.card == sibling; });
+  }
+
  private:
+  std::vector<int64_t> numbers_of(auto is_wanted) const {
+    std::vector<int64_t> numbers;
+    for (const auto& [number, chip] : chips_) {
+      if (is_wanted(chip)) numbers.push_back(number);
+    }
+    return numbers;
+  }
+
+  bool lacks_hccs(Chip own) const {
+    const auto may_be_linked = [&](Chip other) {
+      int kind = 0;
+      return other.card != own.card && (dcmi_(dcmi_get_topo_info_by_device_id, *own.card, own.chip,
+                                              *other.card, other.chip, &kind) != 0 ||
+                                        kind == kHccs || kind == kSwitchedHccs);
+    };
+    return numbers_of(may_be_linked).empty();
+  }
+
+  int list_devices() {
+    int ids[64] = {};
+    int count = 0;
+    const int status = dcmi_(dcmiv2_get_device_list, ids, &count, std::size(ids));
+    for (const int id : std::span(ids, std::clamp<int>(count, 0, std::size(ids))))
+      chips_[id] = {.chip = id};
+    return status;
+  }
+
+  int list_cards() {
+    int cards[64] = {};
+    int count = 0;
+    const int status = dcmi_(dcmi_get_card_list, &count, cards, std::size(cards));
+    for (const int card : std::span(cards, std::clamp<int>(count, 0, std::size(cards))))
+      add_card(card);
+    return status;
+  }
+
   // A card that does not answer still counts as one device.
   void add_card(int card) {
     int count = 0;

@@ -20,6 +20,10 @@ struct Operation {
     mac_voltage,
     frequency,
     shutdown_threshold,
+    monitor_on,
+    monitor_off,
+    temperature_alarm,
+    voltage_alarm,
     save,
     reset,
     startup,
@@ -29,6 +33,7 @@ struct Operation {
   Kind kind = Kind::reset;
   int64_t value = 0;
   std::string text;  // The firmware's file, or the chip's side for a frequency.
+  int64_t span = 0;  // How far above `value` the voltage may be.
 };
 
 // A change that has not been made yet.
@@ -50,6 +55,10 @@ class Backend {
 
   // Empty if this vendor has no such operation. Throws UsageError for a value out of range.
   virtual std::vector<Step> plan(const Device& device, const Operation& operation) = 0;
+
+  // The numbers of the devices that a reset of this one takes along; it may be among them. In
+  // doubt, more rather than fewer.
+  virtual std::vector<int64_t> reach_of_reset(const Device&) { return {}; }
 };
 
 // Runs the vendor's tool, and prints what it prints. Throws Error if it is not installed.

@@ -63,7 +63,11 @@ constexpr Field kFields[] = {
     number<&Device::max_link_width>("pcie.link.width.max", "max_pcie_lanes"),
     number<&Device::ecc_corrected>("ecc.errors.corrected.volatile.total", "ecc_corrected_errors"),
     number<&Device::ecc_uncorrected>("ecc.errors.uncorrected.volatile.total",
-                                     "ecc_uncorrected_errors")};
+                                     "ecc_uncorrected_errors"),
+    number<&Device::link_errors>("link.errors", "link_errors"),
+    number<&Device::xid>("xid", "xid"),
+    text<&Device::slowed_by>("slowed_by", "slowed_by"),
+    text<&Device::mig>("mig.mode.current", "mig")};
 
 size_t find_field(std::string_view name) {
   std::string all;
@@ -165,7 +169,9 @@ std::string prometheus_text(const Devices& devices) {
     }
     if (!samples.empty()) lines += fmt::format("# TYPE sonde_device_{} gauge\n{}", key, samples);
   };
-  add("healthy", [](const Device& device) -> Reading { return device.health == Health::ok; });
+  add("healthy", [](const Device& device) {
+    return device.health == Health::denied ? Reading() : device.health == Health::ok;
+  });
   for (const Field& field : kFields) {
     if (field.number != nullptr && !field.key.empty()) add(field.key, field.number);
   }

@@ -12,9 +12,16 @@ using Reading = std::optional<double>;
 
 constexpr double kMiB = 1 << 20;
 
-// `silent` gave no answer in time. `unmanaged` is on the bus, but no back end has it.
-enum class Health : uint8_t { ok, faulty, lost, silent, unmanaged };
-constexpr std::string_view kHealthNames[] = {"ok", "faulty", "lost", "silent", "unmanaged"};
+// `silent` gave no answer in time. `unmanaged` is on the bus, but no back end has it. `denied` is
+// counted, and off limits to this process, as another job's is.
+enum class Health : uint8_t { ok, faulty, lost, silent, unmanaged, denied };
+constexpr std::string_view kHealthNames[] = {"ok",     "faulty",    "lost",
+                                             "silent", "unmanaged", "denied"};
+
+// What holds a device's clock down. Of several, the first here is given. `hardware` is its own
+// emergency brake, where heat is not the reason.
+constexpr std::string_view kByHeat = "heat", kByHardware = "hardware",
+                           kByPowerLimit = "power-limit";
 
 struct Task {
   int64_t pid = 0;
@@ -81,6 +88,10 @@ struct Device {
   Reading memory_total;
   Reading ecc_corrected;
   Reading ecc_uncorrected;
+  Reading link_errors;  // Transfers that had to be repeated, on PCIe and on direct links.
+  Reading xid;          // The gravest since it was first read.
+  std::string slowed_by;
+  std::string mig;
 
   std::vector<Sensor> temperatures;
   std::vector<Sensor> voltages;

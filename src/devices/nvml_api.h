@@ -6,6 +6,7 @@
 namespace sonde::devices::nvml {
 
 using Handle = void*;
+using EventSet = struct Events*;
 
 struct PciInfo {
   char legacy_bus_id[16];
@@ -33,12 +34,31 @@ struct Process {
   unsigned gpu_instance, compute_instance;
 };
 
-constexpr int kNoPermission = 4, kDriverNotLoaded = 9, kGpuIsLost = 15;
+struct FieldValue {
+  unsigned field = 0, scope = 0;
+  int64_t time = 0, latency = 0;
+  int type = 0, status = -1;
+  uint64_t bits = 0;
+};
+
+struct Event {
+  Handle device;
+  uint64_t type, data;
+  unsigned gpu_instance, compute_instance;
+};
+
+constexpr int kNoPermission = 4, kDriverNotLoaded = 9, kGpuIsLost = 15, kResetRequired = 16;
 constexpr int kSmClock = 1, kMemoryClock = 2;
 constexpr int kCoreSensor = 0, kShutdownThreshold = 0, kSlowdownThreshold = 1;
 constexpr int kCorrected = 0, kUncorrected = 1, kSinceDriverLoad = 0;
 constexpr int kRemoteIsSwitch = 2;
 constexpr unsigned kMostLinks = 36;
+constexpr uint64_t kXidEvent = 0x8;
+constexpr uint64_t kPowerCap = 0x4, kThermal = 0x20 | 0x40, kHardwareSlowdown = 0x8 | 0x80;
+constexpr int kUnsignedInt = 1, kUnsignedLong = 2, kUnsignedLongLong = 3;
+constexpr unsigned kRecoveryAction = 230;
+// NVLink's two kinds of CRC error, its replays and recoveries, and PCIe's replays.
+constexpr unsigned kLinkErrorFields[] = {38, 45, 52, 59, 94};
 
 #define SONDE_NVML_CALLS(X)                                                \
   X(nvmlInit_v2)                                                           \
@@ -67,6 +87,13 @@ constexpr unsigned kMostLinks = 36;
   X(nvmlDeviceGetNvLinkState, Handle, unsigned, int*)                      \
   X(nvmlDeviceGetNvLinkRemoteDeviceType, Handle, unsigned, int*)           \
   X(nvmlDeviceGetNvLinkRemotePciInfo_v2, Handle, unsigned, PciInfo*)       \
+  X(nvmlDeviceGetCurrentClocksEventReasons, Handle, uint64_t*)             \
+  X(nvmlDeviceGetCurrentClocksThrottleReasons, Handle, uint64_t*)          \
+  X(nvmlDeviceGetMigMode, Handle, unsigned*, unsigned*)                    \
+  X(nvmlDeviceGetFieldValues, Handle, int, FieldValue*)                    \
+  X(nvmlEventSetCreate, EventSet*)                                         \
+  X(nvmlDeviceRegisterEvents, Handle, uint64_t, EventSet)                  \
+  X(nvmlEventSetWait_v2, EventSet, Event*, unsigned)                       \
   X(nvmlDeviceSetGpuLockedClocks, Handle, unsigned, unsigned)
 
 SONDE_NVML_CALLS(SONDE_LIBRARY_CALL)

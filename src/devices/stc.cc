@@ -199,8 +199,14 @@ class Stc : public Backend {
         if (operation.value != 900 && operation.value != 1000)
           throw UsageError("--freq takes 900 or 1000 on this device");
         return {step({"-s", fmt::format("--freq={}", operation.value), operation.text})};
-      case shutdown_threshold:
-        return {step({"-m", "--enable"}), step({"-m", in_range("--shutdown-threshold", 25, 95)})};
+      case shutdown_threshold: return {step({"-m", in_range("--shutdown-threshold", 25, 95)})};
+      case monitor_on: return {step({"-m", "--enable"})};
+      case monitor_off: return {step({"-m", "--disable"})};
+      case temperature_alarm:
+        return {step({"-m", fmt::format("--temperature={}", operation.value)})};
+      case voltage_alarm:
+        return {step({"-m", fmt::format("--base={}", operation.value),
+                      fmt::format("--offset={}", operation.span)})};
       case save: return {step({"--save"})};
       case reset: return {step({"-r"})};
       case startup: return {step({"--startup"})};

@@ -131,6 +131,24 @@ std::vector<Step> Survey::plan(const Device& device, const Operation& operation)
   return backend ? backend->plan(device, operation) : std::vector<Step>();
 }
 
+std::vector<Device> Survey::read_reach_of_reset(const Device& device) {
+  const std::shared_ptr<Backend>& backend = slots_[device.index].backend;
+  auto answer = start([backend, device] { return backend->reach_of_reset(device); });
+  if (answer.wait_for(patience_) != std::future_status::ready) {
+    warnings_.push_back(
+        fmt::format("device {} does not tell what its reset reaches: no answer", device.index));
+    throw Error(warnings_.back());
+  }
+  const std::vector<int64_t> numbers = answer.get();
+  std::vector<int64_t> indexes;
+  for (const Slot& slot : slots_) {
+    if (slot.backend == backend && slot.known.index != device.index &&
+        std::ranges::count(numbers, slot.known.number) > 0)
+      indexes.push_back(slot.known.index);
+  }
+  return indexes.empty() ? std::vector<Device>() : read(Depth::full, indexes);
+}
+
 bool Survey::has_stuck_thread() const {
   return !warnings_.empty() ||
          std::ranges::any_of(slots_, [](const Slot& slot) { return slot.reading.valid(); });

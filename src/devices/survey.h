@@ -20,6 +20,9 @@ class Survey {
 
   std::vector<Step> plan(const Device& device, const Operation& operation) const;
 
+  // The other devices that a reset of this one takes along.
+  std::vector<Device> read_reach_of_reset(const Device& device);
+
   // A line for each back end: what it needs, and what came of it.
   const std::vector<std::string>& attempts() const { return attempts_; }
   // Back ends that gave no answer.

@@ -57,6 +57,11 @@ std::string task_box(const std::string& rows) {
          rule('=') + (rows.empty() ? boxed("No running processes found") : rows) + rule('-');
 }
 
+const char* state_word(Health health) {
+  if (health == Health::denied) return "N/A";
+  return health == Health::ok ? "on" : "ERR";
+}
+
 std::string property(std::string_view name, std::string_view value) {
   return fmt::format("    {}: {}\n", printable(name), known(value));
 }
@@ -77,7 +82,10 @@ std::string state_lines(const Device& device) {
          property("Memory Used / Total",
                   size_text(device.memory_used) + " / " + size_text(device.memory_total)) +
          property("ECC errors corrected / uncorrected",
-                  figure(device.ecc_corrected) + " / " + figure(device.ecc_uncorrected));
+                  figure(device.ecc_corrected) + " / " + figure(device.ecc_uncorrected)) +
+         (device.link_errors ? property("Link errors", figure(device.link_errors)) : "") +
+         (device.slowed_by.empty() ? "" : property("Slowed by", device.slowed_by)) +
+         (device.mig.empty() ? "" : property("MIG", device.mig));
 }
 
 std::string pci_lines(const Device& device) {
@@ -143,11 +151,10 @@ std::string summary_text(const Devices& devices, std::string_view version) {
     rows += device_row(std::to_string(device.index), fmt::format("{:.25} ", known(device.name)),
                        figure(device.frequency, 0, "M"), short_bus_id(device),
                        figure(device.utilization, 0, " %"));
-    rows +=
-        device_row(device.health == Health::ok ? "on" : "ERR", figure(device.temperature, 1, "C"),
-                   figure(device.power, 1, "W") + " / " + figure(device.power_limit, 0, "W"),
-                   figure(cluster_count(device)),
-                   size_text(device.memory_used) + " /" + size_text(device.memory_total));
+    rows += device_row(state_word(device.health), figure(device.temperature, 1, "C"),
+                       figure(device.power, 1, "W") + " / " + figure(device.power_limit, 0, "W"),
+                       figure(cluster_count(device)),
+                       size_text(device.memory_used) + " /" + size_text(device.memory_total));
     rows += rule('-');
     tasks += task_rows(device);
     if (device.health != Health::ok) {

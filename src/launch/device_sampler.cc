@@ -74,12 +74,15 @@ void sample_devices(const std::string& path, std::chrono::duration<double> inter
   bool is_asked = false;
   for (int64_t count = 0;; ++count) {
     devices::Devices seen = survey.read(devices::Depth::sample);
-    std::erase_if(seen, [](const auto& one) { return one.health == devices::Health::unmanaged; });
+    std::erase_if(seen, [](const auto& one) {
+      return one.health == devices::Health::unmanaged || one.health == devices::Health::denied;
+    });
     if (seen.empty()) break;
     rows += devices::sample_rows(seen);
     std::string now;
     for (const auto& one : seen)
-      now += fmt::format("{} {} ", one.health_name(), one.ecc_uncorrected.value_or(0));
+      now += fmt::format("{} {} {} ", one.health_name(), one.ecc_uncorrected.value_or(0),
+                         one.xid.value_or(0));
     if (std::exchange(healths, now) != now || is_asked || count % batch == 0)
       devices::append_samples(path, std::exchange(rows, {}));
     if (is_asked) write_all(STDOUT_FILENO, "\n");

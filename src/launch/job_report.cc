@@ -44,7 +44,9 @@ bool is_worth_printing(const verdict::Run& run, const verdict::Verdict& verdict,
   return verdict.outcome != verdict::Outcome::error || !run.roster().ranks.empty() ||
          run.roster().has_output || verdict.causes[0].site.line != 0 ||
          verdict.causes[0].has_message("disk") || verdict.causes[0].has_message("memory") ||
-         verdict.causes[0].subject.device;
+         verdict.causes[0].subject.device ||
+         std::ranges::count(verdict.context, job::Kind::device_kernel_fault, &job::Finding::kind) >
+             0;
 }
 
 // Looks up the addresses of this host's, or of all, which leaves their names in `paths`.

@@ -6,9 +6,11 @@
 
 namespace sonde::record {
 
-// Each column after "health" is a number, with its unit in its name.
+// Each column from "utilization" to "Xid" is a number, with its unit in its name. Older files end
+// with the ECC errors.
 constexpr std::string_view kDevicesHeader =
     "time_ns,host,device,name,health,utilization [%],memory used [MiB],memory total [MiB],"
-    "temperature [C],alert temperature [C],power [W],frequency [MHz],uncorrected ECC errors\n";
+    "temperature [C],alert temperature [C],power [W],frequency [MHz],uncorrected ECC errors,"
+    "link errors,Xid,slowed by,problem\n";
 
 }  // namespace sonde::record

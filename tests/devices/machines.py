@@ -91,6 +91,14 @@ class Machine:
         return json.loads(self.smi("--json", *arguments))["devices"]
 
 
+def mixed():
+    machine = Machine("nvidia", "ascend", "stc")
+    machine.amd(0)
+    machine.amd(1)
+    machine.pci(None, "e0:00.0", 0x1200, "1da3:1020")
+    return machine
+
+
 def trouble(*names):
     for name in names:
         Path(name).touch()

@@ -12,6 +12,8 @@ template <typename Theirs, typename Ours>
 constexpr bool agrees() {
   if constexpr (std::is_same_v<Ours, Handle>) {
     return std::is_same_v<Theirs, nvmlDevice_t>;
+  } else if constexpr (std::is_same_v<Ours, EventSet>) {
+    return std::is_same_v<Theirs, nvmlEventSet_t>;
   } else if constexpr (std::is_pointer_v<Ours>) {
     return std::is_pointer_v<Theirs> &&
            agrees<std::remove_pointer_t<Theirs>, std::remove_pointer_t<Ours>>();
@@ -40,6 +42,11 @@ SAME_PLACE(nvmlMemory_v2_t, used, Memory2, used);
 SAME_PLACE(nvmlMemory_v2_t, total, Memory2, total);
 SAME_PLACE(nvmlUtilization_t, gpu, Utilization, gpu);
 SAME_PLACE(nvmlProcessInfo_t, usedGpuMemory, Process, memory);
+SAME_PLACE(nvmlFieldValue_t, valueType, FieldValue, type);
+SAME_PLACE(nvmlFieldValue_t, nvmlReturn, FieldValue, status);
+SAME_PLACE(nvmlFieldValue_t, value, FieldValue, bits);
+SAME_PLACE(nvmlEventData_t, eventType, Event, type);
+SAME_PLACE(nvmlEventData_t, eventData, Event, data);
 
 static_assert(Memory2().version == nvmlMemory_v2 && kMostLinks >= NVML_NVLINK_MAX_LINKS);
 static_assert(kNoPermission == NVML_ERROR_NO_PERMISSION && kGpuIsLost == NVML_ERROR_GPU_IS_LOST);
@@ -51,3 +58,20 @@ static_assert(kSlowdownThreshold == NVML_TEMPERATURE_THRESHOLD_SLOWDOWN);
 static_assert(kCorrected == NVML_MEMORY_ERROR_TYPE_CORRECTED);
 static_assert(kUncorrected == NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
 static_assert(kRemoteIsSwitch == NVML_NVLINK_DEVICE_TYPE_SWITCH);
+static_assert(kResetRequired == NVML_ERROR_RESET_REQUIRED);
+static_assert(kXidEvent == nvmlEventTypeXidCriticalError);
+static_assert(kPowerCap == nvmlClocksEventReasonSwPowerCap);
+static_assert(kThermal ==
+              (nvmlClocksEventReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown));
+static_assert(kHardwareSlowdown ==
+              (nvmlClocksThrottleReasonHwSlowdown | nvmlClocksThrottleReasonHwPowerBrakeSlowdown));
+static_assert(kUnsignedInt == NVML_VALUE_TYPE_UNSIGNED_INT &&
+              kUnsignedLong == NVML_VALUE_TYPE_UNSIGNED_LONG &&
+              kUnsignedLongLong == NVML_VALUE_TYPE_UNSIGNED_LONG_LONG);
+static_assert(kRecoveryAction == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
+static_assert(NVML_GPU_RECOVERY_ACTION_NODE_REBOOT == 2 && NVML_GPU_RECOVERY_ACTION_DRAIN_P2P == 3);
+static_assert(kLinkErrorFields[0] == NVML_FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL &&
+              kLinkErrorFields[1] == NVML_FI_DEV_NVLINK_CRC_DATA_ERROR_COUNT_TOTAL &&
+              kLinkErrorFields[2] == NVML_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL &&
+              kLinkErrorFields[3] == NVML_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL &&
+              kLinkErrorFields[4] == NVML_FI_DEV_PCIE_REPLAY_COUNTER);

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "devices/symptoms.h"
 
 namespace sonde::devices {
 namespace {

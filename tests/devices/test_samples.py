@@ -16,8 +16,17 @@ def run(then, status):
     return result.stderr, json.loads(sonde("report", "--json").stdout)
 
 
+def symptoms(report):
+    return [line.split(" ", 6)[1::5] for line in report["evidence"] if line.startswith("Device")]
+
+
 @pytest.mark.parametrize(
-    ("fault", "words"), [("lost", "was lost"), ("ecc", "had 2 uncorrected ECC errors")]
+    ("fault", "words"),
+    [
+        ("lost", "was lost"),
+        ("ecc", "had 2 uncorrected ECC errors"),
+        ("xid31-2 xid45-2 xid74", "failed with Xid 74: one of its NVLinks has an error"),
+    ],
 )
 def test_a_device_that_fails_at_the_last_moment_is_the_cause(fault, words):
     text, report = run(f"touch {fault}-2; exit 1", 1)
@@ -27,13 +36,40 @@ def test_a_device_that_fails_at_the_last_moment_is_the_cause(fault, words):
 
 def test_lesser_symptoms_are_evidence():
     trouble("full-0", "hot-1", "idle-3", "ecc-2")
-    report = run("exit 1", 1)[1]
-    found = [line.split(" ", 6)[1::5] for line in report["evidence"] if line.startswith("Device")]
-    assert found == [
+    assert symptoms(run("exit 1", 1)[1]) == [
         ["0", "had its memory nearly full: 40900 of 40960 MiB."],
         ["1", "reached 91 C."],
         ["3", "was idle while 3 others were busy."],
+        ["1", "ran at 91 C while at work, where its neighbours stayed at 42 C or below."],
     ]
+
+
+def test_a_kernels_fault_is_the_codes_and_a_kill_is_nobodys():
+    trouble("xid31-0", "xid43-0", "xid45-1", "xid63-2")
+    text, report = run("exit 1", 1)
+    assert "Device" not in report["summary"] and "Xid 31: a kernel on it faulted" in text
+    assert [words[:15] for _, words in symptoms(report)] == ["reported Xid 31", "reported Xid 63"]
+    assert "out of service" not in " ".join(report["next_steps"])
+
+
+def test_what_slows_a_device_is_named():
+    trouble("slow-0", "thermal-0", "brake-1", "warm-3")
+    assert symptoms(run("touch noisy-2 reboot-3; exit 1", 1)[1]) == [
+        ["2", "had 500 errors on its PCIe link or NVLinks during the run."],
+        ["3", "reported a fault: its node needs a reboot."],
+        [
+            "0",
+            "ran at 600 MHz while at work, where its neighbours ran at 1095 MHz: "
+            "it was slowed by heat.",
+        ],
+        ["1", "was slowed by its emergency brake, as when its power supply is weak."],
+        ["3", "ran at 70 C while at work, where its neighbours stayed at 42 C or below."],
+    ]
+
+
+def test_a_device_that_is_off_limits_is_not_lost():
+    trouble("barred-1")
+    assert symptoms(run("exit 1", 1)[1]) == []
 
 
 def test_a_device_that_was_gone_before_is_no_cause():

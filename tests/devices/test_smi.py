@@ -6,18 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from devices.machines import Machine, changes, trouble, write
+from devices.machines import Machine, mixed, trouble, write
 from support import ROOT, SONDE, call, extra
 
 FIELDS = "index,name,serial,power.draw,temperature.npu,utilization.npu,memory.total,memory.used"
-
-
-def mixed():
-    machine = Machine("nvidia", "ascend", "stc")
-    machine.amd(0)
-    machine.amd(1)
-    machine.pci(None, "e0:00.0", 0x1200, "1da3:1020")
-    return machine
 
 
 def test_every_vendor_in_one_list():
@@ -149,83 +141,35 @@ def test_watch_draws_history_in_a_terminal():
     assert len(frames) == 4 and "90 %" in frames[3] and " ███ " in frames[3] and " ▂▂▂" in frames[3]
 
 
-def test_alarms_run_the_users_command_once():
-    machine = Machine("nvidia", "stc")
-    machine.tool("page")
-    assert "no alarm is set" in machine.sonde("smi", "-m", status=1).stderr
-    machine.smi("-m", "-i", 1, "--temperature=85", "--", "page", "$(me);")
-    machine.smi("-m", "-i", 4, "-b", 800, "-o", 100)
-    watch = "-m", "--count=2", "--interval=0.01", "--check"
-    assert machine.smi(*watch, "-i", 1) == ""
-    trouble("hot-1")
-    text = machine.smi(*watch, status=3)
-    assert text.count("ALARM") == 2 and "vmac is 720 mV, outside 800 to 900" in text
-    assert changes() == ["page $(me); 1 temperature 91"]
-    machine.smi("-S", "-i", 1)
-    call("rm", "-r", "cache")
-    assert machine.smi(*watch, status=3).count("ALARM") == 1
-    machine.smi("-m", "--disable", "-i", 1)
-    machine.smi(*watch, status=1)
+def test_what_nvml_says_of_health():
+    machine = Machine("nvidia")
+    trouble("barred-0", "thermal-1", "mig-1", "noisy-1")
+    barred, slowed, well, _ = machine.devices("--check")
+    assert barred["health"] == "denied" and "ERR" not in machine.smi()
+    assert 'healthy{index="0"' not in machine.smi("--prometheus")
+    assert [(one["slowed_by"], one["mig"], one["link_errors"]) for one in (slowed, well)] == [
+        ("heat", "Enabled", 502),
+        ("power-limit", "Disabled", 2),
+    ]
+    trouble("stuck-2", "reboot-3")
+    assert machine.smi("--check", status=3).splitlines()[-2:] == [
+        "Device 2 is faulty: it needs a reset.",
+        "Device 3 is faulty: its node needs a reboot.",
+    ]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "made"),
-    [
-        ("-s --freq=1200 -i 1", ["lock 1 1200"]),
-        ("-r -i 2", ["nvidia-smi --gpu-reset -i 2"]),
-        ("-r -i 5", ["reset 5 1"]),
-        ("-r -i 6", ["amd-smi reset --gpureset --gpu 0000:d0:00.0"]),
-        ("-s --freq 900 --east -i 9", ["stc-smi -s --freq=900 --east -i 1"]),
-        (
-            "-s --vsoc=800 --vmac=950 -i 8",
-            ["stc-smi -s --vsoc=800 -i 0", "stc-smi -s --vmac=950 -i 0"],
-        ),
-        (
-            "-m --shutdown-threshold=90 -i 8",
-            ["stc-smi -m --enable -i 0", "stc-smi -m --shutdown-threshold=90 -i 0"],
-        ),
-        ("--startup -i 8", ["stc-smi --startup -i 0"]),
-        ("--save -i 8", ["stc-smi --save -i 0"]),
-        ("-u new.sdux -i 8", ["stc-smi -u HERE/new.sdux -i 0"]),
-        ("--mcu-upgrade new.sdux -i 4", ["npu-smi upgrade -t mcu -i 2 -f HERE/new.sdux"]),
-    ],
-)
-def test_control(arguments, made):
-    machine = mixed()
-    trouble("new.sdux")
-    for tool in ("nvidia-smi", "amd-smi", "npu-smi"):
-        machine.tool(tool)
-    assert "Would " in machine.smi(*arguments.split(), "--dry-run") and changes() == []
-    machine.smi(*arguments.split())
-    assert changes() == [line.replace("HERE", os.getcwd()) for line in made]
+def test_ascend_950_has_calls_of_its_own():
+    trouble("950-0", "alarm-105")
+    first, second = Machine("ascend").devices()
+    assert (first["name"], first["ecc_corrected_errors"]) == ("Ascend 950PR", 7)
+    assert first["memory_total_bytes"] == 64 << 30 and "0x80e01801" in second["problem"]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "status", "message"),
-    [
-        ("-r", 2, "needs one device"),
-        ("-r -i 0,1", 2, "needs one device"),
-        ("-r -i 11", 2, "no device 11"),
-        ("--vsoc=800 -i 8", 2, "need -s"),
-        ("-s --vsoc=800 --vmac=951 -i 8", 2, "--vmac takes 550 to 950"),
-        ("-s --freq=950 -i 8", 2, "900 or 1000"),
-        ("-s --freq=1500 -i 0", 2, "1 to 1410"),
-        ("-m --base=800 -i 8", 2, "go together"),
-        ("-s --vsoc=800 -i 0", 1, "the nvidia back end cannot set the soc voltage"),
-        ("-r -i 10", 1, "the pci back end cannot reset"),
-        ("-s --freq=900 -i 3", 1, "denies permission"),
-        ("-r --force -i 4", 1, "in use by pid 4711"),
-        ("-u new.sdux -i 9", 1, "in use by pid 583900"),
-        ("-u absent -i 8", 1, "absent: no such file"),
-        ("-r -i 1", 1, "does not tell whether tasks run"),
-        ("--query-npu=heat --format=csv", 2, "'heat' is no field"),
-        ("--query-npu=index", 2, "--format=csv"),
-    ],
-)
-def test_refusals_change_nothing(arguments, status, message):
-    trouble("busy-102", "busy-201", "denied-3", "lost-1", "new.sdux")
-    assert message in mixed().sonde("smi", *arguments.split(), status=status).stderr
-    assert changes() == []
+def test_mi300_counts_its_errors_in_another_file():
+    machine = Machine()
+    write(machine.amd(0) / "ras", aca_umc="ue: 2\nce: 40\nde: 1")
+    (device,) = machine.devices()
+    assert (device["ecc_uncorrected_errors"], device["ecc_corrected_errors"]) == (3, 40)
 
 
 def test_nvml_declarations_match_the_real_header():

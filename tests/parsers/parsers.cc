@@ -22,7 +22,7 @@
 #include "comm/write/report.h"
 #include "devices/backend.h"
 #include "devices/exports.h"
-#include "devices/samples.h"
+#include "devices/symptoms.h"
 #include "dwarf/reader.h"
 #include "fatbin/analyses.h"
 #include "fatbin/finder.h"

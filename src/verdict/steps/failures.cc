@@ -134,8 +134,8 @@ class FailureSearch {
 
   // Programs answer a failed device with an error or an abort, but not with a fault of their own.
   Result failed_device() const {
-    const Finding* device =
-        first_of(relevant_, Kind::device_lost, Kind::device_silent, Kind::device_ecc);
+    const Finding* device = first_of(relevant_, Kind::device_lost, Kind::device_silent,
+                                     Kind::device_ecc, Kind::device_broke);
     const Finding* error = own_error();
     if (device == nullptr || !has_failed() || is_fault(first_) ||
         (ending_.how == Ending::cancelled && first_ == nullptr) ||

@@ -47,6 +47,7 @@ bool belongs_in_verdict(const Finding& finding, const Verdict& verdict) {
       finding.kind == Kind::thread_failed || finding.kind == Kind::aborted)
     return verdict.outcome == Outcome::ok;
   return is_missing_part(finding.kind) || finding.kind_class() == KindClass::hardware ||
+         finding.kind == Kind::device_kernel_fault || finding.kind == Kind::device_faulty ||
          finding.kind == Kind::timeout_order ||
          (finding.kind == Kind::termination_order && verdict.outcome == Outcome::hang) ||
          finding.kind == Kind::kernel_unfinished || finding.kind == Kind::oom_kill ||
