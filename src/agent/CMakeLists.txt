@@ -66,7 +66,7 @@ find_path(CUPTI_INCLUDE cupti.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda
           PATH_SUFFIXES include extras/CUPTI/include)
 find_path(CUDA_INCLUDE cuda.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
 if(CUPTI_INCLUDE AND CUDA_INCLUDE)
-  sonde_tracing_library(sonde_cupti cupti.cc cupti_counters.cc)
+  sonde_tracing_library(sonde_cupti cupti.cc cupti_counters.cc cupti_library.cc)
   target_include_directories(sonde_cupti SYSTEM PRIVATE ${CUPTI_INCLUDE} ${CUDA_INCLUDE})
   target_link_libraries(sonde_cupti PRIVATE sonde_tracer)
   # The toolkit's own libcupti is the last resort.

@@ -74,9 +74,14 @@ void copy_to_host(uint64_t bytes) {
 
 extern "C" void play(const char* text) {
   const std::string_view way = text;
+  if (way == "displaced") return call("cudaLaunchKernel", "another's");
+  if (way == "collective") {
+    launch("_Z40ncclDevKernel_AllReduce_Sum_bf16_RING_LL", 5000);
+    return launch("_Z5scalePf", 5000);
+  }
   {
     const std::lock_guard lock(mutex);
-    has_incomplete = way != "whole";
+    has_incomplete = way == "kill" || way == "hang";
   }
   launch("_Z5scalePf", 5000);
   call("cudaLaunchKernel", "refused", 9);
@@ -85,7 +90,8 @@ extern "C" void play(const char* text) {
   call("cudaStreamEndCapture");
   copy_to_host(4096);
   call("cudaDeviceSynchronize");
-  if (way == "whole") return;
+  if (way == "idle") sleep(1);
+  if (way == "whole" || way == "idle") return;
   launch("stuck", 0);
   if (way == "kill") raise(SIGKILL);
   sleep(600);

@@ -79,6 +79,13 @@ def check_nccl_loads_the_plugin():
     assert [row["unmatched"] for row in report("comm")["groups"]] == [0]
 
 
+def check_counters_leave_nccl_alone():
+    if not has_nccl():
+        return print("not run: there is no libnccl.so.2 on the library path")
+    assert sonde("trace", "record", "--counters", sys.executable, "-c", NCCL_JOB) == "0\n"
+    assert any("nccl" in row["name"] for row in report("trace", "summary")["kernels"])
+
+
 def check_nccl_answers_at_a_hang():
     if not has_nccl():
         return print("not run: there is no libnccl.so.2 on the library path")
@@ -102,6 +109,21 @@ def check_smi_agrees_with_nvidia_smi():
     )
     for own, other, slack in zip(ours, theirs, (3, 30, 8), strict=True):
         assert abs(float(own) - float(other)) <= slack, (ours, theirs)
+
+
+def check_smi_reads_health():
+    devices = report("smi")["devices"]
+    modes = vendor("--query-gpu=mig.mode.current", "--format=csv,noheader").splitlines()
+    assert [device["mig"] or "[N/A]" for device in devices] == modes, (devices, modes)
+    assert all(device["health"] == "ok" for device in devices), devices
+    assert all(device["link_errors"] is not None for device in devices), devices
+
+
+def check_a_kernels_fault_is_told_by_its_xid():
+    sonde("run", "--device-interval=0.1", JOB, "fault", status=1)
+    verdict = report("report")
+    assert any("a kernel on it faulted" in line for line in verdict["evidence"]), verdict
+    assert "out of service" not in " ".join(verdict["next_steps"]), verdict
 
 
 def check_topo_lists_the_same_devices():

@@ -1,7 +1,10 @@
-// A CUDA job. With an argument, its last kernel never ends.
+// A CUDA job. With "hang" its last kernel never ends, and with "fault" it faults.
 #include <nvtx3/nvToolsExt.h>
 
+#include <unistd.h>
+
 #include <cstdio>
+#include <string>
 #include <vector>
 
 __global__ void scale(float* values) { values[threadIdx.x] *= 2; }
@@ -11,7 +14,7 @@ __global__ void spin(volatile float* values) {
   }
 }
 
-int main(int argc, char**) {
+int main(int argc, char** argv) {
   std::vector<float> values(256, 1);
   float* device = nullptr;
   cudaMalloc(&device, 1024);
@@ -22,6 +25,11 @@ int main(int argc, char**) {
   nvtxRangePop();
   std::printf("%g\n", values[0]);
   std::fflush(stdout);
-  if (argc > 1) spin<<<1, 1>>>(device);
-  return cudaDeviceSynchronize();
+  const std::string way = argc > 1 ? argv[1] : "";
+  if (way == "hang") spin<<<1, 1>>>(device);
+  if (way == "fault") {
+    sleep(3);  // Until the Xids are watched.
+    scale<<<1, 1>>>(device + (1L << 40));
+  }
+  return cudaDeviceSynchronize() != cudaSuccess;
 }

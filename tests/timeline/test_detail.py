@@ -95,6 +95,13 @@ def test_cupti_accepts_the_metrics(chip, real_cupti, monkeypatch):
     assert not report["warnings"]
 
 
+def test_a_kernel_that_waits_for_peers_is_not_replayed(real_cupti, monkeypatch):
+    monkeypatch.setenv("FAKE_CHIP", "GH100")
+    play("collective", "--counters")
+    assert [launch["name"] for launch in detail()["kernels"]] == ["scale(float*)"]
+    assert len(summary()["kernels"]) == 2
+
+
 def test_counters_that_the_driver_denies(real_cupti):
     play("whole", "--counters")
     assert "administrators" in json.dumps(summary()["warnings"])

@@ -108,16 +108,18 @@ def test_nvtx():
     assert ends == [("wide",), ("mark",), ("started",), ("registered",)]
 
 
-def play(way, *flags, status=0):
+def play(way, *flags, status=0, library="libcupti.so.13", loaded=(), under=()):
     fake = BUILD / "tests/libfake_cupti.so"
     if not fake.exists():
         pytest.skip("CUPTI's headers are not installed")
-    shutil.copy(fake, "libcupti.so.13")
+    for name in ("libcupti.so.13", library):
+        shutil.copy(fake, name)
     script = (
-        "import ctypes, os; ctypes.CDLL(os.environ['CUDA_INJECTION64_PATH']).InitializeInjection();"
-        f"ctypes.CDLL('libcupti.so.13').play(b'{way}')"
+        f"import ctypes, os; [ctypes.CDLL(name) for name in {list(loaded)}];"
+        "ctypes.CDLL(os.environ['CUDA_INJECTION64_PATH']).InitializeInjection();"
+        f"ctypes.CDLL('./{library}').play(b'{way}')"
     )
-    command = "trace", "record", *flags, "/usr/bin/python3", "-c", script
+    command = "trace", "record", *flags, *under, "/usr/bin/python3", "-c", script
     sonde(*command, env={"LD_LIBRARY_PATH": os.getcwd()}, status=status)
 
 
@@ -127,6 +129,33 @@ def test_cuptis_records():
     assert rows(sql) == [("scale(float*)", 5000, 7, 12, 1)]
     assert table(summary(), "copies", "bytes", "total_ns") == {"Memcpy DtoH": (4096, 2000)}
     assert all(name.startswith("cuda") for name in table(summary(), "apis"))
+
+
+@pytest.mark.parametrize(
+    ("library", "loaded"),
+    [
+        ("libcupti-5f2a.so.12", "libcupti-5f2a.so.12"),
+        ("libcupti.so.12", "libcudart.so.12"),
+        ("libcupti.so.12", "libcuda.so.1"),
+    ],
+)
+def test_cupti_is_the_jobs_own_or_fits_it(library, loaded):
+    Path("cuda.c").write_text(
+        "int cuDriverGetVersion(int* version) { return *version = 12080, 0; }"
+    )
+    call("gcc", "-shared", "-fPIC", "cuda.c", "-o", loaded)
+    play("whole", library=library, loaded=[loaded])
+    assert rows("select name, duration_ns from kernels") == [("scale(float*)", 5000)]
+
+
+def test_a_device_that_works_costs_the_file_system_nothing():
+    play("idle", under=("strace", "-f", "-e", "trace=%file", "-o", "calls"))
+    assert "libcupti" in Path("calls").read_text() and "claim-" not in Path("calls").read_text()
+
+
+def test_records_that_another_profiler_took_are_missed():
+    play("displaced")
+    assert any("such as PyTorch's" in line for line in summary()["warnings"])
 
 
 def test_cuda_tells_unfinished_from_not_flushed():

@@ -3,10 +3,12 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "agent/files.h"
 #include "agent/tracing/cupti_library.h"
@@ -21,11 +23,14 @@ struct Launch {
   int32_t tid;
   uint64_t call;
   int64_t time_ns;
-  Event* kernel;  // Until it is reported.
+  Event* kernel;    // Until it is reported.
+  bool is_awaited;  // A kernel or a graph, until the first report.
 };
 std::array<Launch, size_t{1} << 17> launches;
 pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 std::atomic<int> captures;  // A launch that is captured into a graph does not run.
+std::atomic<int> awaited_launches;
+std::atomic<int> quiet_ticks;  // Since the last report, or since none was awaited.
 int owner = 0;
 bool has_counters = false;
 
@@ -35,6 +40,21 @@ thread_local Event* current = nullptr;
 
 bool has(std::string_view name, std::string_view part) {
   return name.find(part) != std::string_view::npos;
+}
+
+// Such a kernel waits for its peers, which do not run again when it is replayed.
+bool communicates(const char* kernel) {
+  constexpr std::array kParts = {"nccl",       "nvshmem",   "deep_ep",        "cross_device_reduce",
+                                 "all_reduce", "allreduce", "all_gather",     "allgather",
+                                 "all_to_all", "alltoall",  "reduce_scatter", "barrier_kernel"};
+  return kernel != nullptr && std::ranges::any_of(kParts, [&](const char* part) {
+           return strcasestr(kernel, part) != nullptr;
+         });
+}
+
+void set_awaited(Launch& launch, bool is_awaited) {
+  awaited_launches += static_cast<int>(is_awaited) - static_cast<int>(launch.is_awaited);
+  launch.is_awaited = is_awaited;
 }
 
 void remember(const CUpti_CallbackData& data) {
@@ -52,8 +72,10 @@ void remember(const CUpti_CallbackData& data) {
   Launch& launch = launches[data.correlationId % launches.size()];
   if (launch.correlation != data.correlationId) {
     close(launch.kernel, State::untimed);
-    launch = {data.correlationId, current->tid, current->id, current->start_ns, nullptr};
+    set_awaited(launch, false);
+    launch = {data.correlationId, current->tid, current->id, current->start_ns, nullptr, false};
   }
+  if (kernel != nullptr || (has(name, "GraphLaunch") && captures == 0)) set_awaited(launch, true);
   if (kernel != nullptr) launch.kernel = kernel;
   pthread_mutex_unlock(&mutex);
 }
@@ -63,7 +85,10 @@ Launch take_launch(uint32_t correlation) {
   pthread_mutex_lock(&mutex);
   Launch& known = launches[correlation % launches.size()];
   const Launch launch = known.correlation == correlation ? known : Launch{};
-  if (known.correlation == correlation) known.kernel = nullptr;
+  if (known.correlation == correlation) {
+    known.kernel = nullptr;
+    set_awaited(known, false);
+  }
   pthread_mutex_unlock(&mutex);
   return launch;
 }
@@ -100,7 +125,8 @@ void on_call(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId /*id*
   if (++depth == 1) current = begin_call(text_id(data.functionName));
   if (current != nullptr && (has(name, "Launch") || has(name, "Memcpy") || has(name, "Memset")))
     remember(data);
-  if (is_counted && current != nullptr && captures == 0) start_counting(data);
+  if (is_counted && current != nullptr && captures == 0 && !communicates(data.symbolName))
+    start_counting(data);
 }
 
 template <typename Record>
@@ -178,6 +204,7 @@ void on_buffer_full(CUcontext context, uint32_t stream, uint8_t* buffer, size_t 
   for (CUpti_Activity* activity = nullptr;
        CUPTI(cuptiActivityGetNextRecord, buffer, used, &activity) == CUPTI_SUCCESS;)
     decode(activity);
+  quiet_ticks = 0;
   size_t dropped = 0;
   CUPTI(cuptiActivityGetNumDroppedRecords, context, stream, &dropped);
   if (dropped > 0 && header() != nullptr) std::atomic_ref(header()->lost) += dropped;
@@ -210,15 +237,37 @@ void* flush_often(void* /*unused*/) {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
-  while (!has_flushed_all && usleep(100'000) <= 0) flush(is_job_ending());
+  // The run folder is often on a shared file system. It is asked only while the device seems stuck.
+  constexpr int kTicksOfLook = 3;
+  while (!has_flushed_all && usleep(100'000) <= 0) {
+    if (awaited_launches == 0) quiet_ticks = 0;
+    flush(++quiet_ticks % kTicksOfLook == 0 && is_job_ending());
+  }
   return nullptr;
+}
+
+// CUPTI has one place for records, which the last to ask for it gets.
+void finish() {
+  const bool was_flushed = has_flushed_all;
+  flush(true);
+  if (was_flushed || getpid() != owner || header() == nullptr || header()->lost > 0 ||
+      header()->problem != 0)
+    return;
+  pthread_mutex_lock(&mutex);
+  const bool lacks_kernels =
+      awaited_launches > 0 &&
+      std::ranges::any_of(launches, [](const Launch& one) { return one.kernel != nullptr; });
+  pthread_mutex_unlock(&mutex);
+  if (lacks_kernels) {
+    header()->problem = text_id(
+        "CUPTI never reported some kernels; a profiler in the job, such as PyTorch's, takes their "
+        "records");
+  }
 }
 
 // Returns what went wrong.
 const char* start() {
-  for (const char* name : {"libcupti.so.13", "libcupti.so.12", "libcupti.so"}) {
-    if (cupti_library == nullptr) cupti_library = dlopen(name, RTLD_NOW);
-  }
+  cupti_library = load_cupti();
   if (cupti_library == nullptr)
     return "CUDA is not traced: put libcupti's folder on LD_LIBRARY_PATH";
   has_counters = getenv(record::kCountersVariable) != nullptr;
@@ -239,7 +288,7 @@ const char* start() {
   }
   if (!works) return "CUDA's kernels are not timed: CUPTI refused to record them";
   owner = getpid();
-  atexit([] { flush(true); });
+  atexit(finish);
   if (pthread_t thread = {}; pthread_create(&thread, nullptr, flush_often, nullptr) == 0)
     pthread_detach(thread);
   return nullptr;

@@ -12,6 +12,10 @@ namespace sonde::tracing {
 
 inline void* cupti_library = nullptr;
 
+// The job's own if it has loaded one, since two cannot share a process. Else that of its runtime's
+// major version, or the newest that the driver can take. Null if there is none.
+void* load_cupti();
+
 template <typename Function, typename... Arguments>
 CUptiResult call_cupti(std::atomic<void*>& found, const char* name, Arguments... arguments) {
   if (found == nullptr) found = dlsym(cupti_library, name);
