@@ -18,6 +18,7 @@
 #include "stacks/saved_variables.h"
 #include "trace/analyze/findings.h"
 #include "trace/read/formats.h"
+#include "verdict/content.h"
 #include "verdict/exceptions.h"
 #include "verdict/memory.h"
 #include "verdict/missing.h"
@@ -46,15 +47,16 @@ struct Run::Files {
   bool dumps_only = false;
   std::vector<std::string>& errors;
 
+  bool add_found(const File& file) { return add_found(file, content_of(file, dumps_only)); }
+
   // False if no reader takes it.
-  bool add_found(const File& file) {
+  bool add_found(const File& file, Content content) {
     const std::string& name = file.name();
     const record::Part part = record::part_of(base_name(name));
+    if (content == Content::dump) return take(dumps, file);
     if (add_record(file, part)) return true;
-    if (stacks::has_dump_name(file)) return take(dumps, file);
-    if (part == record::Part::foreign &&
-        comm::rank_in_name(std::string(without_compression(name))) &&
-        comm::looks_like_flight(file.head(4096))) {
+    if (stacks::has_dump_name(name)) return take(dumps, file);
+    if (content == Content::flight) {
       flights.emplace_back(file, false);
       return true;
     }
@@ -74,7 +76,7 @@ struct Run::Files {
     if (add_record(file, part)) return;
     if (dumps_only ? comm::may_be_flight(head) : comm::looks_like_flight(head)) {
       flights.emplace_back(file, true);
-    } else if (dumps_only || stacks::has_dump_name(file) || stacks::has_dump_content(file)) {
+    } else if (dumps_only || stacks::has_dump_name(file.name()) || stacks::has_dump_content(file)) {
       take(dumps, file);
     } else if (part == record::Part::trace || part == record::Part::devices) {
       take(part == record::Part::trace ? traces : samples, file);
@@ -93,7 +95,9 @@ struct Run::Files {
 
   // False if it holds nothing for any reader, and gave no error.
   bool add_packed(const std::string& path, bool is_named) {
-    const auto is_wanted = [](const std::string& name) { return !logs::has_data_name(name); };
+    const auto is_wanted = [](const std::string& name) {
+      return stacks::has_dump_name(name) || !logs::has_data_name(name);
+    };
     const size_t known_errors = errors.size();
     bool has_any = false;
     for (const File& file : unpack(path, errors, is_wanted)) {
@@ -105,14 +109,18 @@ struct Run::Files {
   }
 
   bool add_folder(const std::string& folder, Warnings& warnings) {
-    bool has_any = false;
-    for (const std::string& name : list_files(folder, warnings, stacks::kVendorFolderPrefix)) {
+    std::vector<std::string> found = list_files(folder, warnings, stacks::kVendorFolderPrefix);
+    std::erase_if(found, [](const std::string& name) {
       const bool is_in_hidden_folder = (name.starts_with('.') && name.find('/') != name.npos) ||
                                        directory_of(name).find("/.") != name.npos;
       // sonde's own bundle repeats a verdict, and is no evidence.
-      if (is_in_hidden_folder || name.ends_with(".report.tar.gz")) continue;
-      const std::string path = join_path(folder, name);
-      has_any |= has_packed_name(name) ? add_packed(path, false) : add_found(path);
+      return is_in_hidden_folder || name.ends_with(".report.tar.gz");
+    });
+    const std::vector<Content> contents = contents_of(folder, found, dumps_only);
+    bool has_any = false;
+    for (size_t i = 0; i < found.size(); ++i) {
+      const std::string path = join_path(folder, found[i]);
+      has_any |= has_packed_name(path) ? add_packed(path, false) : add_found(path, contents[i]);
     }
     return has_any;
   }

@@ -1,5 +1,7 @@
 """Stackcore and coretrace files, in our report and in the vendor's layout."""
 
+import gzip
+import json
 import re
 import shutil
 from pathlib import Path
@@ -263,3 +265,68 @@ def test_public_samples():
     assert {
         f["function"] for p in report["processes"] for t in p["threads"] for f in t["frames"]
     } == {None}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "name"),
+    [
+        ("current", "node3_stackcore_tracer_11.txt"),
+        ("older", "crash.log"),
+        ("device", "npu7"),
+        ("from_core", "stack.trace"),
+        ("from_core_older", "crash.txt.gz"),
+        ("coretrace", "rank-2.txt"),
+    ],
+)
+def test_a_dump_in_a_folder_is_told_by_its_content(dialect, name):
+    Path("found").mkdir()
+    content = getattr(usual(), dialect)().encode()
+    Path("found", name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+    Path("found/settings.ini").write_text("[process]\nname=a\n[stack]\n# 8 MiB\nsize=8\n")
+    Path("found/train.log").write_text("step 1\nSignal 15 pid 7\n")
+    for path in "found", shutil.make_archive("sent", "tar", "found"):
+        report = analyze(path)
+        assert [functions(crashed(report)[1])[0] for _ in report["processes"]] == ["store"]
+    assert json.loads(sonde("report", "--json", "found").stdout)["outcome"] == "crash"
+
+
+def test_the_public_samples_under_other_names():
+    Path("renamed").mkdir()
+    for number, sample in enumerate(sorted(shared("stackcore").glob("[cs]*"))):
+        shutil.copy(sample, f"renamed/sample{number}.txt")
+    expected = sorted(process["pid"] for process in analyze(shared("stackcore"))["processes"])
+    assert sorted(process["pid"] for process in analyze("renamed")["processes"]) == expected
+    assert 570350 in expected
+
+
+def test_a_dump_without_frames_in_a_folder():
+    Path("found").mkdir()
+    Path("found/crash.txt").write_text(
+        "[process]\ncrash reason:11\ncrash pid:900\ncrash tid:900\n\n"
+        "[stack]\nThread 1 (900, )\ninvalid pc address 0x0\n"
+    )
+    assert [(p["pid"], p["signal"]) for p in analyze("found")["processes"]] == [(900, 11)]
+
+
+def test_dumps_among_very_many_logs():
+    Path("found").mkdir()
+    for number in range(300):
+        Path(f"found/node{number}.log").write_text("step 1\n")
+        Path(f"found/node{number}.txt").write_text(
+            f"[process]\ncrash pid:{number + 1}\n\n[stack]\n#0 0x10 0x0 /absent\n"
+        )
+    Path("found/node99-crash.log").write_text(usual().older())
+    assert sorted(p["pid"] for p in analyze("found")["processes"]) == [*range(1, 301), 900]
+
+
+def test_a_dump_below_a_note_in_a_folder():
+    Path("found").mkdir()
+    Path("found/mail.txt").write_text("Crash of the nightly run\n\n" + usual().current())
+    assert crashed(analyze("found"))[0]["pid"] == 900
+
+
+def test_a_binary_dump_in_an_archive_is_not_passed_over():
+    Path("found").mkdir()
+    Path("found/stackcore_1.bin").write_bytes(b"\x84\x03" + bytes(6558))
+    archive = shutil.make_archive("sent", "tar", "found")
+    assert "asc_dumper" in sonde("analyze", archive, status=1).stderr

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/launcher_label.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "record/reader.h"
@@ -75,13 +76,35 @@ Inputs read_all(std::span<const File> files, Warnings& warnings, const ReadCore&
   return all;
 }
 
+// A settings file may have a [stack] section too, but no frames in it.
+bool has_stackcore_frame(std::string_view head) {
+  const size_t title = head.find("[stack]");
+  if (title == std::string_view::npos) return false;
+  return std::ranges::any_of(split_lines(head.substr(title)), [](std::string_view line) {
+    take_launcher_labels(line);
+    line = trim(line);
+    return take_frame_number(line) && line.starts_with("0x");
+  });
+}
+
 }  // namespace
 
-bool has_dump_name(const File& file) {
-  std::string_view name = base_name(file.name());
+bool has_dump_name(std::string_view path) {
+  std::string_view name = base_name(path);
   return record::part_of(name) == record::Part::process || take_prefix(name, "stackcore") ||
-         take_prefix(name, "coretrace") ||
-         (name.find("core") != std::string_view::npos && is_core(file.head(64)));
+         take_prefix(name, "coretrace");
+}
+
+DumpSign dump_sign(std::string_view head) {
+  if (is_core(head)) return DumpSign::whole;
+  take_prefix(head, "\xef\xbb\xbf");
+  head = trim(head);
+  if (head.starts_with("Signal ") && starts_text_dump(head.substr(0, head.find('\n'))))
+    return DumpSign::whole;
+  if (head.starts_with("[process") && head.find("crash pid:") != std::string_view::npos)
+    return DumpSign::whole;
+  if (!has_stackcore_frame(head) || !starts_text_dump(head)) return DumpSign::none;
+  return head.starts_with("[stack]") ? DumpSign::whole : DumpSign::quoted;
 }
 
 bool has_dump_content(const File& file) {

@@ -13,8 +13,14 @@ struct Inputs {
   std::vector<std::string> errors;  // One for each path that gave nothing.
 };
 
-// For a file that was found in a folder, where most files are something else.
-bool has_dump_name(const File& file);
+// Such a file is a dump or an error, whatever it holds.
+bool has_dump_name(std::string_view path);
+
+// For a file that was found in a folder, where most files are something else: what its first few
+// thousand bytes show. A `quoted` dump follows other text or a launcher's labels, as in a log.
+enum class DumpSign : uint8_t { none, quoted, whole };
+DumpSign dump_sign(std::string_view head);
+
 // For a file that the user named.
 bool has_dump_content(const File& file);
 
