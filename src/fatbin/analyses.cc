@@ -1,5 +1,7 @@
 #include "fatbin/analyses.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -25,6 +27,24 @@ struct ByArch {
 };
 
 Cell name_cell(const std::string& name) { return Cell::labelled(name, symbols::demangle); }
+
+// Where to look for an image's kernels: its source file, or the nearest that is known.
+std::string origin_of(const Image& image) {
+  if (!image.source.empty()) return image.source;
+  if (!image.member.empty()) return image.member;
+  return fmt::format("{} image {}", kind_name(image.kind), image.index);
+}
+
+// In the images' order, each once.
+Cell origins_cell(const std::vector<const Kernel*>& copies) {
+  std::set<std::string> seen;
+  std::string text;
+  for (const Kernel* copy : copies) {
+    if (const auto [origin, is_new] = seen.insert(origin_of(*copy->image)); is_new)
+      text.append(text.empty() ? "" : ", ").append(*origin);
+  }
+  return Cell::labelled(text, [](std::string_view all) { return shortened(all, 60); });
+}
 
 Table arch_table(const Images& images) {
   std::map<std::string_view, std::array<int64_t, 6>, ByArch> rows;
@@ -77,15 +97,42 @@ Table duplicate_table(const std::vector<Kernel>& kernels, int64_t& wasted) {
   std::ranges::stable_sort(groups, std::greater(), waste);
   Table table{"duplicates",
               "Kernels with the same code",
-              {"wasted_bytes", "copies", "names", "arch", "name"}};
+              {"wasted_bytes", "copies", "names", "arch", "sources", "name"}};
   for (const auto* copies : groups) {
     std::set<std::string_view> names;
     for (const Kernel* copy : *copies) names.insert(copy->name);
     wasted += waste(copies);
     table.rows.push_back({waste(copies), std::ssize(*copies), std::ssize(names),
-                          copies->front()->image->arch, name_cell(copies->front()->name)});
+                          copies->front()->image->arch, origins_cell(*copies),
+                          name_cell(copies->front()->name)});
   }
   return table;
+}
+
+// The images of each kernel that the runtime chooses among. It loads each fatbin by itself, so a
+// kernel of the same name in another does not help. Only relocatable code is linked by name, which
+// the driver also does for a linked fatbin that has no image for the device.
+std::vector<std::vector<const Kernel*>> group_by_fatbin(const std::vector<const Kernel*>& kernels) {
+  std::set<std::pair<std::string_view, size_t>> relocatable;
+  for (const Kernel* kernel : kernels) {
+    if (kernel->image->is_relocatable()) relocatable.emplace(kernel->name, kernel->image->object);
+  }
+  std::map<std::tuple<std::string_view, size_t, size_t>, std::vector<const Kernel*>> by_fatbin;
+  for (const Kernel* kernel : kernels) {
+    const Image& image = *kernel->image;
+    const bool is_linked = relocatable.contains({kernel->name, image.object});
+    by_fatbin[{kernel->name, image.object, is_linked ? 0 : image.fatbin}].push_back(kernel);
+  }
+  std::vector<std::vector<const Kernel*>> groups;
+  groups.reserve(by_fatbin.size());
+  for (auto& [key, copies] : by_fatbin) groups.push_back(std::move(copies));
+  return groups;
+}
+
+std::string archs_of(const std::vector<const Kernel*>& copies) {
+  std::set<std::string_view, ByArch> archs;
+  for (const Kernel* copy : copies) archs.insert(copy->image->arch);
+  return fmt::format("{}", fmt::join(archs, ","));
 }
 
 using Figures = std::array<std::optional<int64_t>, 5>;
@@ -142,26 +189,27 @@ Findings measure_sizes(const Images& images, const std::vector<Kernel>& kernels)
 Findings check_device(const Images& images, const std::vector<Kernel>& kernels,
                       const std::string& device) {
   const bool has_vendor = std::ranges::count(images, vendor_of_device(device), &Image::vendor) > 0;
-  std::map<std::string_view, std::pair<Fit, std::set<std::string_view, ByArch>>> by_name;
+  std::vector<const Kernel*> judged;
   for (const Kernel& kernel : kernels) {
-    if (has_vendor && kernel.image->vendor != vendor_of_device(device)) continue;
-    auto& [fit, archs] = by_name[kernel.name];
-    fit = std::max(fit, fit_of(*kernel.image, device));
-    archs.insert(kernel.image->arch);
+    if (!has_vendor || kernel.image->vendor == vendor_of_device(device)) judged.push_back(&kernel);
   }
-  Table failing{"no_kernel_image", "Would fail with \"no kernel image\"", {"built_for", "name"}};
-  Table compiled{"compiled_at_load", "Only as PTX, compiled at load", {"built_for", "name"}};
-  for (const auto& [name, found] : by_name) {
-    if (found.first == Fit::native) continue;
-    std::string archs;
-    for (const std::string_view arch : found.second)
-      archs.append(archs.empty() ? "" : ",").append(arch);
-    (found.first == Fit::none ? failing : compiled)
-        .rows.push_back({archs, name_cell(std::string(name))});
+  const std::vector<std::string> columns = {"built_for", "source", "name"};
+  Table failing{"no_kernel_image", "Would fail with \"no kernel image\"", columns};
+  Table compiled{"compiled_at_load", "Only as PTX, compiled at load", columns};
+  const std::vector<std::vector<const Kernel*>> groups = group_by_fatbin(judged);
+  for (const std::vector<const Kernel*>& copies : groups) {
+    Fit fit = Fit::none;
+    for (const Kernel* copy : copies) fit = std::max(fit, fit_of(*copy->image, device));
+    if (fit == Fit::native) continue;
+    const auto named = std::ranges::find_if(
+        copies, [](const Kernel* copy) { return !copy->image->source.empty(); });
+    const Kernel& shown = named != copies.end() ? **named : *copies[0];
+    (fit == Fit::none ? failing : compiled)
+        .rows.push_back({archs_of(copies), origin_of(*shown.image), name_cell(shown.name)});
   }
   const size_t failures = failing.rows.size();
   return {fmt::format("On {}, {} of {} would fail, and {} would be compiled at load.{}", device,
-                      failures, counted(by_name.size(), "kernel"), compiled.rows.size(),
+                      failures, counted(groups.size(), "kernel"), compiled.rows.size(),
                       std::ranges::count(images, Kind::opaque, &Image::kind) > 0
                           ? " Opaque images are not counted."
                           : ""),
@@ -240,6 +288,7 @@ void write_images(const Binary& binary, const Images& images, const std::vector<
                           {"offset", hex(image->offset)},
                           {"file", binary.path},
                           {"member", or_null(image->member)},
+                          {"source", or_null(image->source)},
                           {"kernels", std::move(list)}});
   }
 }

@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "fatbin/finder.h"
 
 namespace sonde::fatbin {
@@ -12,7 +13,8 @@ struct Entry {
   uint32_t options;
   uint32_t code_version;
   uint32_t sm;
-  uint64_t source_name;
+  uint32_t identifier_offset;
+  uint32_t identifier_size;
   uint64_t flags;
   uint64_t reserved;
   uint64_t size;
@@ -24,11 +26,20 @@ constexpr uint64_t kUnreadable = 0x10000 | 0x4000 | 0x1000;
 constexpr uint64_t kOneArchitecture = 0x100000;
 constexpr uint64_t kOneFamily = 0x200000;
 
-void add_entry(Finder& finder, const Entry& entry, const Blob& payload) {
+std::string identifier_of(const Entry& entry, Bytes header) {
+  constexpr uint32_t kLongest = 4096;
+  const std::string_view text = as_text(
+      Cursor(header, entry.identifier_offset).bytes(std::min(entry.identifier_size, kLongest)));
+  return std::string(trim(text.substr(0, text.find('\0'))));
+}
+
+void add_entry(Finder& finder, const Entry& entry, Bytes header, const Blob& payload) {
   const char* suffix = (entry.flags & kOneArchitecture) != 0 ? "a"
                        : (entry.flags & kOneFamily) != 0     ? "f"
                                                              : "";
   Image image{Kind::opaque, Vendor::nvidia, fmt::format("sm_{}{}", entry.sm, suffix), payload};
+  image.identifier = identifier_of(entry, header);
+  image.source = image.identifier;
   if ((entry.flags & kUnreadable) != 0 || (entry.kind != 1 && entry.kind != 2)) {
     finder.note("NVIDIA's LTO IR is not public, and is listed as opaque");
     return finder.add(std::move(image));
@@ -60,7 +71,7 @@ size_t read_cuda_container(Finder& finder, const Blob& rest) {
     const Bytes payload = entries.bytes(entry.stored_size);
     if (entry.version >> 8 != 1) entries.fail();
     if (!entries.ok()) break;
-    add_entry(finder, entry, part_of(rest, payload));
+    add_entry(finder, entry, rest.bytes.subspan(whole, entry.header_size), part_of(rest, payload));
     whole = entries.offset();
   }
   const bool is_whole = entries.ok() && whole - 16 == size;

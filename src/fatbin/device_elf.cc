@@ -158,6 +158,7 @@ std::vector<Function> read_functions(const elf::Image& file) {
         file.machine() == EM_CUDA ? (symbol.other & kCudaEntry) != 0 : symbol.binding != STB_LOCAL,
         symbol.section, symbol.address,
         Cursor(file.stored(section).bytes, symbol.address - section.address).bytes(symbol.size)};
+    function.symbol = std::ssize(functions) - 1;
   }
   if (is_theads(file)) describe_thead(file, functions);
   if (file.machine() == EM_CUDA) describe_cuda(file, functions);

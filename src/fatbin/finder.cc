@@ -26,6 +26,11 @@ auto is_signature(Words words) {
          (words == kOffload);
 }
 
+// These hold all the targets of one source file. An offload binary holds only one target.
+bool is_fatbin(uint32_t magic) {
+  return magic == kCuda || magic == kBundle || magic == kCompressedBundle;
+}
+
 // Skips, hundreds of megabytes at a time, the blocks in which no aligned word is a signature.
 size_t skip_plain_blocks(Bytes bytes, size_t at) {
   using Words = uint32_t __attribute__((vector_size(16)));
@@ -61,6 +66,8 @@ void Finder::add(Image image) {
   if (!image.codec) image.size = std::max(image.size, image.stored.bytes.size());
   image.section = place.section;
   image.member = place.member;
+  image.object = objects_;
+  image.fatbin = fatbin_;
   image.offset = offset_of(image.stored.bytes);
   image.footprint = image.stored.bytes.size();
   if (!place.packed.empty())
@@ -152,20 +159,25 @@ size_t Finder::read_at(const Blob& rest) {
   return size;
 }
 
-// Containers are aligned, except that nothing is known of T-Head's.
+// Containers may be joined without padding, so the next is looked for right at the end of each.
+// Otherwise only aligned words are tried in sections that are not for device code, which are large.
 void Finder::scan(const Blob& region) {
   const Bytes bytes = region.bytes;
   if (depth_ >= kDeepest) return report(bytes, "containers are nested too deeply");
   ++depth_;
   constexpr size_t kReleasedAtOnce = size_t{16} << 20;
-  const size_t step = place.is_thead ? 1 : 4;
+  const size_t step = place.expected ? 1 : 4;
   for (size_t at = 0, checked = 0, released = 0; at + 4 <= bytes.size();) {
-    if (!place.expected && at >= checked) {
+    if (!place.expected && at >= checked && at % step == 0) {
       at = skip_plain_blocks(bytes.first(std::min(bytes.size(), at + kReleasedAtOnce)), at);
       checked = at + 128;
     }
-    const size_t size = read_at(part_of(region, bytes.subspan(at)));
-    at = align_up(at + std::max<size_t>(size, 1), step);
+    const Bytes rest = bytes.subspan(at);
+    const bool starts_fatbin = depth_ == 1 && place.expected && is_fatbin(Cursor(rest).u32());
+    if (starts_fatbin) fatbin_ = ++fatbins_;
+    const size_t size = read_at(part_of(region, rest));
+    if (starts_fatbin) fatbin_ = 0;
+    at = size > 0 ? at + size : align_up(at + 1, step);
     if (at - released < kReleasedAtOnce || !place.packed.empty() || !binary_.is_mapped) continue;
     release_pages(bytes.first(std::min(at, bytes.size())).subspan(std::exchange(released, at)));
   }

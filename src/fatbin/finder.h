@@ -24,6 +24,9 @@ class Finder {
   };
   Place place;
 
+  // Before each file or member of an archive.
+  void begin_object() { ++objects_; }
+
   void add(Image image);
   void report(Bytes where, const std::string& what);
   void note(const std::string& text);
@@ -47,6 +50,9 @@ class Finder {
   Binary& binary_;
   uint64_t unpack_budget_;
   int depth_ = 0;
+  size_t objects_ = 0;
+  size_t fatbins_ = 0;
+  size_t fatbin_ = 0;  // The one that is being read.
 };
 
 bool starts_with_signature(Bytes bytes);
@@ -66,6 +72,10 @@ constexpr std::string_view kBundleMagic = "__CLANG_OFFLOAD_BUNDLE__";
 void add_bundle_entry(Finder& finder, std::string_view id, const Blob& content);
 
 void read_ascend_items(Finder& finder, const Blob& section);
+
+// Gives the images that were found in `host`, which lies at `offset` in its file, the source files
+// that its symbols name.
+void name_sources(const elf::Image& host, uint64_t offset, std::span<Image> images);
 
 // The file's images. Throws Error only if it cannot be read or is of no known kind.
 Binary read_binary(const std::string& path, Blob content, bool is_mapped = false);

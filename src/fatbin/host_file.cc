@@ -87,6 +87,7 @@ void read_host(Finder& finder, const elf::Image& host, const Blob& file) {
 std::string read_object(Finder& finder, Binary& binary, const Blob& content) {
   const size_t before = binary.images.size();
   finder.place = {finder.place.member};
+  finder.begin_object();
   if (!as_text(content.bytes).starts_with(ELFMAG)) {
     finder.place.expected = true;
     if (starts_with_signature(content.bytes)) {
@@ -114,6 +115,8 @@ std::string read_object(Finder& finder, Binary& binary, const Blob& content) {
   };
   if (is_host_machine(host.machine()) || std::ranges::any_of(host.sections(), has_device_code)) {
     read_host(finder, host, content);
+    name_sources(host, content.bytes.data() - binary.content.bytes.data(),
+                 std::span(binary.images).subspan(before));
   } else {
     finder.add_payload(content, "", Vendor::other);
     binary.is_bare = finder.place.member.empty();

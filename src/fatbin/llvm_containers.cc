@@ -13,6 +13,18 @@ Vendor vendor_of(std::string_view triple) {
   return triple.find("nvptx") != std::string_view::npos ? Vendor::nvidia : Vendor::other;
 }
 
+// Where the next bundle's header is, or the end.
+size_t next_bundle(std::string_view bytes) {
+  for (size_t at = 0; (at = bytes.find_first_of("C_", at)) != std::string_view::npos; ++at) {
+    const std::string_view rest = bytes.substr(at);
+    const auto [version, method] = Cursor(as_bytes(rest), 4).read<std::array<uint16_t, 2>>();
+    if (rest.starts_with(kBundleMagic) ||
+        (rest.starts_with("CCOB") && version >= 1 && version <= 3 && method <= 1))
+      return at;
+  }
+  return bytes.size();
+}
+
 }  // namespace
 
 void add_bundle_entry(Finder& finder, std::string_view id, const Blob& content) {
@@ -68,9 +80,10 @@ size_t read_compressed_bundle(Finder& finder, const Blob& rest) {
     return 0;
   }
   // Version 1 does not say where it ends.
-  if (const auto frame = version == 1 && method == 1 ? measure_zstd(packed, 0) : std::nullopt) {
-    total -= packed.size() - frame->packed_size;
-    packed = packed.first(frame->packed_size);
+  if (version == 1) {
+    const auto frame = method == 1 ? measure_zstd(packed, 0) : std::nullopt;
+    packed = packed.first(frame ? frame->packed_size : next_bundle(as_text(packed)));
+    total = packed.data() + packed.size() - rest.bytes.data();
   }
   return finder.scan_packed(method == 1 ? Codec::zstd : Codec::zlib, packed, size) ? total : 0;
 }

@@ -30,6 +30,15 @@ struct Image {
   std::string member;      // Of an archive.
   uint64_t offset = 0;     // In the file, of it or of the compressed data that holds it.
   uint64_t footprint = 0;  // Its share of the file's bytes.
+
+  size_t object = 0;  // Which member of an archive; their names need not differ.
+  // Which of the fatbins or bundles that the runtime loads one by one, from 1. It is 0 for images
+  // among which the program or the linker chooses.
+  size_t fatbin = 0;
+  std::string identifier;  // The source's name in a CUDA fatbin, with -lineinfo or -G.
+  std::string source;      // The file that was compiled; empty if it is not known.
+
+  bool is_relocatable() const { return section == "__nv_relfatbin"; }
 };
 
 struct Binary {
@@ -61,7 +70,8 @@ struct Function {
   bool is_kernel = false;
   uint32_t section = 0;
   uint64_t address = 0;
-  Bytes code;  // Valid while its image is loaded.
+  Bytes code;                     // Valid while its image is loaded.
+  std::optional<int64_t> symbol;  // Its index in the symbol table.
 
   std::optional<int64_t> registers;
   std::optional<int64_t> scalar_registers;
