@@ -17,6 +17,7 @@ class Addr2line : public Command {
     name = "addr2line";
     summary = "Turn addresses into functions and lines, as GNU addr2line does";
     operands_help = "[ADDRESS...]  link-time addresses in hex; without any, stdin is read";
+    version_names = "-v,-V,--version";
     options = {
         {"-e,--exe", &file_, "FILE", "The binary or debug file (default: a.out)"},
         {"-a,--addresses", &format_.addresses, "", "Show each address"},

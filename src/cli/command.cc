@@ -1,5 +1,7 @@
 #include "cli/command.h"
 
+#include <algorithm>
+
 #include "base/terminal.h"
 #include "base/text.h"
 #include "job/catalogue.h"
@@ -16,6 +18,12 @@ std::vector<Command*> all_commands() {
           &trace_query_command(),   &view_command(),         &gdb_command(),
           &objdump_command(),       &addr2line_command(),    &index_command(),
           &smi_command(),           &topo_command(),         &manual_command()};
+}
+
+std::string Command::version_option() const {
+  const bool has_own = std::ranges::any_of(
+      options, [](const Option& option) { return option.names.ends_with("--version"); });
+  return has_own || passes_options_on ? "" : version_names;
 }
 
 void check_seconds(const char* option, std::optional<double> seconds) {

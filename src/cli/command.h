@@ -50,6 +50,11 @@ class Command {
   std::vector<std::string> program;
   // Options that it does not know are operands, for the program that it starts.
   bool passes_options_on = false;
+  // With the spellings of the tool that the command replaces.
+  std::string version_names = "--version";
+
+  // Empty if the command, or the program that it starts, answers --version itself.
+  std::string version_option() const;
 };
 
 // --symbol_path and --sysroot, for every command that resolves addresses.

@@ -12,6 +12,8 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+constexpr const char* kVersionLine = "sonde " SONDE_VERSION "\n";
+
 // Of the commands that start with `group`.
 std::string overview(const std::string& group = "") {
   std::string text =
@@ -82,14 +84,16 @@ Words take_foreign(const Command& command, Words& words) {
   return foreign;
 }
 
-// False if help was asked for and shown. Operands are collected here because the parser would
-// take one such as "[a,b]" for a list.
+// False if help or the version was asked for and shown. Operands are collected here because the
+// parser would take one such as "[a,b]" for a list.
 bool parse(Command& command, Words words) {
   const Words foreign = command.passes_options_on ? take_foreign(command, words) : Words();
   CLI::App parser(command.summary, "sonde " + command.name);
   parser.allow_extras()->prefix_command(command.wraps_program);
   parser.footer("Operands:\n  " + command.operands_help);
   for (const Option& option : command.options) declare(parser, option);
+  if (const std::string names = command.version_option(); !names.empty())
+    parser.set_version_flag(names, kVersionLine, "Print the version");
   auto mark = std::ranges::find(words, "--");
   Words reversed(std::make_reverse_iterator(mark), words.rend());
   for (std::string& word : reversed) word = respell(command, word);
@@ -97,6 +101,9 @@ bool parse(Command& command, Words words) {
     parser.parse(reversed);
   } catch (const CLI::CallForHelp&) {
     print_result(parser.help());
+    return false;
+  } catch (const CLI::CallForVersion&) {
+    print_result(kVersionLine);
     return false;
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
@@ -132,11 +139,15 @@ int dispatch(Words words) {
     write_all(STDERR_FILENO, overview());
     return kWrongUsage;
   }
-  if (words[0] == "--help" || words[0] == "-h" || words[0] == "--version") {
-    print_result(words[0] == "--version" ? "sonde " SONDE_VERSION "\n" : overview());
+  if (words[0] == "--help" || words[0] == "-h") {
+    print_result(overview());
     return kDone;
   }
   const bool is_group = words[0] == "trace";
+  if (words[0] == "--version" || (is_group && words.size() > 1 && words[1] == "--version")) {
+    print_result(kVersionLine);
+    return kDone;
+  }
   if (is_group && (words.size() == 1 || words[1] == "--help" || words[1] == "-h")) {
     print_result(overview(words[0]));
     return words.size() == 1 ? kWrongUsage : kDone;

@@ -32,6 +32,7 @@ std::string page_head(const std::string& name, std::string_view summary, const s
 std::string option_names(const Command& command) {
   std::string names = "--help";
   for (const Option& option : command.options) names += ' ' + option.names;
+  if (!command.version_option().empty()) names += ' ' + command.version_option();
   std::ranges::replace(names, ',', ' ');
   return names;
 }
@@ -78,7 +79,10 @@ std::string manual_page(const Command& command) {
   std::string page = page_head(page_name(command), command.summary,
                                "sonde " + command.name + " [OPTION...] [OPERAND...]");
   page += ".SH OPERANDS\n" + roff(command.operands_help) + "\n.SH OPTIONS\n";
-  for (const Option& option : command.options) {
+  std::vector<Option> options = command.options;
+  if (!command.version_option().empty())
+    options.push_back({command.version_option(), {}, "", "Print the version"});
+  for (const Option& option : options) {
     const std::string names = fmt::format("{}", fmt::join(split(option.names, ','), ", "));
     page += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff(names), roff(option.value_name),
                         roff(option.help));
