@@ -7,9 +7,10 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "fatbin/analyses.h"
-#include "fatbin/finder.h"
+#include "fatbin/inputs.h"
 #include "fatbin/listing.h"
 #include "fatbin/targets.h"
+#include "fatbin/text_sections.h"
 
 namespace sonde::cli {
 namespace {
@@ -22,12 +23,18 @@ class Objdump : public Command {
     name = "objdump";
     summary = "List, measure, extract and disassemble the device code in a binary";
     operands_help =
-        "FILE...  executables, libraries, objects, archives, fat binaries or device ELF files";
+        "PATH...  executables, libraries, objects, fat binaries or device ELF files; or static "
+        "archives, wheels, tar and zip files or folders of them";
+    version_names = "-V,--version";
     options = {
         {"-l,-lelf,--list-elf", &listing_.kernels, "", "List the ELF files and their kernels"},
         {"-lall,--list-all", &listing_.all_functions, "", "The same with every device function"},
         {"-b,-lbc,--list-bc", &listing_.bitcode, "", "List the bitcode files and their functions"},
         {"-lptx,--list-ptx", &listing_.ptx, "", "List the PTX files and their kernels"},
+        {"-ltext,--list-text", &text_sections_, "",
+         "List the functions' code sections, and nothing else"},
+        {"-all,--all-fatbin", &all_fatbins_, "",
+         "With -ltext: also fatbins that are not linked code"},
         {"-x,-xelf,--extract-elf", &extract_elf_, "N", "Save this ELF file; 0 or all saves all"},
         {"-xbc,--extract-bc", &extract_bitcode_, "N", "Save this bitcode file"},
         {"-xptx,--extract-ptx", &extract_ptx_, "N", "Save this PTX file"},
@@ -35,9 +42,12 @@ class Objdump : public Command {
          "Show the sections, with code and metadata raw"},
         {"-a,-isa,-sass,--dump-isa,--dump-sass", &listing_.instructions, "", "Disassemble"},
         {"-ptx,--dump-ptx", &listing_.ptx_text, "", "Show the PTX"},
-        {"-f,-func,-fun,--dump-function", &listing_.function, "NAME", "Disassemble this function"},
+        {"-f,-func,-fun,--dump-function,--function", &functions_, "NAME[,NAME...]",
+         "Disassemble these functions"},
+        {"-findex,--function-index", &listing_.function_index, "N",
+         "Disassemble the function with this index in the symbol table"},
         {"-n,-line,--line-numbers", &listing_.style.lines, "", "Disassemble, with source lines"},
-        {"-i,-res-usage,--dump-resource-usage", &listing_.resources, "NAME",
+        {"-i,-res-usage,--dump-resource-usage", &resources_, "NAME",
          "Registers and memory of this function, or of all"},
         {"-s,-symbols,--dump-elf-symbols", &symbols_, "N", "Show this ELF file's symbols"},
         {"-d,-demangle,--demangle", &listing_.style.demangle, "", "Demangle function names"},
@@ -52,20 +62,13 @@ class Objdump : public Command {
   }
 
   int run() override {
+    choose_listing();
     check_usage();
     if (json_) out_.begin_object().key("images").begin_array();
     if (diff_) {
-      const Loaded before = load(operands[0]);
-      const Loaded after = load(operands[1]);
-      show(after, {compare(before.kernels, after.kernels)});
-      note_errors(before.binary);
-    }
-    for (size_t i = 0; !diff_ && i < operands.size(); ++i) {
-      try {
-        examine(operands[i]);
-      } catch (const Error& error) {
-        errors_.emplace_back(error.what());
-      }
+      compare_operands();
+    } else {
+      for (const std::string& path : operands) examine_path(path);
     }
     return finish();
   }
@@ -87,17 +90,33 @@ class Objdump : public Command {
     return *index;
   }
 
-  void check_usage() {
-    // In cuobjdump these two take no value.
-    for (std::string* value : {&listing_.resources, &symbols_}) {
-      if (operands.empty() && is_regular_file(*value))
-        operands.push_back(std::exchange(*value, "all"));
-    }
-    listing_.instructions |= listing_.style.lines || !listing_.function.empty();
-    listing_.symbols = parse_index(symbols_);
+  // In cuobjdump, -res-usage and -symbols take no value, so what follows them may be an operand.
+  // True if the option was given in that way.
+  bool has_no_value(std::optional<std::string>& value) {
+    if (!value) return false;
+    const bool is_path = (operands.empty() || value->find_first_of("./") != std::string::npos) &&
+                         (is_regular_file(*value) || is_directory(*value));
+    if (is_path) operands.insert(operands.begin(), *value);
+    if (!is_path && !value->empty()) return false;
+    value = "all";
+    return true;
+  }
+
+  void choose_listing() {
+    for (const std::string& list : functions_)
+      std::ranges::move(fatbin::split_names(list), std::back_inserter(listing_.functions));
+    listing_.chosen_resources = has_no_value(resources_) && listing_.chooses_functions();
+    listing_.resources = resources_.value_or("");
+    listing_.instructions |=
+        listing_.style.lines || (listing_.chooses_functions() && !listing_.chosen_resources);
+    has_no_value(symbols_);
+    listing_.symbols = parse_index(symbols_.value_or(""));
     listing_.extract_elf = parse_index(extract_elf_);
     listing_.extract_bitcode = parse_index(extract_bitcode_);
     listing_.extract_ptx = parse_index(extract_ptx_);
+  }
+
+  void check_usage() const {
     if (operands.empty() || (diff_ && operands.size() != 2))
       throw UsageError(diff_ ? "--diff needs two files" : "name a file");
     if (check_ && !spills_ && !diff_ && device_.empty())
@@ -106,25 +125,77 @@ class Objdump : public Command {
       throw UsageError("--diff stands alone");
     if (!device_.empty() && fatbin::normal_device(device_).empty())
       throw UsageError("--runs-on takes a device such as sm_90 or gfx90a");
-    if (json_ && analyses() && !diff_ && operands.size() > 1)
-      throw UsageError("with --json, analyse one file at a time");
+    if (text_sections_ && (json_ || analyses()))
+      throw UsageError("-ltext does not go with --json or an analysis");
     if (json_ && (listing_.extract_elf || listing_.extract_bitcode || listing_.extract_ptx))
       throw UsageError("--json extracts nothing");
   }
 
-  Loaded load(const std::string& path) const {
-    Loaded loaded{fatbin::read_binary(path, map_file(path), true)};
-    for (const fatbin::Image& image : loaded.binary.images) {
-      if (arch_.empty() || has_arch(image, arch_)) loaded.images.push_back(&image);
-    }
-    if (loaded.images.empty() && !loaded.binary.images.empty())
-      fail("{}: it has no code for {}", path, arch_);
-    if (json_ || analyses()) loaded.kernels = read_kernels(loaded.binary, loaded.images);
-    return loaded;
+  // Of the binaries at `path` that have code for the chosen architecture. A named file is visited
+  // even if it has no device code, and so is an empty stand-in for a folder or archive with none.
+  void for_each_loaded(const std::string& path, const std::function<void(Loaded)>& visit) {
+    const size_t known_errors = errors_.size();
+    bool has_code = false;
+    bool has_visited = false;
+    const auto load = [&](fatbin::Binary binary) {
+      Loaded loaded{std::move(binary)};
+      for (const fatbin::Image& image : loaded.binary.images) {
+        if (arch_.empty() || has_arch(image, arch_)) loaded.images.push_back(&image);
+      }
+      has_code |= !loaded.binary.images.empty();
+      if (loaded.images.empty() && (has_code || loaded.binary.path != path))
+        return note_errors(loaded.binary);
+      if (json_ || analyses()) loaded.kernels = read_kernels(loaded.binary, loaded.images);
+      has_visited = true;
+      visit(std::move(loaded));
+    };
+    fatbin::for_each_binary(path, load, errors_);
+    if (has_visited) return;
+    if (has_code) errors_.push_back(fmt::format("{}: it has no code for {}", path, arch_));
+    if (errors_.size() == known_errors)
+      visit({{.path = path, .format = is_directory(path) ? "folder" : "archive"}});
   }
 
-  void examine(const std::string& path) {
-    Loaded loaded = load(path);
+  void compare_operands() {
+    std::array<std::vector<Loaded>, 2> sides;
+    std::array<std::vector<fatbin::Kernel>, 2> kernels;
+    for (size_t i = 0; i < sides.size(); ++i) {
+      for_each_loaded(operands[i], [&](Loaded loaded) {
+        std::ranges::copy(loaded.kernels, std::back_inserter(kernels[i]));
+        sides[i].push_back(std::move(loaded));
+      });
+    }
+    for (const Loaded& loaded : sides[0]) note_errors(loaded.binary);
+    for (const Loaded& loaded : sides[1]) show(loaded, {});
+    if (!sides[0].empty() && !sides[1].empty())
+      show({{.path = operands[1]}}, {compare(kernels[0], kernels[1])});
+  }
+
+  void examine_path(const std::string& path) {
+    bool has_listed = false;
+    for_each_loaded(path, [&](Loaded loaded) {
+      // cuobjdump's -ltext has no heading, since it takes only one file.
+      const bool is_alone = operands.size() == 1 && loaded.binary.path == path;
+      if (!json_ && !(text_sections_ && is_alone)) print_heading(loaded.binary);
+      has_listed = !json_ && !text_sections_;
+      examine(loaded);
+    });
+    if (!has_listed) return;
+    for (const std::string& what : listings_.take_missing())
+      errors_.push_back(fmt::format("{}: it has no {}", path, what));
+  }
+
+  void print_heading(const fatbin::Binary& binary) {
+    print_result(fmt::format("{}{}:\tfile format {}\n",
+                             std::exchange(has_heading_, true) ? "\n" : "", printable(binary.path),
+                             binary.format));
+  }
+
+  void examine(Loaded& loaded) {
+    if (text_sections_) {
+      print_text_sections(loaded.binary, loaded.images, all_fatbins_);
+      return note_errors(loaded.binary);
+    }
     std::vector<Findings> findings;
     if (sizes_) findings.push_back(measure_sizes(loaded.images, loaded.kernels));
     if (!device_.empty())
@@ -133,7 +204,7 @@ class Objdump : public Command {
     if (spills_) findings.push_back(find_spills(loaded.kernels));
     if (!json_ && findings.empty() && listing_.is_empty())
       findings.push_back(fatbin::summarize(loaded.images));
-    if (!json_) print_listing(loaded.binary, loaded.images, listing_, warnings_);
+    if (!json_) listings_.print(loaded.binary, loaded.images);
     show(loaded, findings);
   }
 
@@ -144,13 +215,22 @@ class Objdump : public Command {
       has_found_ |= findings.fails_check;
       if (!json_ && !findings.verdict.empty()) print_result(findings.verdict + '\n');
       for (const Table& table : findings.tables) {
-        if (json_) tables_.push_back(table);
+        if (json_) keep_for_json(table, loaded.binary.path);
         if (!json_ && !table.rows.empty())
           print_result(
               '\n' + table.text(Style::for_stream(STDOUT_FILENO), everything_ ? SIZE_MAX : kRows));
       }
     }
     note_errors(loaded.binary);
+  }
+
+  // The rows of all files go into one table, and each says which file it is of.
+  void keep_for_json(Table table, const std::string& path) {
+    table.columns.emplace_back("file");
+    for (std::vector<Cell>& row : table.rows) row.emplace_back(path);
+    const auto kept = std::ranges::find(tables_, table.key, &Table::key);
+    if (kept == tables_.end()) return tables_.push_back(std::move(table));
+    std::ranges::move(table.rows, std::back_inserter(kept->rows));
   }
 
   void note_errors(const fatbin::Binary& binary) {
@@ -179,7 +259,11 @@ class Objdump : public Command {
   std::string extract_elf_;
   std::string extract_bitcode_;
   std::string extract_ptx_;
-  std::string symbols_;
+  std::vector<std::string> functions_;
+  std::optional<std::string> resources_;
+  std::optional<std::string> symbols_;
+  bool text_sections_ = false;
+  bool all_fatbins_ = false;
   std::string arch_;
   std::string device_;
   bool sizes_ = false;
@@ -190,10 +274,12 @@ class Objdump : public Command {
   bool json_ = false;
 
   bool has_found_ = false;
+  bool has_heading_ = false;
   JsonWriter out_{print_result};
   std::vector<Table> tables_;  // In JSON they follow the images.
   std::vector<std::string> errors_;
   Warnings warnings_;
+  fatbin::Listings listings_{listing_, warnings_};
 };
 
 }  // namespace

@@ -106,6 +106,22 @@ std::vector<Kernel> read_kernels(Binary& binary, const Images& images) {
 std::string without_signature(std::string_view demangled) { return outer_name(demangled, true); }
 std::string template_name(std::string_view demangled) { return outer_name(demangled, false); }
 
+std::vector<std::string> split_names(std::string_view list) {
+  std::vector<std::string> names(1);
+  int depth = 0;
+  for (const char c : list) {
+    if (c == '<' || c == '(') ++depth;
+    if (c == '>' || c == ')') --depth;
+    if (c == ',' && depth <= 0) {
+      names.emplace_back();
+    } else if (c != ' ' || !names.back().empty()) {
+      names.back() += c;
+    }
+  }
+  std::erase(names, "");
+  return names;
+}
+
 bool has_name(const Function& function, std::string_view pattern) {
   if (function.name == pattern) return true;
   // Demangling is dear, and every spelling has the last identifier of the plain name.

@@ -43,6 +43,9 @@ std::vector<Kernel> read_kernels(Binary& binary, const Images& images);
 // Whether `pattern` is the mangled name, the plain one, or that without parameters or namespaces.
 bool has_name(const Function& function, std::string_view pattern);
 
+// "a,f<1, 2>" has two names.
+std::vector<std::string> split_names(std::string_view list);
+
 // "ns::f<int>" and "ns::f" from "void ns::f<int>(float*)".
 std::string without_signature(std::string_view demangled);
 std::string template_name(std::string_view demangled);

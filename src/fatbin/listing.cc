@@ -1,7 +1,6 @@
 #include "fatbin/listing.h"
 
 #include <algorithm>
-#include <atomic>
 
 #include "base/terminal.h"
 #include "base/text.h"
@@ -86,10 +85,27 @@ std::string usage_text(const Contents& contents, const Function& function) {
   return text;
 }
 
-class Lister {
+std::string file_label(Kind kind, size_t choice) {
+  return fmt::format("{} file{}", label_of(kind), choice == 0 ? "" : fmt::format(" {}", choice));
+}
+
+std::string function_label(std::string_view name) { return fmt::format("function {}", name); }
+std::string index_label(int64_t index) { return fmt::format("function with index {}", index); }
+
+// It follows the functions, so that the lines before it are as hgobjdump has them. T-Head's targets
+// are not decoded.
+std::string arch_line(const Image& image) {
+  if (image.arch.empty() || image.vendor == Vendor::thead) return {};
+  return fmt::format("Arch: {}{}\n", printable(image.arch),
+                     image.is_relocatable() ? " (relocatable)" : "");
+}
+
+}  // namespace
+
+class Listings::Lister {
  public:
-  Lister(Binary& binary, const ListingOptions& options, Warnings& warnings)
-      : binary_(binary), options_(options), warnings_(warnings) {}
+  Lister(Listings& all, Binary& binary)
+      : all_(all), binary_(binary), options_(all.options_), warnings_(all.warnings_) {}
 
   bool wants(const Image& image) const {
     const ListingOptions& o = options_;
@@ -121,12 +137,11 @@ class Lister {
     return text.empty() && !is_listed ? text : heading(contents.image, is_tight) + text;
   }
 
-  // The name comes from the user's own file and a number, never from the file's content.
   void extract(const Images& images, Kind kind, std::optional<size_t> choice) {
     for (const Image* image : images) {
       if (image->kind != kind || !is_chosen(choice, *image)) continue;
       const std::string name =
-          fmt::format("{}_{}_File_{}", base_name(binary_.path), label_of(kind), image->index);
+          fmt::format("{}_{}_File_{}", output_stem(), label_of(kind), image->index);
       try {
         write_atomically(name, as_text(binary_.load(*image).bytes));
         print_result(fmt::format("{}Extract File: {}\n", heading(*image), printable(name)));
@@ -134,27 +149,45 @@ class Lister {
         binary_.errors.emplace_back(error.what());
       }
     }
-    check_choice(images, kind, choice);
+    note_choice(images, kind, choice);
   }
 
-  void check_choice(const Images& images, Kind kind, std::optional<size_t> choice) {
-    if (!choice || std::ranges::any_of(images, [&](const Image* image) {
-          return image->kind == kind && is_chosen(choice, *image);
-        }))
-      return;
-    binary_.errors.push_back(fmt::format("{}: it has no {} file{}", binary_.path, label_of(kind),
-                                         *choice == 0 ? "" : fmt::format(" {}", *choice)));
-  }
-
-  void check_names() {
-    for (const auto& [name, is_found] : {std::pair(options_.function, has_function_.load()),
-                                         {options_.resources, has_resources_.load()}}) {
-      if (!name.empty() && name != "all" && !is_found)
-        binary_.errors.push_back(fmt::format("{}: it has no function {}", binary_.path, name));
-    }
+  void note_choice(const Images& images, Kind kind, std::optional<size_t> choice) {
+    const auto is_it = [&](const Image* image) {
+      return image->kind == kind && is_chosen(choice, *image);
+    };
+    if (choice && std::ranges::any_of(images, is_it)) all_.note_found(file_label(kind, *choice));
   }
 
  private:
+  // Without folders, which an archive's member could name freely. Files of one name are numbered.
+  std::string output_stem() {
+    const std::string name(base_name(binary_.path));
+    std::vector<std::string>& paths = all_.paths_by_name_[name];
+    const auto earlier = std::ranges::find(paths, binary_.path) - paths.begin();
+    if (earlier == std::ssize(paths)) paths.push_back(binary_.path);
+    return earlier == 0 ? name : fmt::format("{}~{}", name, earlier + 1);
+  }
+
+  bool matches(const Function& function, const std::string& name) {
+    if (!has_name(function, name)) return false;
+    all_.note_found(function_label(name));
+    return true;
+  }
+
+  bool is_asked_for(const Function& function) {
+    bool is_asked = options_.function_index && options_.function_index == function.symbol;
+    if (is_asked) all_.note_found(index_label(*options_.function_index));
+    for (const std::string& name : options_.functions)
+      is_asked |= name == "all" || matches(function, name);
+    return is_asked;
+  }
+
+  bool shows_resources(const Function& function) {
+    if (options_.chosen_resources) return is_asked_for(function);
+    return options_.resources == "all" ? function.is_kernel : matches(function, options_.resources);
+  }
+
   std::string name_text(const Function& function) const {
     return printable(options_.style.demangle ? symbols::demangle(function.name) : function.name);
   }
@@ -173,7 +206,7 @@ class Lister {
       if (all || function.is_kernel)
         text += fmt::format("Func {}: {}\n", ++number, name_text(function));
     }
-    return text;
+    return text + arch_line(contents.image);
   }
 
   std::string resources(const Contents& contents) {
@@ -181,10 +214,7 @@ class Lister {
     size_t number = 0;
     for (const Function& function : contents.functions) {
       if (function.is_kernel) ++number;
-      if (options_.resources == "all" ? !function.is_kernel
-                                      : !has_name(function, options_.resources))
-        continue;
-      has_resources_ = true;
+      if (!shows_resources(function)) continue;
       if (options_.resources != function.name)
         text += fmt::format("\nFunc {}: {}", number, name_text(function));
       text += contents.image.vendor == Vendor::thead ? thead_usage(contents, function)
@@ -206,12 +236,9 @@ class Lister {
   std::string instructions(const Contents& contents) {
     std::vector<const Function*> chosen;
     for (const Function& function : contents.functions) {
-      if (options_.function.empty() || options_.function == "all" ||
-          has_name(function, options_.function))
-        chosen.push_back(&function);
+      if (!options_.chooses_functions() || is_asked_for(function)) chosen.push_back(&function);
     }
     if (chosen.empty()) return {};
-    has_function_ = true;
     std::string text;
     const bool is_whole = chosen.size() == contents.functions.size();
     for (const Function* function : std::span(chosen).first(is_whole ? 1 : chosen.size())) {
@@ -224,34 +251,52 @@ class Lister {
     return text;
   }
 
+  Listings& all_;
   Binary& binary_;
   const ListingOptions& options_;
   Warnings& warnings_;
-  std::atomic<bool> has_function_ = false;
-  std::atomic<bool> has_resources_ = false;
 };
-
-}  // namespace
 
 bool ListingOptions::is_empty() const {
   return !(kernels || all_functions || bitcode || ptx || ptx_text || sections || instructions ||
            !resources.empty() || symbols || extract_elf || extract_bitcode || extract_ptx);
 }
 
-void print_listing(Binary& binary, const Images& images, const ListingOptions& options,
-                   Warnings& warnings) {
-  print_result(fmt::format("{}:\tfile format {}\n", printable(binary.path), binary.format));
-  Lister lister(binary, options, warnings);
+void Listings::print(Binary& binary, const Images& images) {
+  Lister lister(*this, binary);
   Images wanted = images;
   std::erase_if(wanted, [&](const Image* image) { return !lister.wants(*image); });
   for_each_image(
       binary, wanted, [&](const Contents& contents) { return lister.text_of(contents); },
       print_result);
-  lister.check_names();
-  lister.check_choice(images, Kind::elf, options.symbols);
-  lister.extract(images, Kind::elf, options.extract_elf);
-  lister.extract(images, Kind::bitcode, options.extract_bitcode);
-  lister.extract(images, Kind::ptx, options.extract_ptx);
+  lister.note_choice(images, Kind::elf, options_.symbols);
+  lister.extract(images, Kind::elf, options_.extract_elf);
+  lister.extract(images, Kind::bitcode, options_.extract_bitcode);
+  lister.extract(images, Kind::ptx, options_.extract_ptx);
+}
+
+void Listings::note_found(std::string what) {
+  const std::lock_guard lock(mutex_);
+  found_.insert(std::move(what));
+}
+
+std::vector<std::string> Listings::take_missing() {
+  std::vector<std::string> asked;
+  std::vector<std::string> names = options_.functions;
+  names.push_back(options_.resources);
+  for (const std::string& name : names) {
+    if (!name.empty() && name != "all") asked.push_back(function_label(name));
+  }
+  if (options_.function_index) asked.push_back(index_label(*options_.function_index));
+  for (const auto& [kind, choice] : {std::pair(Kind::elf, options_.symbols),
+                                     {Kind::elf, options_.extract_elf},
+                                     {Kind::bitcode, options_.extract_bitcode},
+                                     {Kind::ptx, options_.extract_ptx}}) {
+    if (choice) asked.push_back(file_label(kind, *choice));
+  }
+  std::erase_if(asked, [&](const std::string& what) { return found_.contains(what); });
+  found_.clear();
+  return asked;
 }
 
 }  // namespace sonde::fatbin
