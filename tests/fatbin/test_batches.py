@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from fatbin.binaries import cuda_container, host, objdump, ptx
+from fatbin.binaries import cuda_container, hip, host, objdump, ptx
 from support import sonde
 
 
@@ -107,3 +107,12 @@ def test_members_of_one_name_are_extracted_side_by_side():
     sonde("objdump", "-xptx=0", "pkg.whl")
     assert "first" in Path("ops.so_PTX_File_1").read_text()
     assert "second" in Path("ops.so~2_PTX_File_1").read_text()
+
+
+def test_two_wheels_are_compared():
+    for name, live in ("old", 1), ("new", 300):
+        with zipfile.ZipFile(f"{name}.whl", "w") as wheel:
+            wheel.write(hip(f"-DLIVE={live}", targets=["gfx90a"]), f"{name}/ops.so")
+    change = objdump("--diff", "old.whl", "new.whl", "--check", status=3)["changes"][0]
+    assert (change["name"], change["change"]) == ("hungry", "worse")
+    assert "changes" not in objdump("--diff", "old.whl", "absent.whl", status=1)
