@@ -43,6 +43,10 @@ if(TARGET sonde_cupti)
   target_include_directories(fake_cupti SYSTEM PRIVATE ${CUPTI_INCLUDE} ${CUDA_INCLUDE})
 endif()
 
+add_library(rocprofiler-sdk SHARED fakes/rocprofiler.cc)
+sonde_expose(rocprofiler-sdk agent)
+set_target_properties(rocprofiler-sdk PROPERTIES LIBRARY_OUTPUT_DIRECTORY rocm/lib)
+
 add_library(nvidia-ml SHARED fakes/nvml.c)
 add_library(dcmi SHARED fakes/dcmi.c)
 set_target_properties(nvidia-ml PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvidia)

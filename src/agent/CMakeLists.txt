@@ -26,7 +26,7 @@ target_link_options(sonde_agent PRIVATE -static-libgcc
                     LINKER:--as-needed,-z,defs,-z,now,-z,initfirst,-z,nodelete,--build-id
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
-# Loaded by OpenCL's loader, by NVTX, by libsonde, by QEMU and by CUDA's driver.
+# Loaded by OpenCL's loader, by NVTX, by libsonde, by QEMU, by CUDA's driver and by rocprofiler-sdk.
 function(sonde_tracing_library name)
   list(TRANSFORM ARGN PREPEND tracing/)
   add_library(${name} SHARED ${ARGN})
@@ -61,6 +61,10 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/opencl)
 file(CREATE_LINK ${OPENCL_INCLUDE}/CL ${PROJECT_BINARY_DIR}/opencl/CL SYMBOLIC)
 target_include_directories(sonde_tracer PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(sonde_tracer SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/opencl)
+
+sonde_tracing_library(sonde_rocprofiler rocprofiler.cc)
+target_link_libraries(sonde_rocprofiler PRIVATE sonde_tracer)
+set_target_properties(sonde_rocprofiler PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 
 find_path(CUPTI_INCLUDE cupti.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda
           PATH_SUFFIXES include extras/CUPTI/include)

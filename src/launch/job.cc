@@ -28,6 +28,7 @@ Environment recording_environment(const JobOptions& options, const std::string& 
   }
   if (const auto& trace = options.trace) {
     variables.merge(tracer_environment());
+    if (options.traces_hip) variables.merge(hip_tracer_environment());
     if (options.has_counters) variables[record::kCountersVariable] = "1";
     variables[record::kTraceVariable] = fmt::format(
         "{} {:d} {} {}{}", trace->limit, trace->cpu_time, trace->start_ns, trace->end_ns, ranks);

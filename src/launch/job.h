@@ -35,6 +35,7 @@ struct JobOptions {
   bool profiles_memory = false;
   std::optional<record::TraceSettings> trace;
   bool has_counters = false;
+  bool traces_hip = false;
   std::vector<std::pair<int64_t, int64_t>> ranks;  // Those to record; empty for all.
 };
 

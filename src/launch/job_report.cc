@@ -202,9 +202,10 @@ void report_on_trace(const std::string& folder) {
     return print_note("for the trace: sonde trace summary " + folder);
   print_warning(
       is_regular_file(own_file("lib/libsonde_cupti.so"))
-          ? "nothing was traced: the job made no call to OpenCL, CUDA, NVTX or sonde/trace.h"
+          ? "nothing was traced: the job made no call to OpenCL, CUDA, NVTX or sonde/trace.h; HIP "
+            "needs --hip"
           : "nothing was traced: the job made no call to OpenCL, NVTX or sonde/trace.h, and this "
-            "build has no CUDA");
+            "build has no CUDA; HIP needs --hip");
 }
 
 void Reporter::report_on_job(When when) {

@@ -35,6 +35,20 @@ bool gains_privileges(const std::string& path) {
          (getuid() != 0 && getxattr(path.c_str(), "security.capability", nullptr, 0) > 0);
 }
 
+std::string find_rocprofiler() {
+  const std::string rocm =
+      environment("ROCM_PATH").empty() ? "/opt/rocm" : environment("ROCM_PATH");
+  const std::string folders = joined(environment("LD_LIBRARY_PATH"), rocm + "/lib");
+  for (const std::string_view folder : split(folders, ':')) {
+    for (const char* version : {"", ".1", ".0"}) {
+      const std::string path = fmt::format("{}/librocprofiler-sdk.so{}", folder, version);
+      if (is_regular_file(path)) return real_path(path);
+    }
+  }
+  fail("--hip needs librocprofiler-sdk.so, which is neither in {}/lib nor on LD_LIBRARY_PATH",
+       rocm);
+}
+
 // The variable overrules NCCL's files of settings.
 std::string users_nccl_plugin() {
   constexpr std::string_view kSetting = "NCCL_PROFILER_PLUGIN=";
@@ -101,6 +115,19 @@ Environment tracer_environment() {
   if (const std::string cupti = own_file("lib/libsonde_cupti.so"); is_regular_file(cupti))
     variables["CUDA_INJECTION64_PATH"] = cupti;
   return variables;
+}
+
+Environment hip_tracer_environment() {
+  constexpr const char* kSdkVariable = "ROCPROFILER_REGISTER_LIBRARY";
+  const std::string tool = own_file("lib/libsonde_rocprofiler.so");
+  if (!is_regular_file(tool)) fail("{}: the tracing library is missing", tool);
+  const std::string sdk =
+      environment(kSdkVariable).empty() ? find_rocprofiler() : environment(kSdkVariable);
+  const std::string others = environment("ROCP_TOOL_LIBRARIES");
+  if (others.find(tool) != std::string::npos) return {};
+  // The SDK drops what follows a list's last colon.
+  return {{kSdkVariable, sdk},
+          {"ROCP_TOOL_LIBRARIES", others.empty() ? tool : joined(others, tool) + ':'}};
 }
 
 bool is_shell_script(const std::string& command) {

@@ -14,6 +14,10 @@ Environment agent_environment(const std::string& folder, bool records_comm, bool
 // The variables by which runtimes load the tracing libraries.
 Environment tracer_environment();
 
+// Those that make ROCm load one. Throws Error where there is no rocprofiler-sdk, since ROCm would
+// then abort the job.
+Environment hip_tracer_environment();
+
 // Whether `command` is a shell or a shell script.
 bool is_shell_script(const std::string& command);
 
