@@ -68,7 +68,8 @@ def text_dump():
     Path("stackcore").write_text(crash.older())
     folder = sonde("analyze", "-r=stackcore", "--file=stackcore").stdout.strip()
     texts = crash.current(), crash.device(), crash.from_core(), crash.coretrace()
-    return [text.encode() for text in texts] + [Path(folder, "stackcore")]
+    binaries = crash.sectioned_binary(table=16), crash.fixed_binary()[: 1584 + 2 * 8216]
+    return [*(text.encode() for text in texts), *binaries, Path(folder, "stackcore")]
 
 
 def process_file():

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import struct
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +45,34 @@ class Crash:
 
     def converted(self):
         return self.current().replace(", worker)", ")").replace(", job)", ")")
+
+    def fixed_binary(self):
+        lines = b"".join(line.encode().ljust(256, b"\0") for line in self.stack().splitlines(True))
+        content = struct.pack("<2H1028x256s3i", 0xAC23, 1, b"./job", 900, 902, 11).ljust(
+            1584, b"\0"
+        )
+        content += struct.pack("<i16si8192s", 900, b"job", -1, b"")
+        content += struct.pack("<i16si8192s", 902, b"worker", len(self.frames) - 1, lines)
+        return content.ljust(8431152, b"\0") + "\n".join(["[maps]", *self.maps]).encode()
+
+    def sectioned_binary(self, table=5920, frame_size=704):
+        """The table is there on x86-64, and further on where the machine's context is larger."""
+        frames = b"".join(
+            struct.pack("<8xIiQ24xQ512s136x", n, 902, pc, base, path.encode())
+            for n, (pc, base, path) in enumerate(self.frames)
+        )
+        parts = {
+            "stack": frames,
+            "maps": "\n".join(self.maps).encode() + b"\n",
+            "process status": b"Name:\tjob\n",
+        }
+        header, body = struct.pack("<3i", 900, 902, 11).ljust(table, b"\0"), b""
+        for title, part in parts.items():
+            count, size, kind = (len(self.frames), frame_size, 1) if not body else (1, len(part), 2)
+            numbers = table + 640 + len(body), count, size, len(part), kind
+            header += struct.pack("<?35s5I8x", True, f"[{title}]".encode(), *numbers)
+            body += part
+        return header.ljust(table + 640, b"\0") + body
 
     def device(self):
         return "[stack]\n" + self.stack("#{n} {pc:#18x} {base:#18x} {path}\n")

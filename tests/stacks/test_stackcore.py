@@ -325,6 +325,31 @@ def test_a_dump_below_a_note_in_a_folder():
     assert crashed(analyze("found"))[0]["pid"] == 900
 
 
+@pytest.mark.parametrize(
+    ("form", "arguments"),
+    [("fixed_binary", ()), ("sectioned_binary", ()), ("sectioned_binary", (9544,))],
+)
+def test_a_binary_dump_says_what_its_text_does(form, arguments):
+    content = getattr(usual(), form)(*arguments)
+    for name in ("stackcore_1.bin", "renamed"):
+        Path(name).write_bytes(content)
+        process, thread = crashed(analyze(name))
+        assert (process["pid"], thread["tid"], Path(process["program"]).name) == (900, 902, "job")
+        assert places(thread, "library.c") == THROUGH_LIBRARY
+        assert functions(thread) == functions(thread_of(usual().current()))
+    folder = sonde("analyze", "-r=stackcore", "--file=stackcore_1.bin").stdout.strip()
+    assert "count_call" in Path(folder, "stackcore_1.bin.txt").read_text()
+
+
+def test_a_binary_dump_that_is_cut_off_or_of_another_release():
+    Path("cut.bin").write_bytes(usual().sectioned_binary()[: 6560 + 2 * 704 + 100])
+    report = analyze("cut.bin")
+    assert functions(crashed(report)[1])[:2] == functions(thread_of(usual().current()))[:2]
+    assert any("cut off at byte 8068" in warning for warning in report["warnings"])
+    Path("other.bin").write_bytes(usual().sectioned_binary(frame_size=712))
+    assert "frames have 712 bytes" in sonde("analyze", "other.bin", status=1).stderr
+
+
 def test_a_binary_dump_in_an_archive_is_not_passed_over():
     Path("found").mkdir()
     Path("found/stackcore_1.bin").write_bytes(b"\x84\x03" + bytes(6558))

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "record/reader.h"
+#include "stacks/read/binary_dump.h"
 #include "stacks/read/core/core_file.h"
 #include "stacks/read/merge.h"
 #include "stacks/read/process_file.h"
@@ -109,7 +110,8 @@ DumpSign dump_sign(std::string_view head) {
 
 bool has_dump_content(const File& file) {
   const std::string head = file.head(size_t{64} << 10);
-  return record::is_process_file(head) || is_core(head) || starts_text_dump(head);
+  return record::is_process_file(head) || is_core(head) || is_binary_dump(head) ||
+         starts_text_dump(head);
 }
 
 Inputs read_dumps(const std::vector<File>& files, Resolver& resolver, Warnings& warnings,

@@ -6,6 +6,7 @@
 
 #include "base/launcher_label.h"
 #include "base/text.h"
+#include "stacks/read/binary_dump.h"
 
 namespace sonde::stacks {
 namespace {
@@ -66,7 +67,7 @@ void forget_request_to_end(Process& process) {
 [[noreturn]] void refuse(const std::string& path, std::string_view text) {
   if (path.ends_with(".bin")) {
     fail(
-        "{}: a binary dump, whose layout depends on the CANN release. Convert it to text on the "
+        "{}: a binary dump in a layout that sonde does not know. Convert it to text on the "
         "machine that wrote it, with that release's asc_dumper, as `asys collect -r=stacktrace` "
         "does, and give sonde the stackcore .txt file",
         path);
@@ -95,11 +96,14 @@ bool starts_text_dump(std::string_view head) {
 }
 
 TextDump parse_text_dump(const std::string& path, Blob content, Warnings& warnings) {
+  if (is_binary_dump(as_text(content.bytes)))
+    content = Blob::of(binary_dump_text(path, as_text(content.bytes), warnings));
   if (as_text(content.bytes).find(kNoBreakSpace) != std::string_view::npos)
     content = Blob::of(with_plain_blanks(as_text(content.bytes)));
   TextDump dump{.content = std::move(content)};
   const std::string_view text = as_text(dump.content.bytes);
-  if (path.ends_with(".bin") && text.find('\0') != std::string_view::npos) refuse(path, text);
+  if (path.ends_with(".bin") && text.substr(0, 64).find('\0') != std::string_view::npos)
+    refuse(path, text);
   for (auto& [rank, lines] : lines_by_rank(text)) {
     TextDump part{.lines = std::move(lines)};
     if (const std::optional<TextDump::Kind> kind = kind_of(part.lines)) {

@@ -27,7 +27,8 @@ constexpr size_t kLargestTextDump = size_t{256} << 20;
 
 bool starts_text_dump(std::string_view head);
 
-// Throws Error if the content is neither kind. A line that cannot be read adds a warning.
+// A binary stackcore is read as its text. Throws Error if the content is neither kind. A line that
+// cannot be read adds a warning.
 TextDump parse_text_dump(const std::string& path, Blob content, Warnings& warnings);
 
 // The two halves of the above. Each fills in the processes and the roles of the lines.

@@ -62,7 +62,9 @@ void rewrite(std::span<Item> items, const VendorBatch& batch, Resolver& resolver
   for (const Process* process : processes) report_problems(*process, warnings);
   if (folder.empty() && !processes.empty()) folder = make_vendor_folder(batch.output);
   for_each_item(items, [&](size_t i) {
-    const std::string path = join_path(folder, items[i].name);
+    std::string path = join_path(folder, items[i].name);
+    // With both suffixes, it cannot replace what the text of the same dump gives.
+    if (path.ends_with(".bin")) path += ".txt";
     make_directories(directory_of(path));
     write_atomically(path, to_vendor_layout(dumps[i], batch.full_paths), 0640);
     dumps[i] = {};
