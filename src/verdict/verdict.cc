@@ -278,8 +278,10 @@ class Assembly {
   }
 
   void add_advice() {
+    std::unordered_set<std::string> given;
     const auto add = [&](Message message) {
-      if (job::has_message(message.key) && !job::render(message).empty())
+      const std::string words = job::has_message(message.key) ? job::render(message) : "";
+      if (!words.empty() && given.insert(words).second)
         verdict_.advice.push_back(std::move(message));
     };
     if (!explanation_.doubt.key.empty()) {

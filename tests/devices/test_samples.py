@@ -52,6 +52,10 @@ def test_a_kernels_fault_is_the_codes_and_a_kill_is_nobodys():
     assert "out of service" not in " ".join(report["next_steps"])
 
 
+def test_advice_is_given_once():
+    assert len(run("touch ecc-2 reboot-2; exit 1", 1)[1]["next_steps"]) == 1
+
+
 def test_what_slows_a_device_is_named():
     trouble("slow-0", "thermal-0", "brake-1", "warm-3")
     assert symptoms(run("touch noisy-2 reboot-3; exit 1", 1)[1]) == [
