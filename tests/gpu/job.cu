@@ -1,6 +1,5 @@
 // A CUDA job. With "hang" its last kernel never ends, and with "fault" it faults.
 #include <nvtx3/nvToolsExt.h>
-
 #include <unistd.h>
 
 #include <cstdio>
