@@ -4,8 +4,6 @@ import pty
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from devices.machines import Machine, mixed, trouble, write
 from support import ROOT, SONDE, call, extra
 

@@ -34,3 +34,14 @@ def run_stencil(way, *flags, ranks=4, steps=200, status=None):
     call("mpicc.openmpi", "-g", "stencil.c", "-o", "stencil")
     job = *LAUNCHERS["openmpi"], ranks, "./stencil", way, steps
     sonde("run", *flags, "--", *job, status=status, env={"OMPI_MCA_mpi_yield_when_idle": 1})
+
+
+def crash_stencil(*flags):
+    """With every rank's stack. Open MPI kills the rest as soon as one has died of its SIGTERM, and
+    on a busy machine that can come before another's snapshot."""
+    for _ in range(5):
+        shutil.rmtree("sonde.data", ignore_errors=True)
+        run_stencil("crash", *flags)
+        if "neither a stack" not in sonde("report", "--json").stdout:
+            return
+    pytest.fail("in each run, a rank has left no stack")

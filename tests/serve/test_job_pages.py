@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from comm.jobs import ranks_of
-from serve.browser import player, run_stencil
+from serve.browser import crash_stencil, player, run_stencil
 from support import call, marked_line, sonde
 from timeline.traces import event, write
 
@@ -24,7 +24,7 @@ def test_a_hang():
 
 
 def test_a_crash_and_an_edit_after_it():
-    run_stencil("crash", "--log")
+    crash_stencil("--log")
     play("crash", line=marked_line("stencil.c", "crash"))
 
 
@@ -66,7 +66,7 @@ def test_logs():
 
 
 def test_a_report_opens_alone_and_has_no_values():
-    run_stencil("crash", "--log")
+    crash_stencil("--log")
     log = Path("sonde.data/output.log")
     log.write_text(log.read_text().replace("step 119", "</script><img src=x>"))
     assert "Verdict: crash" in sonde("report", "--html", "报告 1.html").stdout

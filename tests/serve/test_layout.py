@@ -2,14 +2,14 @@
 
 import pytest
 
-from serve.browser import player, run_script, run_stencil
+from serve.browser import crash_stencil, player, run_script
 from support import need, sonde
 from timeline.traces import step, write
 
 
 @pytest.fixture
 def runs():
-    run_stencil("crash", "--log", "--profile")
+    crash_stencil("--log", "--profile")
     for rank in range(2):
         write(f"traces/{rank}.json", step(), distributedInfo={"rank": rank, "world_size": 2})
     return "sonde.data", "traces", write("a-rather-long-name-of-a-trace.json", step()), "--", "true"

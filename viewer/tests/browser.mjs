@@ -23,7 +23,7 @@ export async function view(words, work, viewport = { width: 1420, height: 900 })
   try {
     const context = await browser.newContext({ viewport });
     const problems = [];
-    context.setDefaultTimeout(Number(process.env.TMO ?? 40000));
+    context.setDefaultTimeout(40000);
     context.on("weberror", (error) => problems.push(error.error().stack));
     context.on("console", (line) => /Error/.test(line.text()) && problems.push(line.text()));
     context.on(
