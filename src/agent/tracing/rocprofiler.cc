@@ -68,7 +68,8 @@ void on_call(const Notice& call) {
     sdk.query_callback_tracing_kind_operation_name(call.domain, call.operation, &name, nullptr);
     current = begin_call(name != nullptr ? text_id(name) : 0);
   }
-  if (call.phase == kExit && depth > 0 && --depth == 0) end_call(std::exchange(current, nullptr));
+  if (call.phase != kExit || depth == 0) return;
+  if (--depth == 0) end_call(std::exchange(current, nullptr));
 }
 
 // The symbol is that of the kernel's descriptor.
