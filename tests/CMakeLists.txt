@@ -43,6 +43,11 @@ if(TARGET sonde_cupti)
   target_include_directories(fake_cupti SYSTEM PRIVATE ${CUPTI_INCLUDE} ${CUDA_INCLUDE})
 endif()
 
+if(CUDA_INCLUDE)
+  add_library(fake_cudart SHARED fakes/cudart.cc)
+  target_include_directories(fake_cudart SYSTEM PRIVATE ${CUDA_INCLUDE})
+endif()
+
 add_library(rocprofiler-sdk SHARED fakes/rocprofiler.cc)
 sonde_expose(rocprofiler-sdk agent)
 set_target_properties(rocprofiler-sdk PROPERTIES LIBRARY_OUTPUT_DIRECTORY rocm/lib)
@@ -50,4 +55,5 @@ set_target_properties(rocprofiler-sdk PROPERTIES LIBRARY_OUTPUT_DIRECTORY rocm/l
 add_library(nvidia-ml SHARED fakes/nvml.c)
 add_library(dcmi SHARED fakes/dcmi.c)
 set_target_properties(nvidia-ml PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvidia)
-set_target_properties(dcmi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ascend)
+add_library(runtime SHARED fakes/ascend_runtime.c)
+set_target_properties(dcmi runtime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ascend)

@@ -38,7 +38,7 @@ endfunction()
 
 # Unless --no-comm is given, one is preloaded beside the agent, and NCCL loads the other.
 function(sonde_comm_library name)
-  add_library(${name} SHARED ${ARGN} comm/arena.cc comm/modules.cc comm/next_call.cc comm/pace.cc comm/queues.cc)
+  add_library(${name} SHARED ${ARGN} comm/arena.cc comm/mapped_file.cc comm/modules.cc comm/next_call.cc comm/pace.cc comm/queues.cc)
   target_link_libraries(${name} PRIVATE sonde_own_stack dl pthread)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C UNITY_BUILD ${SONDE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   target_link_options(${name} PRIVATE -static-libgcc
@@ -79,3 +79,4 @@ if(CUPTI_INCLUDE AND CUDA_INCLUDE)
 endif()
 
 add_subdirectory(heap)
+add_subdirectory(launches)

@@ -26,6 +26,9 @@ class Run : public Command {
         {"--progress", &job_.progress, "REGEX",
          "Each matching line is a step, and only those count as output"},
         {"--no-comm", &no_comm_, "", "Do not record communication"},
+        {"--no-launches", &no_launches_, "", "Do not record the launches of kernels"},
+        {"--device-core", &job_.dumps_device_core, "",
+         "Have CUDA dump the GPU's state at a fault, for the line inside the kernel"},
         {"--no-values", &no_values_, "", "Record no variables and no memory of the job"},
         {"--no-agent", &no_agent_, "", "Load nothing into the job, and watch it from outside only"},
         {"--store", &store_, "URL",
@@ -69,6 +72,7 @@ class Run : public Command {
     if (watchdog_) job_.stall_s = watchdog_;
     job_.has_agent = !no_agent_;
     job_.records_comm = !no_comm_ && !no_agent_;
+    job_.records_launches = !no_launches_;
     job_.records_values = !no_values_;
     if (no_values_ && job_.shares_values)
       throw UsageError("give either --no-values or --with-values");
@@ -135,6 +139,7 @@ class Run : public Command {
 
   std::optional<double> watchdog_;
   bool no_comm_ = false;
+  bool no_launches_ = false;
   bool no_values_ = false;
   bool no_agent_ = false;
   std::string store_;

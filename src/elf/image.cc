@@ -92,7 +92,7 @@ void Image::read_tables() {
     sections_.push_back({Cursor(names, raw.sh_name).string(),
                          static_cast<uint32_t>(sections_.size()), raw.sh_type, raw.sh_flags,
                          raw.sh_addr, raw.sh_offset, raw.sh_size, raw.sh_link, raw.sh_info,
-                         raw.sh_addralign});
+                         raw.sh_addralign, raw.sh_entsize});
   }
 }
 

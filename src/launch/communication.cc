@@ -18,8 +18,9 @@ void publish_records(const std::vector<int>& pids) {
   for (const int pid : pids) {
     const std::string maps = stacks::proc_file(pid, "maps");
     for (const std::string_view line : split_lines(maps)) {
-      if (!line.ends_with(record::kCommSuffix) || line.find('/') == std::string_view::npos)
-        continue;
+      const bool is_record =
+          line.ends_with(record::kCommSuffix) || line.ends_with(record::kLaunchesSuffix);
+      if (!is_record || line.find('/') == std::string_view::npos) continue;
       const std::string path(line.substr(line.find('/')));
       if (const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)}) fdatasync(file.get());
     }

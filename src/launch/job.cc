@@ -14,7 +14,8 @@ namespace sonde::launch {
 namespace {
 
 Environment recording_environment(const JobOptions& options, const std::string& folder) {
-  Environment variables = agent_environment(folder, options.records_comm, options.profiles_memory);
+  Environment variables = agent_environment(folder, {.comm = options.records_comm, .launches = options.records_launches, .memory = options.profiles_memory, .trace = options.trace.has_value()});
+  if (options.dumps_device_core) variables.merge(device_core_environment(folder));
   std::string ranks;
   for (const auto& [first, last] : options.ranks) ranks += fmt::format(" {} {}", first, last);
   variables[record::kProfileVariable] = variables[record::kTraceVariable] = "";

@@ -26,6 +26,8 @@ struct JobOptions {
   bool log = false;
   bool has_agent = true;
   bool records_comm = true;
+  bool records_launches = true;
+  bool dumps_device_core = false;
   bool records_values = true;
   bool shares_values = false;  // Through the store.
   std::string job_id;

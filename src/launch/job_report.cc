@@ -137,7 +137,7 @@ void Reporter::save_names(bool of_all) {
     for (const std::string& name : names_in(folder_, "", "")) {
       const record::Part part = record::part_of(name);
       const bool has_addresses = part == record::Part::process || part == record::Part::comm ||
-                                 part == record::Part::profile;
+                                 part == record::Part::profile || part == record::Part::launches;
       if (part == record::Part::names || part == record::Part::variables ||
           (has_addresses && (of_all || name.find(record::host_prefix(host_name())) != name.npos)))
         paths.push_back(join_path(folder_, name));

@@ -73,45 +73,78 @@ Environment nccl_environment() {
   return {{"NCCL_PROFILER_PLUGIN", plugin}, {record::kUsersPluginVariable, users}};
 }
 
+std::vector<std::string> preloaded_libraries(const Recorders& recorders) {
+  std::vector<std::string> paths = {agent_path()};
+  const auto add = [&](bool is_wanted, std::string_view name) {
+    std::string path = own_file(fmt::format("lib/{}", name));
+    if (!is_wanted || !is_regular_file(path)) return false;
+    paths.push_back(std::move(path));
+    return true;
+  };
+  add(recorders.comm, record::kRecorderName);
+  add(recorders.trace, "libsonde_runtimes.so");
+  add(recorders.launches, record::kLaunchRecorderName);
+  if (!add(recorders.memory, record::kHeapLibraryName) && recorders.memory) {
+    fail("{}: the library of --profile-memory is missing",
+         own_file(fmt::format("lib/{}", record::kHeapLibraryName)));
+  }
+  return paths;
+}
+
+// An outer `sonde run` may have added them, and a layer that is there twice would call itself.
+std::string opencl_layers(const Recorders& recorders) {
+  std::string layers = environment("OPENCL_LAYERS");
+  const auto add = [&](bool is_wanted, std::string_view name) {
+    const std::string path = own_file(fmt::format("lib/{}", name));
+    if (is_wanted && is_regular_file(path) && layers.find(name) == std::string::npos)
+      layers = joined(layers, path);
+  };
+  add(recorders.launches, record::kLaunchRecorderName);
+  add(recorders.trace, "libsonde_tracer.so");
+  return layers;
+}
+
 }  // namespace
 
-Environment agent_environment(const std::string& folder, bool records_comm, bool profiles_memory) {
+Environment agent_environment(const std::string& folder, const Recorders& recorders) {
   Environment variables = {{record::kFolderVariable, real_path(folder)},
                            {record::kLauncherVariable, std::to_string(getpid())}};
-  std::string agent = agent_path();
-  std::string recorder = own_file(fmt::format("lib/{}", record::kRecorderName));
-  if (!records_comm || !is_regular_file(recorder)) recorder.clear();
-  std::string heap =
-      profiles_memory ? own_file(fmt::format("lib/{}", record::kHeapLibraryName)) : "";
-  if (profiles_memory && !is_regular_file(heap))
-    fail("{}: the library of --profile-memory is missing", heap);
+  const std::string agent = agent_path();
   if (agent.find(':') != std::string::npos)
     fail("{}: the loader cannot preload from a path with a colon", agent);
   // LD_PRELOAD is also split at blanks, and the library path is not.
-  if (agent.find(' ') != std::string::npos) {
+  const bool has_blank = agent.find(' ') != std::string::npos;
+  if (has_blank)
     variables["LD_LIBRARY_PATH"] = joined(environment("LD_LIBRARY_PATH"), directory_of(agent));
-    agent = std::string(base_name(agent));
-    recorder = std::string(base_name(recorder));
-    heap = std::string(base_name(heap));
-  }
-  variables["LD_PRELOAD"] =
-      joined(joined(joined(agent, recorder), heap), environment("LD_PRELOAD"));
-  if (records_comm) variables.merge(nccl_environment());
+  std::string preloaded;
+  for (const std::string& path : preloaded_libraries(recorders))
+    preloaded = joined(preloaded, has_blank ? std::string(base_name(path)) : path);
+  variables["LD_PRELOAD"] = joined(preloaded, environment("LD_PRELOAD"));
+  if (std::string layers = opencl_layers(recorders); !layers.empty())
+    variables["OPENCL_LAYERS"] = std::move(layers);
+  if (recorders.comm) variables.merge(nccl_environment());
   // AddressSanitizer refuses to start behind any preloaded library.
   variables["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", environment("ASAN_OPTIONS"));
   return variables;
 }
 
+// Without the device's memory, a dump is small and holds none of the job's data. Without the abort,
+// the job sees its error as it would have.
+Environment device_core_environment(const std::string& folder) {
+  return {{"CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "1"},
+          {"CUDA_COREDUMP_FILE", join_path(real_path(folder), "core_%t_%h_%p.nvcudmp")},
+          {"CUDA_COREDUMP_GENERATION_FLAGS",
+           "skip_nonrelocated_elf_images,skip_global_memory,skip_shared_memory,skip_local_memory,"
+           "skip_abort"}};
+}
+
 Environment tracer_environment() {
   const std::string tracer = own_file("lib/libsonde_tracer.so");
   if (!is_regular_file(tracer)) fail("{}: the tracing library is missing", tracer);
-  const std::string layers = environment("OPENCL_LAYERS");
   Environment variables = {
       {"SONDE_TRACE_LIBRARY", tracer},
       {"SONDE_QEMU_PLUGIN", own_file("lib/libsonde_qemu.so")},
-      {"NVTX_INJECTION64_PATH", tracer},
-      {"OPENCL_LAYERS",
-       layers.find(tracer) == std::string::npos ? joined(layers, tracer) : layers}};
+      {"NVTX_INJECTION64_PATH", tracer}};
   if (const std::string cupti = own_file("lib/libsonde_cupti.so"); is_regular_file(cupti))
     variables["CUDA_INJECTION64_PATH"] = cupti;
   return variables;

@@ -8,8 +8,19 @@ namespace sonde::launch {
 
 using Environment = std::map<std::string, std::string>;
 
+// What is recorded beside the agent, each by a library of its own.
+struct Recorders {
+  bool comm = false;
+  bool launches = false;
+  bool memory = false;
+  bool trace = false;
+};
+
 // The variables to set for the job. Throws Error if the agent is not installed.
-Environment agent_environment(const std::string& folder, bool records_comm, bool profiles_memory);
+Environment agent_environment(const std::string& folder, const Recorders& recorders);
+
+// Those that have CUDA's driver dump a GPU's state into the run folder.
+Environment device_core_environment(const std::string& folder);
 
 // The variables by which runtimes load the tracing libraries.
 Environment tracer_environment();

@@ -23,7 +23,7 @@ bool is_wrapper(const ProfileFile& file, const record::ProfileNode& node) {
   if (node.module < 0 || node.module >= std::ssize(file.modules)) return false;
   const std::string& path = file.modules[node.module].binary.path;
   return path.ends_with(record::kAgentName) || path.ends_with(record::kRecorderName) ||
-         path.ends_with(record::kHeapLibraryName);
+         path.ends_with(record::kHeapLibraryName) || path.ends_with(record::kLaunchRecorderName);
 }
 
 // A worker of mp.spawn or Lightning learns only its place on its node, and that late.

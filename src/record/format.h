@@ -18,6 +18,7 @@ constexpr const char* kFolderVariable = "SONDE_DIR";
 constexpr const char* kLauncherVariable = "SONDE_PID";
 constexpr std::string_view kAgentName = "libsonde_agent.so";
 constexpr std::string_view kRecorderName = "libsonde_recorder.so";
+constexpr std::string_view kLaunchRecorderName = "libsonde_launches.so";
 
 // The recorder's thread in a PyTorch rank dumps the flight recorder when it is sent a signal that
 // nothing else uses. Its name is this and the number of dumps that it has made.

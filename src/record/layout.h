@@ -19,6 +19,7 @@ constexpr std::string_view kHeapSuffix = ".heap";      // A profile of allocatio
 constexpr std::string_view kSystemSuffix = ".system";
 constexpr std::string_view kTraceSuffix = ".trace";
 constexpr std::string_view kCommSuffix = ".comm";
+constexpr std::string_view kLaunchesSuffix = ".launches";
 constexpr std::string_view kFlightSuffix = ".flight";  // A dump of PyTorch's, taken by sonde.
 constexpr std::string_view kRasSuffix = ".ras";        // Answers of NCCL's RAS.
 constexpr std::string_view kUnfinishedSuffix = ".unfinished";
@@ -60,6 +61,7 @@ enum class Part : uint8_t {
   heap,
   trace,
   comm,
+  launches,
   flight,
   ras,
   system,
@@ -88,6 +90,7 @@ inline Part part_of(std::string_view name) {
   if (name.ends_with(kSystemSuffix)) return Part::system;
   if (name.ends_with(kTraceSuffix)) return Part::trace;
   if (name.ends_with(kCommSuffix)) return Part::comm;
+  if (name.ends_with(kLaunchesSuffix)) return Part::launches;
   if (name.ends_with(kFlightSuffix)) return Part::flight;
   if (name.ends_with(kRasSuffix)) return Part::ras;
   if (name.ends_with(kDevicesSuffix)) return Part::devices;

@@ -116,6 +116,7 @@ struct Supervision {
   std::vector<record::Idle> idle;
 };
 
+struct DeviceFault;
 struct Failure;
 struct Values;
 
@@ -147,6 +148,9 @@ struct Process {
   std::shared_ptr<const Failure> failure;          // Of that moment, or of its crash.
   std::shared_ptr<Values> values;                  // Of `threads`; null if none were recorded.
   std::shared_ptr<const Supervision> supervision;  // Set if this is `sonde run` itself.
+
+  // Set if this is a GPU's core dump. Its threads are then the device's.
+  std::shared_ptr<const DeviceFault> device_fault;
 
   std::optional<Signal> signal;
   Aftermath aftermath = Aftermath::died;

@@ -1,4 +1,5 @@
 #include "stacks/names.h"
+#include "stacks/device_fault.h"
 
 #include <elf.h>
 #include <fmt/core.h>
@@ -192,6 +193,7 @@ job::Message status_message(int wait_status) {
 }
 
 job::Message explain_signal(const Process& process, const Thread& thread) {
+  if (process.device_fault) return fault_message(*process.device_fault);
   if (!thread.signal) return {};
   const Signal& signal = *thread.signal;
   const bool was_sent = signal.code && *signal.code <= 0;

@@ -20,6 +20,7 @@
 #include "trace/read/formats.h"
 #include "verdict/content.h"
 #include "verdict/exceptions.h"
+#include "verdict/kernels.h"
 #include "verdict/memory.h"
 #include "verdict/missing.h"
 #include "verdict/outlived.h"
@@ -31,6 +32,7 @@ struct Run::Files {
   std::vector<File> dumps;
   std::vector<std::pair<File, bool>> flights;  // And whether the user named it.
   std::vector<File> records;
+  std::vector<File> launches;
   std::vector<File> own_flights;
   std::vector<File> answers;  // Of NCCL's RAS.
   std::vector<File> logs;
@@ -127,6 +129,7 @@ struct Run::Files {
 
   bool add_record(const File& file, record::Part part) {
     if (part == record::Part::comm) return take(records, file);
+    if (part == record::Part::launches) return take(launches, file);
     if (part == record::Part::names) return take(names, file);
     if (part == record::Part::variables) return take(variables, file);
     if (part == record::Part::missing) return take(missing, file);
@@ -200,8 +203,14 @@ Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warni
   add(find_missing(files.missing, stacks_));
   add_records(files, warnings);
   add_flights(files);
-  if (options.dumps_only) add_exceptions(options, warnings);
-  if (options.dumps_only) return;
+  const auto add_kernels = [&] {
+    explain_kernels(files.launches, stacks_, resolver, findings_, errors_, warnings);
+  };
+  if (options.dumps_only) {
+    add_exceptions(options, warnings);
+    add_kernels();
+    return;
+  }
   if (!options.reads_logs) files.logs = files.traces = files.foreign_traces = {};
   for (const auto* list : {&files.traces, &files.foreign_traces}) {
     for (const File& file : *list) {
@@ -212,6 +221,7 @@ Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warni
   add_exceptions(options, warnings);
   add_samples(files, warnings);
   has_outlived_stacks_ = drop_outlived_positions(*this, findings_);
+  add_kernels();
   explain_memory(*this, files.heaps, findings_, warnings);
   profiles_ = std::move(files.profiles);
   heaps_ = std::move(files.heaps);

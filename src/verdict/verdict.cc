@@ -41,7 +41,7 @@ bool is_worth_showing(const Finding& finding, const Verdict& verdict) {
     return false;
   if (is(finding, Kind::values_differ))
     return verdict.outcome != Outcome::ok || verdict.state != State::ended;
-  if (is(finding, Kind::finished)) return verdict.outcome != Outcome::ok;
+  if (is(finding, Kind::finished, Kind::kernels_pending)) return verdict.outcome != Outcome::ok;
   const bool passes_signal_on = is(finding, Kind::crashed, Kind::sigkilled) &&
                                 finding.basis == job::Basis::inferred &&
                                 finding.subject.ranks.empty();
@@ -54,7 +54,7 @@ bool is_worth_showing(const Finding& finding, const Verdict& verdict) {
 bool is_worth_showing_on_success(const Finding& finding) {
   return is_missing_part(finding.kind) || finding.kind_class() == KindClass::hardware ||
          finding.kind_class() == KindClass::printed || finding.kind_class() == KindClass::order ||
-         is_crash(finding) || is(finding, Kind::oom_kill, Kind::worker_failed, Kind::thread_failed);
+         is_crash(finding) || is(finding, Kind::oom_kill, Kind::worker_failed, Kind::thread_failed, Kind::kernel_faulted, Kind::kernel_fault_ignored);
 }
 
 // The job did not fail with what it outlived.

@@ -4,6 +4,7 @@
 
 #include <new>
 
+#include "agent/comm/mapped_file.h"
 #include "record/comm.h"
 
 namespace sonde::agent::comm {
@@ -19,11 +20,6 @@ inline uint64_t ticks() {
   return value;
 #endif
 }
-
-using Path = std::array<char, 4096>;
-
-// <run folder>/<host>-<pid>-<number><suffix>. False if there is no run folder.
-bool own_file_path(Path& path, int64_t number, std::string_view suffix);
 
 class Arena {
  public:
@@ -59,12 +55,10 @@ class Arena {
 
  private:
   [[gnu::noinline, gnu::cold]] void* take(size_t size);
-  bool extend(size_t size);
   [[gnu::noinline, gnu::cold]] void read_clocks();
 
   char* base_ = nullptr;
-  Path path_ = {};
-  size_t file_size_ = 0;
+  MappedFile file_;
   uint64_t interval_ = 0;
 };
 

@@ -13,15 +13,9 @@
 #include "agent/journal.h"
 #include "agent/sampling/call_tree.h"
 #include "agent/sampling/module_table.h"
+#include "agent/sampling/sanitized.h"
 #include "agent/wrapping.h"
 #include "record/settings.h"
-
-// Null unless the program is built with that sanitizer.
-extern "C" {
-[[gnu::weak, gnu::visibility("default")]] void __asan_init();
-[[gnu::weak, gnu::visibility("default")]] void __msan_init();
-[[gnu::weak, gnu::visibility("default")]] void __tsan_init();
-}
 
 namespace sonde::agent::heap {
 namespace {
@@ -65,11 +59,6 @@ void begin_process() {
   owner = own_pid();
   last_forced_at = 0;
   add_node(0, nullptr, record::kNoStack, record::kRoot);
-}
-
-// A sanitizer wraps memcpy and its like, and would report the reading of the program's stacks.
-bool is_sanitized() {
-  return __asan_init != nullptr || __msan_init != nullptr || __tsan_init != nullptr;
 }
 
 bool start() {

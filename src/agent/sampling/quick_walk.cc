@@ -174,7 +174,7 @@ Bytes RunningSpace::view(uint64_t address, uint64_t size) {
       (module_ != nullptr && is_within(module_->tables_start, module_->tables_end))) {
     return {reinterpret_cast<const uint8_t*>(address), size};
   }
-  return pages_.view(address, size);
+  return lasting_ != nullptr ? lasting_->view(address, size) : pages_.view(address, size);
 }
 
 const unwind::Module* RunningSpace::module_at(uint64_t address) {

@@ -13,6 +13,8 @@ struct StackRange {
   uint64_t high = 0;
 };
 
+using LastingPages = ReadablePages<2048>;
+
 class RunningSpace final : public unwind::AddressSpace {
  public:
   RunningSpace(const StackRange& stack, Urgency urgency) : stack_(stack), urgency_(urgency) {}
@@ -21,11 +23,16 @@ class RunningSpace final : public unwind::AddressSpace {
   const unwind::Module* module_at(uint64_t address) override;
   bool is_executable(uint64_t address) override { return module_at(address) != nullptr; }
 
+  // From here on, a page is probed only once for as long as `pages` lives. That is safe only for
+  // what the calling thread's own frames keep alive.
+  void trust(LastingPages* pages) { lasting_ = pages; }
+
  private:
   const StackRange& stack_;
   Urgency urgency_;
   const KnownModule* module_ = nullptr;  // The last one found.
   ReadablePages<16> pages_;
+  LastingPages* lasting_ = nullptr;
 };
 
 // Where a walk puts its frames. Each address is one past a byte of the frame's instruction.

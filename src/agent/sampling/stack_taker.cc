@@ -97,6 +97,7 @@ size_t StackTaker::weave(RunningSpace& space, const unwind::Python& python,
     python_state_ = python.thread_state(space, tid);
   }
   if (python_state_ == 0) return 0;
+  space.trust(lasting_);
   unwind::PythonWalk frames(space, python.layout(), python_state_);
   unwind::PythonFrame frame;
   const auto advance = [&] { return frames.next(frame) && python.is_code(space, frame.code); };
@@ -146,7 +147,7 @@ TreeNode* StackTaker::take(const unwind::Registers& registers, int tid, uint64_t
   const unwind::Walk walked = walk(registers);
   RunningSpace space(stack_, urgency_);
   // Another library with the same code may have taken this one's place.
-  space.module_at(addresses_[0] - 1);
+  if (lasting_ == nullptr) space.module_at(addresses_[0] - 1);
   if (!has_interpreter) look_for_interpreter(space);
   size_t count = has_interpreter ? weave(space, interpreter.python, walked, tid) : 0;
   if (count != 0 && (tag & record::kLabelled) != 0) tag |= python_tags(space, tag, futex);

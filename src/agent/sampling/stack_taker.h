@@ -17,6 +17,9 @@ class StackTaker {
 
   void set_urgency(Urgency urgency) { urgency_ = urgency; }
 
+  // For a thread that takes its own stack in a call, and so never halfway through a frame's making.
+  void take_in_calls(LastingPages& pages) { lasting_ = &pages; }
+
   // For another thread.
   void reset() {
     stack_ = {};
@@ -38,6 +41,7 @@ class StackTaker {
   TreeNode* add_step(RunningSpace& space, const Step& step, uint64_t hash, const TreeNode* parent);
 
   Urgency urgency_;
+  LastingPages* lasting_;
   StackRange stack_;
   uint64_t python_state_;
   std::array<uint64_t, kDeepest> addresses_;

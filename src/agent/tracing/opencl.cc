@@ -7,10 +7,6 @@
 #include "agent/files.h"
 #include "agent/tracing/opencl_queues.h"
 
-#pragma GCC visibility push(default)
-#include <CL/cl_layer.h>
-#pragma GCC visibility pop
-
 namespace sonde::tracing {
 namespace {
 
@@ -189,20 +185,14 @@ void install_calls() {
 }  // namespace sonde::tracing
 
 cl_int clGetLayerInfo(cl_layer_info name, size_t size, void* value, size_t* size_needed) {
-  constexpr cl_layer_api_version kVersion = CL_LAYER_API_VERSION_100;
-  if (name != CL_LAYER_API_VERSION || (value != nullptr && size < sizeof kVersion))
-    return CL_INVALID_VALUE;
-  if (value != nullptr) std::memcpy(value, &kVersion, sizeof kVersion);
-  if (size_needed != nullptr) *size_needed = sizeof kVersion;
-  return CL_SUCCESS;
+  return sonde::agent::describe_layer(name, size, value, size_needed);
 }
 
 cl_int clInitLayer(cl_uint count, const cl_icd_dispatch* target, cl_uint* own_count,
                    const cl_icd_dispatch** own) {
   using namespace sonde::tracing;
-  *own_count = std::min<size_t>(count, sizeof layer / sizeof(void*));
+  *own_count = sonde::agent::copy_dispatch(count, target, next);
   *own = &layer;
-  std::memcpy(&next, target, *own_count * sizeof(void*));
   layer = next;
   if (is_traced()) {
     install_work();

@@ -1,12 +1,7 @@
 // OpenCL's command queues, and the work that is given to them.
 #pragma once
 
-#define CL_TARGET_OPENCL_VERSION 300
-#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
-#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#include <CL/cl_icd.h>
-
+#include "agent/opencl_layer.h"
 #include "agent/tracing/ring.h"
 
 namespace sonde::tracing {

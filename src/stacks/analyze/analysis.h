@@ -31,6 +31,7 @@ struct Analysis {
   std::vector<Process> exits;
   std::vector<Process> failed_threads;
   std::vector<Process> near_limit;  // As memory ran out.
+  std::vector<Process> launches;    // Of kernels that findings name, with the host's stack.
   std::vector<Group> groups;
 
   // All empty unless some process was seen alive.

@@ -8,6 +8,7 @@
 #include "stacks/analyze/circumstances.h"
 #include "stacks/analyze/exits.h"
 #include "stacks/analyze/site.h"
+#include "stacks/device_fault.h"
 #include "stacks/names.h"
 #include "unwind/python.h"
 
@@ -23,6 +24,29 @@ bool is_communication_abort(const Process& process, const Thread& thread) {
   };
   return first_frame_of(process, thread, job::Owner::user) == thread.frames.size() &&
          abort_reason(thread) != "abort.heap" && std::ranges::any_of(thread.frames, is_theirs);
+}
+
+// The dump is of the device, and stands for the process that ran the kernel.
+Finding device_fault_finding(const Process& core, const job::Roster& roster) {
+  const DeviceFault& fault = *core.device_fault;
+  Finding finding = finding_about(core, Kind::kernel_faulted);
+  finding.subject = {.host = fault.host, .pid = fault.pid};
+  if (const job::Identity* owner = fault.pid ? roster.find(fault.host, *fault.pid) : nullptr) {
+    finding.subject.ranks = job::RankSet::of(owner->rank);
+    finding.subject.is_helper = owner->is_helper;
+    finding.when.attempt = owner->attempt;
+  }
+  finding.site = site_of(core, core.threads[0]);
+  finding.site.callee.clear();
+  const bool has_line = finding.site.line != 0;
+  if (!fault.is_precise) finding.basis = job::Basis::inferred;
+  finding.arguments = {
+      {"kernel", kernel_title(fault.kernel)},
+      {"inside", job::nested(has_line ? site_message(finding.site) : job::Message())},
+      {"error", job::nested(fault_message(fault))},
+      {"origin", job::nested({has_line && !fault.is_precise ? "origin.imprecise" : ""})},
+      {"advice", job::nested({has_line ? "kernel-advice.code" : "kernel-advice.lines"})}};
+  return finding;
 }
 
 Finding crash_finding(const Process& process) {
@@ -73,7 +97,9 @@ class EndFinder {
   void run() {
     for (const Group& group : analysis_.groups) {
       for (const size_t index : group.members) {
-        findings_.push_back(crash_finding(analysis_.processes[index]));
+        const Process& process = analysis_.processes[index];
+        findings_.push_back(process.device_fault ? device_fault_finding(process, analysis_.roster)
+                                                 : crash_finding(process));
         findings_.back().signature = std::to_string(group.members[0]);
       }
     }

@@ -56,13 +56,15 @@ std::pair<const Process*, const Thread*> stack_of(const Analysis& analysis,
   const bool is_of_exit =
       finding.kind_class() == job::KindClass::end && finding.kind > Kind::aborted_in_communication;
   const std::vector<Process>& list =
-      is_of_exit || finding.kind == Kind::worker_failed || finding.basis == job::Basis::printed
+      finding.source.file.ends_with(record::kLaunchesSuffix) ? analysis.launches
+      : is_of_exit || finding.kind == Kind::worker_failed || finding.basis == job::Basis::printed
           ? analysis.exits
       : finding.kind == Kind::thread_failed     ? analysis.failed_threads
       : finding.kind == Kind::near_memory_limit ? analysis.near_limit
                                                 : analysis.processes;
   for (const Process& process : list) {
-    if (process.source != finding.source.file || process.pid != subject.pid) continue;
+    if (process.source != finding.source.file ||
+        (process.pid != subject.pid && process.device_fault == nullptr)) continue;
     const auto thread = std::ranges::find(process.threads, subject.thread, &Thread::tid);
     if (thread == process.threads.end()) continue;
     const Thread& shown =

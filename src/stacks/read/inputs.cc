@@ -8,6 +8,7 @@
 #include "record/reader.h"
 #include "stacks/read/binary_dump.h"
 #include "stacks/read/core/core_file.h"
+#include "stacks/read/core/gpu_core.h"
 #include "stacks/read/merge.h"
 #include "stacks/read/process_file.h"
 #include "stacks/read/text_dump.h"
@@ -118,7 +119,7 @@ Inputs read_dumps(const std::vector<File>& files, Resolver& resolver, Warnings& 
                   const std::string& executable) {
   return read_all(files, warnings, [&](Input& input) {
     const elf::Image core(input.file.name(), input.file.map());
-    input.found.processes.push_back(read_core(core, {executable}, resolver, warnings).process);
+    input.found.processes.push_back(is_gpu_core(core) ? read_gpu_core(core, warnings) : read_core(core, {executable}, resolver, warnings).process);
   });
 }
 

@@ -81,14 +81,15 @@ void fill_in_unknown(Frame& frame) {
   frame.levels = std::make_shared<const Levels>(std::move(levels));
 }
 
-// The recorder's wrappers and its thread are no part of the job, unless they have crashed it.
-void hide_recorder(Process& process) {
-  const auto recorder = std::ranges::find_if(process.modules, [](const Module& module) {
-    return module.path.ends_with(record::kRecorderName);
-  });
-  if (recorder == process.modules.end()) return;
+// The recorders' wrappers and thread are no part of the job, unless they have crashed it.
+void hide_recorders(Process& process) {
+  const auto is_recorder = [](const Module& module) {
+    return module.path.ends_with(record::kRecorderName) ||
+           module.path.ends_with(record::kLaunchRecorderName);
+  };
+  if (std::ranges::none_of(process.modules, is_recorder)) return;
   const auto is_recorders = [&](const Frame& frame) {
-    return frame.module == recorder - process.modules.begin();
+    return frame.module >= 0 && is_recorder(process.modules[frame.module]);
   };
   const auto is_dumper = [](const Thread& thread) {
     return !thread.crashed && thread.name.starts_with(record::kDumperName);
@@ -229,7 +230,7 @@ void Resolver::resolve(std::span<Process* const> processes) {
   };
   std::vector<Process*> pending;
   for (Process* const& process : processes) {
-    hide_recorder(*process);
+    hide_recorders(*process);
     if (ask(*process)) {
       finish(process);
     } else {

@@ -149,7 +149,7 @@ class FailureSearch {
   Result own_failure() const {
     if (first_ == nullptr || !explains_itself(*first_)) return std::nullopt;
     const Finding* error = own_error();
-    const bool may_be_reaction = !is_fault(first_);
+    const bool may_be_reaction = !is_fault(first_) && !is(*first_, Kind::kernel_faulted);
     if (may_be_reaction && error != nullptr && is(*error, Kind::printed_device_error))
       return std::nullopt;
     if (may_be_reaction && !is(*first_, Kind::raised) &&
@@ -172,6 +172,7 @@ class FailureSearch {
       explanation.support = Explanation::leading;
     }
     if (may_be_reaction) add_last_words(explanation, *first_);
+    if (is(*first_, Kind::kernel_faulted)) add_devices_words(explanation, *first_);
     if (!is_of_rank(*first_)) weigh_later_exit(explanation);
     return explanation;
   }
@@ -234,6 +235,17 @@ class FailureSearch {
         return;
       }
     }
+  }
+
+  // An assertion on the device prints its condition and its line.
+  void add_devices_words(Explanation& explanation, const Finding& fault) const {
+    const Findings own = select(relevant_, [&](const Finding& f) {
+      return is(f, Kind::printed_device_error) &&
+             (f.subject.ranks.empty() || f.subject.ranks.intersects(fault.subject.ranks));
+    });
+    if (own.empty()) return;
+    explanation.add(*own[0]);
+    explanation.causes.back().finding.subject = fault.subject;
   }
 
   // While every rank is alive, stacks tell more than a line that may have been handled.

@@ -131,6 +131,7 @@ inline bool has_own_words(const Finding& end) {
 inline bool explains_itself(const Finding& end) {
   return (is(end, Kind::crashed, Kind::aborted) && end.basis == job::Basis::recorded) ||
          is(end, Kind::called_abort, Kind::sanitizer_error) ||
+         (is(end, Kind::kernel_faulted) && end.argument<int64_t>("may_be_reaction") == nullptr) ||
          (is(end, Kind::exited, Kind::sigkilled) && end.site.is_known()) ||
          (is(end, Kind::raised) && !is_relaying(end)) || end.has_message("mistake");
 }

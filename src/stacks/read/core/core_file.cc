@@ -82,6 +82,7 @@ Core read_core(const elf::Image& image, const CoreOptions& options, Resolver& re
   const std::string& path = image.path();
   const unwind::Machine* machine = unwind::find_machine(image.machine());
   if (image.type() != ET_CORE) fail("{}: not a core dump", path);
+  if (image.machine() == EM_CUDA) fail("{}: a core dump of a GPU; sonde analyze reads it", path);
   if (machine == nullptr || !image.is_64_bit()) {
     fail("{}: a core dump of {}; sonde unwinds x86-64 and AArch64", path,
          elf::machine_name(image.machine()));

@@ -1,0 +1,102 @@
+// Wraps a runtime's functions without its headers. All of them take only integers and pointers, so
+// a wrapper passes on more words than any has, whatever the version.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "agent/comm/next_call.h"
+#include "agent/launches/recorder.h"
+#include "agent/wrapping.h"
+
+namespace sonde::agent::launches {
+
+using comm::Word;
+using Words = std::array<Word, 14>;
+
+// The definition that a call would have reached without sonde. A process may have several versions
+// of a runtime, so it depends on the caller.
+class Forward {
+ public:
+  struct Target {
+    void* function = nullptr;
+    void* library = nullptr;  // For dlsym.
+    Word first = 0;           // Of the callers that get it.
+    Word last = 0;
+    const Target* next = nullptr;
+  };
+
+  Target for_caller(const char* name, Word caller) {
+    for (const Target* known = targets_; known != nullptr; known = known->next) {
+      if (caller >= known->first && caller <= known->last) return *known;
+    }
+    return resolve(name, caller);
+  }
+
+ private:
+  Target resolve(const char* name, Word caller);
+
+  std::atomic<const Target*> targets_ = nullptr;
+};
+
+struct Call {
+  const char* name;
+  Runtime runtime;
+  Forward::Target target;
+  Words words;
+
+  int pass_on() const;
+
+  // Also notes a fault that it returns.
+  int pass_on_and_check() const;
+
+  // Another function of the same library; null if that has none.
+  template <typename Function>
+  Function* sibling(const char* other) const {
+    return reinterpret_cast<Function*>(comm::find_symbol(target.library, other));
+  }
+
+  template <typename T>
+  T read(size_t word, size_t offset = 0) const {
+    return words[word] != 0 ? *reinterpret_cast<const T*>(words[word] + offset) : T();
+  }
+
+  const char* text(size_t word) const { return reinterpret_cast<const char*>(words[word]); }
+};
+
+struct ThreadState {
+  bool is_in_call;  // A runtime calls its own functions too.
+  int16_t device;
+};
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState own_thread = {};
+
+// The stream of a handle, on this thread's device.
+Stream stream_of(const Call& call, Word handle);
+inline Stream whole_device(Runtime runtime) { return {runtime, Stream::kAll, own_thread.device}; }
+
+// A launch whose kernel has no known name goes by its call's.
+inline Label label_of(const char* kernel, const char* call) {
+  return kernel != nullptr && *kernel != '\0' ? Label{kernel} : Label{call, format::kCall};
+}
+
+// What all runtimes have.
+int set_device(const Call& call);
+int await_device(const Call& call);
+int await_stream(const Call& call);
+int check(const Call& call);
+
+int handle(const Call& call, int (*handler)(const Call&));
+
+#define WRAP_RUNTIME(runtime, name, ...)                                                        \
+  SONDE_EXPORT int name(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, \
+                        Word j, Word k, Word l, Word m, Word n) {                               \
+    static constinit Forward forward;                                                           \
+    const auto caller = reinterpret_cast<Word>(__builtin_return_address(0));                    \
+    return handle({#name,                                                                       \
+                   Runtime::runtime,                                                            \
+                   forward.for_caller(#name, caller),                                           \
+                   {a, b, c, d, e, f, g, h, i, j, k, l, m, n}},                                 \
+                  __VA_ARGS__);                                                                 \
+  }
+
+}  // namespace sonde::agent::launches
