@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 set(built ${PROJECT_BINARY_DIR})
 
-foreach(name agent heap launches recorder nccl tracer qemu rocprofiler cupti)
+foreach(name agent heap launches recorder nccl tracer runtimes qemu rocprofiler cupti)
   if(TARGET sonde_${name})
     install(TARGETS sonde_${name} DESTINATION lib)
   endif()

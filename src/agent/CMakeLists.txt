@@ -66,6 +66,10 @@ sonde_tracing_library(sonde_rocprofiler rocprofiler.cc)
 target_link_libraries(sonde_rocprofiler PRIVATE sonde_tracer)
 set_target_properties(sonde_rocprofiler PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 
+sonde_tracing_library(sonde_runtimes runtimes.cc mspti.cc ../comm/modules.cc ../comm/next_call.cc)
+target_link_libraries(sonde_runtimes PRIVATE sonde_tracer)
+set_target_properties(sonde_runtimes PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+
 find_path(CUPTI_INCLUDE cupti.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda
           PATH_SUFFIXES include extras/CUPTI/include)
 find_path(CUDA_INCLUDE cuda.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)

@@ -51,6 +51,7 @@ class Run : public Command {
         {"--counters", &job_.has_counters, "",
          "With --trace: replay CUDA kernels to read their counters"},
         {"--hip", &job_.traces_hip, "", "With --trace: record HIP too, through rocprofiler-sdk"},
+        {"--ascend", &job_.traces_ascend, "", "With --trace: record Ascend too, through MSPTI"},
         {"--no-cpu-time", &no_cpu_time_, "", "With --trace: do not read the thread's CPU clock"},
         {"--max-size", &megabytes_, "MB",
          "With --trace: each process keeps its newest events within this (default: 256)"},
@@ -104,8 +105,9 @@ class Run : public Command {
   void choose_recording() {
     if (!profile_ && (rate_ || wall_ || !clock_.empty()))
       throw UsageError("--rate, --wall and --clock need --profile");
-    if (!trace && (no_cpu_time_ || megabytes_ || job_.has_counters || job_.traces_hip))
-      throw UsageError("--counters, --hip, --no-cpu-time and --max-size need --trace");
+    if (!trace &&
+        (no_cpu_time_ || megabytes_ || job_.has_counters || job_.traces_hip || job_.traces_ascend))
+      throw UsageError("--counters, --hip, --ascend, --no-cpu-time and --max-size need --trace");
     if (!profile_ && !trace && (delay_ || duration_))
       throw UsageError("--delay and --duration need --profile or --trace");
     if (!profile_ && !trace && !job_.profiles_memory && !ranks_.empty())

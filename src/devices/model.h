@@ -88,8 +88,9 @@ struct Device {
   Reading memory_total;
   Reading ecc_corrected;
   Reading ecc_uncorrected;
-  Reading link_errors;  // Transfers that had to be repeated, on PCIe and on direct links.
-  Reading xid;          // The gravest since it was first read.
+  Reading link_errors;       // Transfers that had to be repeated, on PCIe and on direct links.
+  Reading xid;               // The gravest since it was first read.
+  std::string logged_event;  // The same, of a driver that has no Xids.
   std::string slowed_by;
   std::string mig;
 

@@ -41,7 +41,8 @@ std::string sample_rows(const Devices& devices) {
           scaled(device.memory_total, 1 / kMiB), device.temperature, device.alert_temperature,
           device.power, device.frequency, device.ecc_uncorrected, device.link_errors, device.xid})
       rows += value ? fmt::format(",{:.10g}", *value) : ",";
-    rows += fmt::format(",{},{}\n", device.slowed_by, csv_field(printable(device.problem)));
+    rows += fmt::format(",{},{},{}\n", device.slowed_by, csv_field(printable(device.problem)),
+                        device.logged_event);
   }
   return rows;
 }

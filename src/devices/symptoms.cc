@@ -7,7 +7,7 @@
 
 #include "base/csv.h"
 #include "base/text.h"
-#include "devices/model.h"
+#include "devices/kernel_log.h"
 #include "devices/xid.h"
 
 namespace sonde::devices {
@@ -31,6 +31,7 @@ struct DeviceLog {
   std::string host;
   std::string health;
   std::string problem;
+  std::string logged_event;
   bool was_well = false;
   Reading first_ecc, last_ecc;
   Reading first_link_errors, last_link_errors;
@@ -100,7 +101,7 @@ std::map<int64_t, DeviceLog> read_logs(Input& input) {
   CsvReader table(input, {"time_ns"});
   const auto host = table.column({"host"}), device = table.column({"device"}),
              name = table.column({"name"}), health = table.column({"health"}),
-             problem = table.column({"problem"});
+             problem = table.column({"problem"}), event = table.column({"logged event"});
   std::vector<std::optional<size_t>> columns;
   for (const char* column : {"utilization", "memory used MiB", "memory total MiB", "temperature C",
                              "alert temperature C", "uncorrected ECC errors", "frequency MHz",
@@ -113,6 +114,7 @@ std::map<int64_t, DeviceLog> read_logs(Input& input) {
     log.host = table.cell(host);
     log.health = table.cell(health);
     log.problem = table.cell(problem);
+    if (!table.cell(event).empty()) log.logged_event = table.cell(event);
     log.was_well |= log.health == "ok";
     if (!table.cell(name).empty()) log.name = table.cell(name);
     log.add(table, columns);
@@ -133,6 +135,15 @@ job::Finding xid_finding(const DeviceLog& log, int64_t index) {
       {number});
 }
 
+job::Finding logged_finding(const DeviceLog& log, int64_t index) {
+  if (log.logged_event == kUncorrectable)
+    return log.finding(index, job::Kind::device_broke, {{"part", job::nested({"xid.hardware"})}});
+  return log.logged_event == kPageFault
+             ? log.finding(index, job::Kind::device_kernel_fault,
+                           {{"event", job::nested({"xid.page-fault"})}})
+             : log.finding(index, job::Kind::device_event, {{"event", job::nested({"xid.reset"})}});
+}
+
 void add_findings(const DeviceLog& log, int64_t index, int64_t busy_devices,
                   std::vector<job::Finding>& findings) {
   using job::Kind;
@@ -142,6 +153,7 @@ void add_findings(const DeviceLog& log, int64_t index, int64_t busy_devices,
   // Every link repeats a transfer now and then.
   constexpr double kManyLinkErrors = 100;
   if (log.xid) findings.push_back(xid_finding(log, index));
+  if (!log.logged_event.empty()) findings.push_back(logged_finding(log, index));
   if (log.health == "lost") add(log.was_well ? Kind::device_lost : Kind::device_gone_before);
   if (log.health == "silent") add(log.was_well ? Kind::device_silent : Kind::device_gone_before);
   if (log.health == "faulty") add(Kind::device_faulty, {{"problem", log.problem}});

@@ -22,7 +22,7 @@ struct Section {
   uint32_t link = 0;
   uint32_t info = 0;
   uint64_t alignment = 0;
-  uint64_t entry_size = 0; ///< Of a table's rows.
+  uint64_t entry_size = 0;  ///< Of a table's rows.
 
   bool is_code() const { return (flags & SHF_EXECINSTR) != 0 && size > 0; }
 };

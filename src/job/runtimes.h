@@ -299,9 +299,10 @@ constexpr Owner owner_of_source(std::string_view path) {
   const auto has = [&](const Words& parts) { return parts.occur_in(path); };
   if (has("/torch/ /torch_npu/ /mpi4py/") && path.ends_with(".py")) return Owner::runtime;
   if (has("/site-packages/ /dist-packages/ /.cargo/registry/")) return Owner::package;
-  const bool is_system = has("/usr/include/ /include/c++/ /lib/python3 /lib64/python3 /lib/gcc/ "
-                             "/lib/clang/") ||
-                         !Words("/usr/lib/ /rustc/ <").prefix_of(path).empty();
+  const bool is_system =
+      has("/usr/include/ /include/c++/ /lib/python3 /lib64/python3 /lib/gcc/ "
+          "/lib/clang/ /include/crt/ -linux/include/ /cuda/include/ /include/hip/") ||
+      !Words("/usr/lib/ /rustc/ <").prefix_of(path).empty();
   return is_system ? Owner::runtime : Owner::user;
 }
 

@@ -11,6 +11,7 @@
 #include "base/program.h"
 #include "base/system.h"
 #include "base/terminal.h"
+#include "devices/kernel_log.h"
 #include "devices/samples.h"
 #include "devices/survey.h"
 #include "record/devices.h"
@@ -66,6 +67,7 @@ void DeviceSampler::sample_now() const {
 void sample_devices(const std::string& path, std::chrono::duration<double> interval) {
   // The terminal's and the launcher's signals are for the job.
   setsid();
+  devices::KernelLog kernel_log;
   devices::Survey survey(kPatience);
   std::string rows;
   std::string healths;
@@ -78,11 +80,12 @@ void sample_devices(const std::string& path, std::chrono::duration<double> inter
       return one.health == devices::Health::unmanaged || one.health == devices::Health::denied;
     });
     if (seen.empty()) break;
+    kernel_log.add_to(seen);
     rows += devices::sample_rows(seen);
     std::string now;
     for (const auto& one : seen)
-      now += fmt::format("{} {} {} ", one.health_name(), one.ecc_uncorrected.value_or(0),
-                         one.xid.value_or(0));
+      now += fmt::format("{} {} {} {} ", one.health_name(), one.ecc_uncorrected.value_or(0),
+                         one.xid.value_or(0), one.logged_event);
     if (std::exchange(healths, now) != now || is_asked || count % batch == 0)
       devices::append_samples(path, std::exchange(rows, {}));
     if (is_asked) write_all(STDOUT_FILENO, "\n");

@@ -14,7 +14,10 @@ namespace sonde::launch {
 namespace {
 
 Environment recording_environment(const JobOptions& options, const std::string& folder) {
-  Environment variables = agent_environment(folder, {.comm = options.records_comm, .launches = options.records_launches, .memory = options.profiles_memory, .trace = options.trace.has_value()});
+  Environment variables = agent_environment(folder, {.comm = options.records_comm,
+                                                     .launches = options.records_launches,
+                                                     .memory = options.profiles_memory,
+                                                     .trace = options.trace.has_value()});
   if (options.dumps_device_core) variables.merge(device_core_environment(folder));
   std::string ranks;
   for (const auto& [first, last] : options.ranks) ranks += fmt::format(" {} {}", first, last);
@@ -30,6 +33,7 @@ Environment recording_environment(const JobOptions& options, const std::string& 
   if (const auto& trace = options.trace) {
     variables.merge(tracer_environment());
     if (options.traces_hip) variables.merge(hip_tracer_environment());
+    if (options.traces_ascend) variables.merge(ascend_tracer_environment());
     if (options.has_counters) variables[record::kCountersVariable] = "1";
     variables[record::kTraceVariable] = fmt::format(
         "{} {:d} {} {}{}", trace->limit, trace->cpu_time, trace->start_ns, trace->end_ns, ranks);

@@ -38,6 +38,7 @@ struct JobOptions {
   std::optional<record::TraceSettings> trace;
   bool has_counters = false;
   bool traces_hip = false;
+  bool traces_ascend = false;
   std::vector<std::pair<int64_t, int64_t>> ranks;  // Those to record; empty for all.
 };
 

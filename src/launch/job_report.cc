@@ -14,6 +14,7 @@
 #include "profile/load.h"
 #include "profile/memory.h"
 #include "profile/text_report.h"
+#include "record/launches.h"
 #include "record/writer.h"
 #include "stacks/analyze/exits.h"
 #include "stacks/read/inputs.h"
@@ -35,7 +36,8 @@ bool is_worth_printing(const verdict::Run& run, const verdict::Verdict& verdict,
                        bool only_if_slow) {
   const auto is_crash = [](const job::Finding& f) {
     return f.kind == job::Kind::crashed || f.kind == job::Kind::aborted ||
-           f.kind == job::Kind::worker_failed;
+           f.kind == job::Kind::worker_failed || f.kind == job::Kind::kernel_faulted ||
+           f.kind == job::Kind::kernel_fault_ignored;
   };
   if (verdict.outcome == verdict::Outcome::ok)
     return verdict.slow || (!only_if_slow && (verdict.attempts > 1 ||
@@ -59,9 +61,22 @@ void name_heap_profiles(const std::string& folder, bool of_all, const symbols::S
   profile::look_up_names(files, paths);
 }
 
+// Of this host, or dumped by a GPU of any.
+bool has_device_fault(const std::string& folder) {
+  using record::launches::Header;
+  return std::ranges::any_of(names_in(folder, "", ""), [&](const std::string& name) {
+    if (!name.starts_with(record::host_prefix(host_name())) ||
+        !name.ends_with(record::kLaunchesSuffix))
+      return name.ends_with(".nvcudmp");
+    const std::string head = read_head(join_path(folder, name), sizeof(Header));
+    return Cursor(as_bytes(head)).read<Header>().notice.time_ns != 0;
+  });
+}
+
 }  // namespace
 
 bool has_hidden_failure(const std::string& folder) {
+  if (has_device_fault(folder)) return true;
   Warnings ignored;
   const stacks::Inputs inputs =
       stacks::read_run_folder(folder, ignored, record::host_prefix(host_name()));
@@ -200,12 +215,11 @@ void report_on_trace(const std::string& folder) {
         return path.ends_with(record::kTraceSuffix);
       }))
     return print_note("for the trace: sonde trace summary " + folder);
-  print_warning(
-      is_regular_file(own_file("lib/libsonde_cupti.so"))
-          ? "nothing was traced: the job made no call to OpenCL, CUDA, NVTX or sonde/trace.h; HIP "
-            "needs --hip"
-          : "nothing was traced: the job made no call to OpenCL, NVTX or sonde/trace.h, and this "
-            "build has no CUDA; HIP needs --hip");
+  const bool has_cuda = is_regular_file(own_file("lib/libsonde_cupti.so"));
+  print_warning(fmt::format(
+      "nothing was traced: the job made no call to OpenCL, {}NVTX, Stream Computing's runtime or "
+      "sonde/trace.h{}; HIP needs --hip, and Ascend --ascend",
+      has_cuda ? "CUDA, " : "", has_cuda ? "" : ", and this build has no CUDA"));
 }
 
 void Reporter::report_on_job(When when) {

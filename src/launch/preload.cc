@@ -12,6 +12,7 @@
 #include "elf/image.h"
 #include "job/runtimes.h"
 #include "record/profile.h"
+#include "record/trace.h"
 
 namespace sonde::launch {
 namespace {
@@ -35,18 +36,27 @@ bool gains_privileges(const std::string& path) {
          (getuid() != 0 && getxattr(path.c_str(), "security.capability", nullptr, 0) > 0);
 }
 
-std::string find_rocprofiler() {
-  const std::string rocm =
-      environment("ROCM_PATH").empty() ? "/opt/rocm" : environment("ROCM_PATH");
-  const std::string folders = joined(environment("LD_LIBRARY_PATH"), rocm + "/lib");
-  for (const std::string_view folder : split(folders, ':')) {
+// On LD_LIBRARY_PATH, or else in one of `folders`; empty if it is nowhere.
+std::string find_library(const std::string& folders, std::string_view name) {
+  const std::string all = joined(environment("LD_LIBRARY_PATH"), folders);
+  for (const std::string_view folder : split(all, ':')) {
     for (const char* version : {"", ".1", ".0"}) {
-      const std::string path = fmt::format("{}/librocprofiler-sdk.so{}", folder, version);
+      const std::string path = fmt::format("{}/{}{}", folder, name, version);
       if (is_regular_file(path)) return real_path(path);
     }
   }
-  fail("--hip needs librocprofiler-sdk.so, which is neither in {}/lib nor on LD_LIBRARY_PATH",
-       rocm);
+  return {};
+}
+
+std::string find_rocprofiler() {
+  const std::string rocm =
+      environment("ROCM_PATH").empty() ? "/opt/rocm" : environment("ROCM_PATH");
+  std::string path = find_library(rocm + "/lib", "librocprofiler-sdk.so");
+  if (path.empty()) {
+    fail("--hip needs librocprofiler-sdk.so, which is neither in {}/lib nor on LD_LIBRARY_PATH",
+         rocm);
+  }
+  return path;
 }
 
 // The variable overrules NCCL's files of settings.
@@ -141,10 +151,9 @@ Environment device_core_environment(const std::string& folder) {
 Environment tracer_environment() {
   const std::string tracer = own_file("lib/libsonde_tracer.so");
   if (!is_regular_file(tracer)) fail("{}: the tracing library is missing", tracer);
-  Environment variables = {
-      {"SONDE_TRACE_LIBRARY", tracer},
-      {"SONDE_QEMU_PLUGIN", own_file("lib/libsonde_qemu.so")},
-      {"NVTX_INJECTION64_PATH", tracer}};
+  Environment variables = {{"SONDE_TRACE_LIBRARY", tracer},
+                           {"SONDE_QEMU_PLUGIN", own_file("lib/libsonde_qemu.so")},
+                           {"NVTX_INJECTION64_PATH", tracer}};
   if (const std::string cupti = own_file("lib/libsonde_cupti.so"); is_regular_file(cupti))
     variables["CUDA_INJECTION64_PATH"] = cupti;
   return variables;
@@ -161,6 +170,17 @@ Environment hip_tracer_environment() {
   // The SDK drops what follows a list's last colon.
   return {{kSdkVariable, sdk},
           {"ROCP_TOOL_LIBRARIES", others.empty() ? tool : joined(others, tool) + ':'}};
+}
+
+Environment ascend_tracer_environment() {
+  const std::string cann = environment("ASCEND_HOME_PATH").empty()
+                               ? "/usr/local/Ascend/ascend-toolkit/latest"
+                               : environment("ASCEND_HOME_PATH");
+  const std::string path =
+      find_library(joined(cann + "/lib64", cann + "/tools/mspti/lib64"), "libmspti.so");
+  if (path.empty())
+    fail("--ascend needs libmspti.so, which is neither under {} nor on LD_LIBRARY_PATH", cann);
+  return {{record::kMsptiVariable, path}};
 }
 
 bool is_shell_script(const std::string& command) {

@@ -29,6 +29,9 @@ Environment tracer_environment();
 // then abort the job.
 Environment hip_tracer_environment();
 
+// Those that have MSPTI loaded. Throws Error where it is not found.
+Environment ascend_tracer_environment();
+
 // Whether `command` is a shell or a shell script.
 bool is_shell_script(const std::string& command);
 

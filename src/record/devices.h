@@ -11,6 +11,6 @@ namespace sonde::record {
 constexpr std::string_view kDevicesHeader =
     "time_ns,host,device,name,health,utilization [%],memory used [MiB],memory total [MiB],"
     "temperature [C],alert temperature [C],power [W],frequency [MHz],uncorrected ECC errors,"
-    "link errors,Xid,slowed by,problem\n";
+    "link errors,Xid,slowed by,problem,logged event\n";
 
 }  // namespace sonde::record

@@ -13,6 +13,7 @@ namespace sonde::record {
 
 constexpr const char* kTraceVariable = "SONDE_TRACE";
 constexpr const char* kCountersVariable = "SONDE_COUNTERS";
+constexpr const char* kMsptiVariable = "SONDE_MSPTI";  // The library's path.
 
 // In kTraceVariable: these numbers, and then the ranks as for a profile.
 struct TraceSettings {

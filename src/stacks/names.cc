@@ -1,5 +1,4 @@
 #include "stacks/names.h"
-#include "stacks/device_fault.h"
 
 #include <elf.h>
 #include <fmt/core.h>
@@ -12,6 +11,7 @@
 #include "job/catalogue.h"
 #include "stacks/analyze/circumstances.h"
 #include "stacks/analyze/exceptions.h"
+#include "stacks/device_fault.h"
 #include "unwind/machine.h"
 
 namespace sonde::stacks {

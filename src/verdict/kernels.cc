@@ -63,7 +63,7 @@ class KernelCase {
       add_fault();
     } else if (crash != nullptr && process_ != nullptr && process_->crashed_thread() != nullptr) {
       add_crash(*process_->crashed_thread());
-    } else if (own(Kind::waits_for_device) != nullptr) {
+    } else if (own(Kind::waits_for_device) != nullptr || own(Kind::kernel_unfinished) != nullptr) {
       add_wait();
     } else if (const std::string text = printed_text(); !text.empty()) {
       add_printed(text);
@@ -110,6 +110,12 @@ class KernelCase {
     return text;
   }
 
+  bool has_stubs() const {
+    return std::ranges::any_of(record_.launches(), [](const Launch& launch) {
+      return launch.runtime == Runtime::cuda || launch.runtime == Runtime::hip;
+    });
+  }
+
   stacks::Process resolved_stack(uint32_t site) const {
     stacks::Process stack = record_.stack_of(site);
     if (process_ != nullptr) {
@@ -118,6 +124,8 @@ class KernelCase {
     }
     stacks::Process* const list = &stack;
     scene_.resolver.resolve({&list, 1});
+    // A kernel of OpenCL or of Ascend has no stub, and its caller may well have its name.
+    if (has_stubs()) drop_launch_stubs(stack.threads[0], record_.kernel_of(site));
     return stack;
   }
 
@@ -216,12 +224,14 @@ class KernelCase {
     if (suspects.proof != LaunchSuspects::numbered) finding.basis = job::Basis::inferred;
     finding.arguments = {
         {"kernel", kernel_title(kernel)},
-        {"error", nested({"kernel-error", {{"name", std::string(code->name)}, {"code", int64_t{code->code}}}})},
+        {"error", nested({"kernel-error",
+                          {{"name", std::string(code->name)}, {"code", int64_t{code->code}}}})},
         {"origin", nested(origin_message(suspects, finding.site))},
         {"noticed", nested(noticed_message())},
         {"advice", nested({advice_key(code->blame, notice.runtime, suspects.sites.size() == 1)})}};
     if (code->blame == Blame::either) finding.arguments.push_back({"may_be_reaction", int64_t{1}});
-    finding.signature = fmt::format("{} {} {}:{}", code->name, kernel, finding.site.file, finding.site.line);
+    finding.signature =
+        fmt::format("{} {} {}:{}", code->name, kernel, finding.site.file, finding.site.line);
     scene_.findings.push_back(std::move(finding));
   }
 
@@ -276,7 +286,8 @@ class KernelCase {
     if (suspects.launches.empty() ||
         (process_ != nullptr && suspects.launches[0].time_ns > process_->time_ns))
       return;
-    const bool is_known = suspects.sites.size() == 1 && suspects.proof != LaunchSuspects::unfinished;
+    const bool is_known =
+        suspects.sites.size() == 1 && suspects.proof != LaunchSuspects::unfinished;
     if (traced != nullptr) {
       if (is_known) place(*traced, suspects.sites[0]);
     } else if (is_known) {

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "stacks/device_fault.h"
+#include "symbols/demangle.h"
 
 namespace sonde::verdict {
 namespace {
@@ -36,14 +37,25 @@ std::vector<Launch> named_among(const std::vector<Launch>& launches,
   return named;
 }
 
+bool is_stub(std::string_view function) {
+  constexpr job::Words kParts = "__device_stub_ cudaLaunchKernel cudaLaunchCooperativeKernel";
+  return kParts.occur_in(function);
+}
+
+// A function of the host may overload the kernel's name. An inlined stub has no scope in its name.
+bool is_kernel(const std::string& function, std::string_view kernel) {
+  if (function.find('(') != std::string::npos) return function == symbols::demangle(kernel);
+  return ("::" + stacks::kernel_title(kernel)).ends_with("::" + function);
+}
+
 }  // namespace
 
 LaunchSuspects find_suspects(const stacks::LaunchRecord& record, const KernelTest& is_named) {
   if (const std::optional<Launch> launch = numbered_launch(record))
     return {LaunchSuspects::numbered, {*launch}, {launch->site}};
   LaunchSuspects suspects{.launches = record.unfinished()};
-  if (std::vector<Launch> named = is_named ? named_among(suspects.launches, record, is_named)
-                                           : std::vector<Launch>();
+  if (std::vector<Launch> named =
+          is_named ? named_among(suspects.launches, record, is_named) : std::vector<Launch>();
       !named.empty())
     suspects = {LaunchSuspects::named, std::move(named)};
   const auto is_watched_in_line = [&](const Launch& launch) {
@@ -64,11 +76,14 @@ bool names_kernel(std::string_view text, std::string_view kernel) {
   const std::string title = stacks::kernel_title(kernel);
   std::string_view name = std::string_view(title).substr(0, title.find('<'));
   name.remove_prefix(name.rfind(':') + 1);
-  const auto is_letter = [](char c) { return std::isalnum(static_cast<uint8_t>(c)) != 0 || c == '_'; };
+  const auto is_letter = [](char c) {
+    return std::isalnum(static_cast<uint8_t>(c)) != 0 || c == '_';
+  };
   for (size_t at = 0; !name.empty() && (at = text.find(name, at)) != text.npos; ++at) {
     const char before = at > 0 ? text[at - 1] : ' ';
     const char after = at + name.size() < text.size() ? text[at + name.size()] : ' ';
-    if (!is_letter(before) && (after == '(' || after == '<' || (before == '=' && !is_letter(after))))
+    if (!is_letter(before) &&
+        (after == '(' || after == '<' || (before == '=' && !is_letter(after))))
       return true;
   }
   return false;
@@ -83,6 +98,23 @@ bool runs_kernel(const stacks::Process& process, const stacks::Thread& thread,
     return frame.levels->back().function == entry ||
            (frame.module >= 0 && base_name(process.modules[frame.module].path) == library);
   });
+}
+
+void drop_launch_stubs(stacks::Thread& thread, std::string_view kernel) {
+  bool has_seen_kernel = kernel.empty();
+  const auto is_callers = [&](const stacks::Level& level) {
+    if (level.language == "python") return true;
+    if (is_stub(level.function)) return false;
+    return std::exchange(has_seen_kernel, true) || !is_kernel(level.function, kernel);
+  };
+  auto frame = thread.frames.begin();
+  for (; frame != thread.frames.end(); ++frame) {
+    const auto first = std::ranges::find_if(*frame->levels, is_callers);
+    if (first == frame->levels->end()) continue;
+    frame->levels = std::make_shared<const stacks::Levels>(first, frame->levels->end());
+    break;
+  }
+  thread.frames.erase(thread.frames.begin(), frame);
 }
 
 }  // namespace sonde::verdict

@@ -33,4 +33,8 @@ bool names_kernel(std::string_view text, std::string_view kernel);
 bool runs_kernel(const stacks::Process& process, const stacks::Thread& thread,
                  std::string_view kernel);
 
+// Drops the frames that a compiler has put between a <<<launch>>> and the runtime. The outermost of
+// them has the kernel's own name and line.
+void drop_launch_stubs(stacks::Thread& thread, std::string_view kernel);
+
 }  // namespace sonde::verdict

@@ -54,7 +54,9 @@ bool is_worth_showing(const Finding& finding, const Verdict& verdict) {
 bool is_worth_showing_on_success(const Finding& finding) {
   return is_missing_part(finding.kind) || finding.kind_class() == KindClass::hardware ||
          finding.kind_class() == KindClass::printed || finding.kind_class() == KindClass::order ||
-         is_crash(finding) || is(finding, Kind::oom_kill, Kind::worker_failed, Kind::thread_failed, Kind::kernel_faulted, Kind::kernel_fault_ignored);
+         is_crash(finding) ||
+         is(finding, Kind::oom_kill, Kind::worker_failed, Kind::thread_failed, Kind::kernel_faulted,
+            Kind::kernel_fault_ignored);
 }
 
 // The job did not fail with what it outlived.

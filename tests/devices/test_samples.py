@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from devices.machines import Machine, trouble
+from devices.machines import KERNEL_LOG, Machine, trouble, write
 from support import sonde
 
 # It waits for sampling to be under way, and then does as it is told.
@@ -50,6 +50,39 @@ def test_a_kernels_fault_is_the_codes_and_a_kill_is_nobodys():
     assert "Device" not in report["summary"] and "Xid 31: a kernel on it faulted" in text
     assert [words[:15] for _, words in symptoms(report)] == ["reported Xid 31", "reported Xid 63"]
     assert "out of service" not in " ".join(report["next_steps"])
+
+
+def run_with_log(machine, *lines, before=""):
+    write(machine.sys.parent / "dev", kmsg=before)
+    Path("lines").write_text("".join(lines))
+    script = JOB + "cat lines >> root/dev/kmsg; exit 1"
+    machine.sonde("run", "--device-interval=0.02", "sh", "-c", script, status=1)
+    return json.loads(sonde("report", "--json").stdout)
+
+
+def test_an_xid_in_the_kernels_log_counts_if_it_is_new_and_the_kernels_own():
+    machine = Machine("nvidia")
+    buses = [
+        one["bus_id"][5:7] for one in json.loads(machine.sonde("smi", "--json").stdout)["devices"]
+    ]
+    lines = (
+        KERNEL_LOG["forged"].replace("BUS", buses[1]),
+        KERNEL_LOG["xid"].replace("BUS", buses[2]),
+    )
+    report = run_with_log(machine, *lines, before=KERNEL_LOG["xid"].replace("BUS", buses[0]))
+    assert report["summary"].startswith("Device 2 ") and "Xid 79" in report["summary"]
+    assert symptoms(report) == []
+
+
+def test_amds_errors_come_from_the_kernels_log():
+    machine = Machine()
+    for number in 0, 1:
+        machine.amd(number)
+    report = run_with_log(
+        machine, *(KERNEL_LOG[key] for key in ("fault", "none", "broke", "reset"))
+    )
+    assert report["summary"].startswith("Device 1 ") and "cannot be corrected" in report["summary"]
+    assert "reported a page fault: a kernel on it faulted" in " ".join(report["evidence"])
 
 
 def test_advice_is_given_once():

@@ -39,7 +39,8 @@ int rtsLaunchKernelWithConfig(const char* function, uint32_t blocks, const uint3
 
 int rtKernelLaunchWithHandleV2(const char* binary, uint64_t key, uint32_t blocks, void* arguments,
                                void* shared, const uint32_t* stream) {
-  return key == 0 || arguments != shared ? 107000 : rtsLaunchKernelWithConfig(binary, blocks, stream);
+  return key == 0 || arguments != shared ? 107000
+                                         : rtsLaunchKernelWithConfig(binary, blocks, stream);
 }
 
 int rtGetTaskIdAndStreamID(uint32_t* task, uint32_t* stream) {

@@ -75,6 +75,20 @@ void copy_to_host(uint64_t bytes) {
 extern "C" void play(const char* text) {
   const std::string_view way = text;
   if (way == "displaced") return call("cudaLaunchKernel", "another's");
+  if (way == "profiled") {
+    launch("_Z5scalePf", 5000);
+    CUpti_SubscriberHandle own = nullptr;
+    if (cuptiSubscribe(&own, nullptr, nullptr) != CUPTI_SUCCESS || now() < uint64_t{1} << 60)
+      _exit(3);
+    return;
+  }
+  if (way == "fault") {
+    launch("_Z4fillPf", 5000);
+    call("cudaDeviceSynchronize");
+    launch("_Z5scalePf", 5000);
+    call("cudaDeviceSynchronize", nullptr, 700);
+    _exit(1);
+  }
   if (way == "collective") {
     launch("_Z40ncclDevKernel_AllReduce_Sum_bf16_RING_LL", 5000);
     return launch("_Z5scalePf", 5000);
@@ -99,7 +113,13 @@ extern "C" void play(const char* text) {
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*subscriber*/, CUpti_CallbackFunc callback,
                            void* /*userdata*/) {
+  if (on_call != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   on_call = callback;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*subscriber*/) {
+  on_call = nullptr;
   return CUPTI_SUCCESS;
 }
 

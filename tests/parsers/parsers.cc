@@ -22,6 +22,7 @@
 #include "comm/write/report.h"
 #include "devices/backend.h"
 #include "devices/exports.h"
+#include "devices/kernel_log.h"
 #include "devices/symptoms.h"
 #include "dwarf/reader.h"
 #include "fatbin/analyses.h"
@@ -41,6 +42,7 @@
 #include "record/writer.h"
 #include "stacks/read/carried_traceback.h"
 #include "stacks/read/core/core_file.h"
+#include "stacks/read/core/gpu_core.h"
 #include "stacks/read/process_file.h"
 #include "stacks/resolve/resolver.h"
 #include "stacks/resolve/statement.h"
@@ -58,6 +60,7 @@
 #include "trace/write/summary_text.h"
 #include "unwind/fake_space.h"
 #include "unwind/python_exception.h"
+#include "verdict/launch_suspects.h"
 #include "verdict/missing.h"
 #include "verdict/overview/rank_states.h"
 #include "verdict/overview/wait_groups.h"
@@ -307,6 +310,37 @@ void feed_core(Bytes input) {
   report(std::move(processes));
 }
 
+void feed_gpu_core(Bytes input) {
+  Warnings warnings;
+  report({stacks::read_gpu_core(elf::Image("core_1_host_2.nvcudmp", Blob{input}), warnings)});
+}
+
+// The input has only some slots, or the damage would seldom land anywhere else.
+void feed_launches(Bytes input) {
+  using namespace record::launches;
+  constexpr size_t kKept = sizeof(Header) + 16 * sizeof(Slot);
+  std::string content(as_text(clamped(input, 0, kKept)));
+  content.resize(kStacksOffset);
+  content += with_checksums(clamped(input, kKept, input.size()));
+  Warnings warnings;
+  const stacks::LaunchRecord record("input", Blob::of(std::move(content)), warnings);
+  const verdict::LaunchSuspects suspects = verdict::find_suspects(
+      record,
+      [](std::string_view name) { return verdict::names_kernel("void scatter(int*)", name); });
+  require(suspects.sites.size() <= suspects.launches.size());
+  for (const uint32_t site : suspects.sites) {
+    stacks::Process stack = record.stack_of(site);
+    require(stack.threads.size() == 1 && record.kernel_of(site).size() < input.size());
+  }
+}
+
+void feed_kernel_log(Bytes input) {
+  for (const std::string_view text : split_lines(as_text(input))) {
+    const std::optional<devices::DriverLine> line = devices::parse_driver_line(text);
+    require(!line || (line->bus.size() == 10 && (line->xid > 0) == line->event.empty()));
+  }
+}
+
 void feed_fatbin(Bytes input) {
   fatbin::Binary binary = fatbin::read_binary("input", Blob{input});
   fatbin::Images images;
@@ -554,6 +588,9 @@ constexpr Parser kParsers[] = {
     {"unwind_tables", feed_unwind_tables},
     {"profile", feed_profile},
     {"core", feed_core},
+    {"gpu_core", feed_gpu_core},
+    {"launches", feed_launches},
+    {"kernel_log", feed_kernel_log},
     {"fatbin", feed_fatbin},
     {"flight", feed_flight},
     {"archive", feed_archive},

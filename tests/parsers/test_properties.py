@@ -17,13 +17,15 @@ import pytest
 from comm.flights import dump, entry
 from comm.jobs import hang, mpi_job
 from comm.ras import ANSWER
-from devices.machines import Machine, trouble
+from devices.machines import KERNEL_LOG, Machine, trouble
 from fatbin.binaries import bundle, cuda_container, foreign_elf, hip, host, ptx
 from logs.samples import MIXED, PACK, REPORT, core_fault, tar, watchdog, zipped
 from stacks.dumps import library, observe
+from stacks.gpu_cores import gpu_core
 from support import BUILD, PROGRAMS, ROOT, build, call, gcore, running, sonde
 from timeline import profiles
 from timeline.traces import CORE_TABLES, MSPROF, OP_SUMMARY, opencl_program, step, write
+from verdict.devices import ascend_job
 
 
 def elf():
@@ -188,6 +190,17 @@ def task_table():
     return [OP_SUMMARY.encode() + OP_SUMMARY.split("\n", 1)[1].encode() * 3]
 
 
+def launches():
+    sonde("run", *ascend_job(), "0", status=1)
+    (record,) = Path("sonde.data").glob("*.launches")
+    content = record.read_bytes()
+    # Slots 16 to 31 have the last step, and are numbered anew.
+    last = content[256 + 16 * 32 : 256 + 32 * 32]
+    rows = [struct.pack("<Q", n) + last[32 * n + 8 : 32 * n + 32] for n in range(16)]
+    (used,) = struct.unpack_from("<I", content, 12)
+    return [content[:256] + b"".join(rows) + content[256 + 4096 * 32 : used]]
+
+
 def core_tables():
     return [text.encode() for text in CORE_TABLES.values()]
 
@@ -243,6 +256,9 @@ SEEDS = {
     "addresses": (addresses, 300),
     "bundle": (node_bundle, 300),
     "comm_record": (comm_record, 200),
+    "gpu_core": (lambda: [gpu_core("lane"), gpu_core("unit", "unit")], 500),
+    "launches": (launches, 500),
+    "kernel_log": (lambda: ["".join(KERNEL_LOG.values()).encode()], 300),
     "core_tables": (core_tables, 200),
     "rocprof_table": (lambda: [profiles.ROCPROF_KERNELS.encode()], 200),
     "rocprof_json": (lambda: [profiles.rocprof_json()], 200),

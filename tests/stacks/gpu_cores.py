@@ -32,7 +32,9 @@ def relocated(cubin):
         for at in range(section[4], section[4] + section[5], 24) if section[1] == 4 else []:
             offset, kind, symbol, addend = struct.unpack_from("<QIIq", data, at)
             if kind == 2:
-                struct.pack_into("<Q", data, sections[section[7]][4] + offset, values[symbol] + addend)
+                struct.pack_into(
+                    "<Q", data, sections[section[7]][4] + offset, values[symbol] + addend
+                )
     return bytes(data), functions
 
 
@@ -68,7 +70,9 @@ def address_on(line, image, function):
 
 def gpu_core(path, seen_by="lane", exception=14, is_precise=True, lines=True, growth=0):
     """Block (7,0,0) on GPU 1 has faulted in put(). `growth` is what a later driver adds to rows."""
-    image, functions = relocated(build("faulty.cu", "-cubin", "-lineinfo", compiler="nvcc"))
+    image, functions = relocated(
+        build("faulty.cu", "-cubin", "-arch=sm_90", "-lineinfo", compiler="nvcc")
+    )
     kernel = functions[SCATTER]
     store = address_on(marked_line("faulty.cu", "store"), image, kernel)
     helper = functions[f"${SCATTER}$_Z3putPil"]
@@ -82,8 +86,8 @@ def gpu_core(path, seen_by="lane", exception=14, is_precise=True, lines=True, gr
         packed = [struct.pack("<" + layout, *row) + bytes(growth) for row in rows]
         return dump.add(".cudbg." + name, USER + kind, packed, parent)
 
-    dump.add(".strtab", 3, [b"\0NVIDIA T4\0TU104GL-A\0sm_75\0"])
-    shape = 2, 32, 32, 255, 8, 7, 5, 16, 0
+    dump.add(".strtab", 3, [b"\0NVIDIA H1\0GH100GL-A\0sm_90\0"])
+    shape = 2, 32, 32, 255, 8, 9, 0, 16, 0
     devices = table("devtbl", 9, "3Q12I", [(1, 11, 21, n, n, 0, *shape) for n in (0, 1)])
     contexts = table("ctxtbl", 10, "4Q2I", [(0x51, 0, 0, 0, 1, 4711)], (devices, 1))
     modules = table("modtbl", 16, "Q", [(0x61,)], (contexts, 0))

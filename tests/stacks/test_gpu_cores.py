@@ -26,7 +26,10 @@ def test_the_stack_is_that_of_the_lane_that_faulted(growth):
 
 @pytest.mark.parametrize(
     "seen_by, words",
-    [("warp", "no known kind, in block (7,0,0), on GPU 1"), ("unit", "misaligned address, on GPU 1")],
+    [
+        ("warp", "no known kind, in block (7,0,0), on GPU 1"),
+        ("unit", "misaligned address, on GPU 1"),
+    ],
 )
 def test_a_fault_whose_lane_or_warp_is_gone(seen_by, words):
     core = gpu_core("dump", seen_by, exception=6)
@@ -43,7 +46,7 @@ def test_without_lines_the_kernel_is_still_named():
     core = gpu_core("dump", lines=False)
     assert "in kernel grid::scatter<int>: an illegal" in verdict(core)
     assert "-lineinfo" in verdict(core)
-    assert json.loads(sonde("report", "--json", core).stdout)["line"] is None
+    assert json.loads(sonde("report", "--json", core).stdout)["findings"][0]["line"] is None
 
 
 def test_dumps_without_a_fault_or_without_their_end_are_refused():

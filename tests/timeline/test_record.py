@@ -123,6 +123,17 @@ def play(way, *flags, status=0, library="libcupti.so.13", loaded=(), under=()):
     sonde(*command, env={"LD_LIBRARY_PATH": os.getcwd()}, status=status)
 
 
+def test_a_profiler_in_the_job_gets_cupti_with_its_own_clock():
+    play("profiled")
+    assert rows("select name from kernels") == [("scale(float*)",)]
+    assert "only until a profiler in the job" in sonde("trace", "summary").stderr
+
+
+def test_cupti_shows_the_launches_of_a_runtime_that_is_linked_in():
+    play("fault", status=1)
+    assert "in kernel scale: cudaErrorIllegalAddress" in " ".join(sonde("report").stdout.split())
+
+
 def test_cuptis_records():
     play("whole")
     sql = "select name, duration_ns, tid, args->>'$.grid[0]', launched_by >= 0 from kernels"

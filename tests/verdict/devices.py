@@ -12,12 +12,14 @@ def opencl_job():
     return build("queued.c", "-lOpenCL")
 
 
-def cuda_job():
-    fake = BUILD / "tests/libfake_cudart.so"
+def cuda_job(*flags):
+    fake = BUILD / "tests/libcudart_fake.so"
     if not fake.exists():
         pytest.skip("CUDA is not installed")
-    linking = "-cudart=none", "-cudadevrt=none", f"-L{fake.parent}", "-lfake_cudart"
-    return build("faulty.cu", "-g", *linking, f"-Xlinker=-rpath={fake.parent}", compiler="nvcc")
+    linking = "-cudart=none", "-cudadevrt=none", f"-L{fake.parent}", "-lcudart_fake"
+    return build(
+        "faulty.cu", "-g", *flags, *linking, f"-Xlinker=-rpath={fake.parent}", compiler="nvcc"
+    )
 
 
 def ascend_job():

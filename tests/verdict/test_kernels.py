@@ -14,6 +14,10 @@ def report(*arguments):
     return json.loads(sonde("report", "--json", *arguments).stdout)
 
 
+def line_of_cause():
+    return report()["findings"][0]["line"]
+
+
 def words(result):
     return " ".join((result.stdout + result.stderr).split())
 
@@ -49,11 +53,17 @@ def test_a_healthy_job_is_told_nothing_and_only_who_launches_has_a_file():
 def test_cudas_error_leads_to_the_only_unfinished_launch(mode, variables):
     text = words(sonde("run", cuda_job(), mode, env=variables, status=1))
     assert "in kernel grid::scatter<int>: cudaErrorIllegalAddress, code 700" in text
-    assert f"this kernel's, from main at {at('faulty.cu', 'bad')}" in text
+    assert f"launched from main at {at('faulty.cu', 'bad')}, is the only one" in text
     assert f"cudaDeviceSynchronize in main at {at('faulty.cu', 'wait')}" in text or variables
     verdict = report()
     assert (verdict["outcome"], verdict["confidence"]) == ("crash", "likely")
-    assert verdict["line"] == marked_line("faulty.cu", "bad")
+    assert line_of_cause() == marked_line("faulty.cu", "bad")
+
+
+@pytest.mark.parametrize("flags", [("-O3",), ("-O3", "-Xcompiler=-fno-inline")])
+def test_the_compilers_stubs_are_not_the_launchs_place(flags):
+    assert "stub" not in words(sonde("run", cuda_job(*flags), status=1))
+    assert line_of_cause() == marked_line("faulty.cu", "bad")
 
 
 def test_among_several_unfinished_launches_none_is_blamed():
@@ -63,11 +73,13 @@ def test_among_several_unfinished_launches_none_is_blamed():
         f"fill from main at {at('faulty.cu', 'before')}; "
         f"grid::scatter<int> from main at {at('faulty.cu', 'bad')}"
     ) in text
-    assert report()["line"] is None
+    assert line_of_cause() is None
 
 
 def test_an_assertions_text_chooses_among_them():
-    text = words(sonde("run", "--log", cuda_job(), "several", env={"FAKE_CUDA_ERROR": 710}, status=1))
+    text = words(
+        sonde("run", "--log", cuda_job(), "several", env={"FAKE_CUDA_ERROR": 710}, status=1)
+    )
     assert f"That kernel was launched from main at {at('faulty.cu', 'bad')}" in text
     assert "Assertion `index < 16` failed" in words(sonde("report"))
 
@@ -78,7 +90,9 @@ def test_an_error_of_the_memory_is_not_the_codes():
 
 
 def test_an_error_that_is_no_fault_is_left_to_the_program():
-    assert "fault" not in words(sonde("run", cuda_job(), env={"FAKE_CUDA_ERROR": 9}, status=1)).replace("faulty", "")
+    assert "fault" not in words(
+        sonde("run", cuda_job(), env={"FAKE_CUDA_ERROR": 9}, status=1)
+    ).replace("faulty", "")
 
 
 def test_a_fault_that_the_program_ignores_is_still_told():
@@ -98,7 +112,9 @@ def test_the_real_runtime_answers_as_it_does_without_sonde():
     folder = {"LD_LIBRARY_PATH": "/usr/local/cuda/lib64"}
     alone = call(program, "healthy", env=folder, status=None)
     assert alone.stdout.startswith("cuda")
-    assert sonde("run", program, "healthy", env=folder, status=alone.returncode).stdout == alone.stdout
+    assert (
+        sonde("run", program, "healthy", env=folder, status=alone.returncode).stdout == alone.stdout
+    )
 
 
 def test_a_wrapper_without_a_runtime_fails_cleanly():
@@ -120,14 +136,14 @@ def test_ascends_callback_gives_the_rank_the_kernel_and_the_line_of_python():
 
 def test_an_old_ascend_runtime_still_leaves_the_unfinished_launches():
     text = words(sonde("run", *ascend_job(), "0", env={"FAKE_OLD_RUNTIME": 1}, status=1))
-    assert "sonde saw 6 launches" in text and "a call of rtKernelLaunchWithHandleV2 from" in text
+    assert "It had 6 launches" in text and "a call of rtKernelLaunchWithHandleV2 from" in text
 
 
 def test_the_launch_is_named_after_the_program_is_gone():
     call("cp", cuda_job(), "job")
     sonde("run", "./job", status=1)
     Path("job").unlink()
-    assert report()["line"] == marked_line("faulty.cu", "bad")
+    assert line_of_cause() == marked_line("faulty.cu", "bad")
 
 
 def test_without_room_for_the_record_the_job_goes_on():
@@ -151,9 +167,11 @@ def test_a_gpus_core_dump_joins_the_line_inside_the_kernel_to_its_launch():
     gpu_core(f"sonde.data/core_{int(record.stat().st_mtime) - 1}_{host}_{pid}.nvcudmp")
     text = words(sonde("report"))
     assert f"in kernel grid::scatter<int>, in put at {at('faulty.cu', 'store')}: an illegal" in text
-    assert f"launched that kernel, grid::scatter<int>, from main at {at('faulty.cu', 'bad')}" in text
+    assert (
+        f"launched that kernel, grid::scatter<int>, from main at {at('faulty.cu', 'bad')}" in text
+    )
     verdict = report()
-    assert (verdict["rank"], verdict["line"]) == (2, marked_line("faulty.cu", "store"))
+    assert (verdict["rank"], line_of_cause()) == (2, marked_line("faulty.cu", "store"))
 
 
 def test_device_core_asks_the_driver_for_a_small_dump_in_the_run_folder():

@@ -68,7 +68,9 @@ Forward::Target Forward::resolve(const char* name, Word caller) {
 
 int Call::pass_on() const {
   return std::apply(
-      [&](auto... all) { return reinterpret_cast<int (*)(decltype(all)...)>(target.function)(all...); },
+      [&](auto... all) {
+        return reinterpret_cast<int (*)(decltype(all)...)>(target.function)(all...);
+      },
       words);
 }
 
@@ -84,7 +86,8 @@ Stream stream_of(const Call& call, Word handle) {
   constexpr Word kPerThread = 2;
   Stream stream = whole_device(call.runtime);
   const std::string_view name = call.name;
-  if (handle == 0) handle = name.ends_with("_ptsz") || name.ends_with("_ptds") ? kPerThread : kLegacy;
+  if (handle == 0)
+    handle = name.ends_with("_ptsz") || name.ends_with("_ptds") ? kPerThread : kLegacy;
   if (handle <= kPerThread) {
     handle = extend_hash(handle == kPerThread ? reinterpret_cast<Word>(&own_thread) : handle,
                          static_cast<uint64_t>(stream.device) << 8);

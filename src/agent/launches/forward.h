@@ -66,13 +66,18 @@ struct Call {
 
 struct ThreadState {
   bool is_in_call;  // A runtime calls its own functions too.
-  int16_t device;
+  int16_t device = -1;
 };
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState own_thread = {};
 
 // The stream of a handle, on this thread's device.
 Stream stream_of(const Call& call, Word handle);
-inline Stream whole_device(Runtime runtime) { return {runtime, Stream::kAll, own_thread.device}; }
+
+// CUDA and HIP start on device 0. A thread of Ascend may get its device with a context.
+inline Stream whole_device(Runtime runtime) {
+  const bool is_first = own_thread.device < 0 && runtime != Runtime::ascend;
+  return {runtime, Stream::kAll, is_first ? int16_t{0} : own_thread.device};
+}
 
 // A launch whose kernel has no known name goes by its call's.
 inline Label label_of(const char* kernel, const char* call) {

@@ -47,7 +47,8 @@ bool has_faulted() { return own_file.header().notice.time_ns != 0; }
 
 // Null if the ring has come round, or is frozen.
 Slot* find_slot(uint64_t launch) {
-  const bool is_there = stage == Stage::open && launch != 0 && own_file.slot(launch).number == launch;
+  const bool is_there =
+      stage == Stage::open && launch != 0 && own_file.slot(launch).number == launch;
   return is_there && !has_faulted() ? &own_file.slot(launch) : nullptr;
 }
 
@@ -114,7 +115,8 @@ void note_drained(const Stream& stream, uint64_t latest) {
   if (latest == 0) return;
   const comm::Lock lock(record_mutex);
   if (stage != Stage::open || (has_faulted() && !has_recovered())) return;
-  const uint64_t key = extend_hash(stream.key + (uint64_t{1} << 32), stream.device) + static_cast<uint64_t>(stream.runtime);
+  const uint64_t key = extend_hash(stream.key + (uint64_t{1} << 32), stream.device) +
+                       static_cast<uint64_t>(stream.runtime);
   Drained& known = drained[key % drained.size()];
   if (known.key != key) known = {key, 0};
   for (uint64_t number = std::max(known.latest + 1, oldest_kept()); number <= latest; ++number) {
@@ -126,7 +128,8 @@ void note_drained(const Stream& stream, uint64_t latest) {
 bool has_unfinished(const Stream& stream) {
   const comm::Lock lock(record_mutex);
   for (uint64_t number = oldest_kept(); number <= latest_number; ++number) {
-    if (is_on(own_file.slot(number), stream) && own_file.slot(number).state != State::done) return true;
+    if (is_on(own_file.slot(number), stream) && own_file.slot(number).state != State::done)
+      return true;
   }
   return false;
 }

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "agent/files.h"
+#include "agent/launches/feed.h"
 #include "agent/tracing/cupti_library.h"
 #include "record/format.h"
 
@@ -33,6 +34,16 @@ std::atomic<int> awaited_launches;
 std::atomic<int> quiet_ticks;  // Since the last report, or since none was awaited.
 int owner = 0;
 bool has_counters = false;
+CUpti_SubscriberHandle subscriber = nullptr;
+std::atomic<bool> has_yielded;
+
+constexpr std::array kActivities = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                    CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                    CUPTI_ACTIVITY_KIND_MEMSET};
+
+// Both are null without the recorder of launches.
+agent::launches::EnterCall* enter_call = nullptr;
+agent::launches::LeaveCall* leave_call = nullptr;
 
 // The runtime calls the driver, and only the outermost call is recorded.
 thread_local int depth = 0;
@@ -40,6 +51,10 @@ thread_local Event* current = nullptr;
 
 bool has(std::string_view name, std::string_view part) {
   return name.find(part) != std::string_view::npos;
+}
+
+bool is_device_wait(std::string_view name) {
+  return name.starts_with("cudaDeviceSynchronize") || name.starts_with("cuCtxSynchronize");
 }
 
 // Such a kernel waits for its peers, which do not run again when it is replayed.
@@ -101,12 +116,29 @@ void leave(const CUpti_CallbackData& data) {
   if (has(name, "StreamEndCapture") && captures > 0) --captures;
   if (current == nullptr) return;
   if (!has_worked && has(name, "Launch")) discard(take_launch(data.correlationId).kernel);
-  if (has_worked &&
-      (name.starts_with("cudaDeviceSynchronize") || name.starts_with("cuCtxSynchronize"))) {
+  if (has_worked && is_device_wait(name))
     header()->synchronized_ns[device_of(data.context)] = current->start_ns;
-  }
   end_call(current);
   current = nullptr;
+}
+
+void tell_launch_recorder(const CUpti_CallbackData& data) {
+  using agent::launches::SeenCall;
+  static thread_local SeenCall call = {};
+  static thread_local uint64_t ticket = 0;
+  if (data.callbackSite == CUPTI_API_EXIT) {
+    if (data.functionReturnValue != nullptr)
+      leave_call(call, ticket, *static_cast<int*>(data.functionReturnValue));
+    return;
+  }
+  const std::string_view name = data.functionName;
+  const bool is_kernel = has(name, "Launch") && has(name, "Kernel");
+  call = {data.functionName, is_kernel ? data.symbolName : nullptr, -1,
+          (is_kernel || has(name, "GraphLaunch")) && captures == 0 ? SeenCall::launch
+          : is_device_wait(name)                                   ? SeenCall::device_wait
+                                                                   : SeenCall::other};
+  if (call.kind != SeenCall::other) call.device = static_cast<int16_t>(device_of(data.context));
+  ticket = enter_call(call);
 }
 
 void on_call(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId /*id*/,
@@ -116,6 +148,8 @@ void on_call(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId /*id*
   // Only in the driver's call is there sure to be a context.
   const bool is_counted = has_counters && domain == CUPTI_CB_DOMAIN_DRIVER_API &&
                           has(name, "Launch") && has(name, "Kernel");
+  if (leave_call != nullptr && depth == (data.callbackSite == CUPTI_API_EXIT ? 1 : 0))
+    tell_launch_recorder(data);
   if (data.callbackSite == CUPTI_API_EXIT) {
     if (is_counted && current != nullptr) stop_counting(data, *current);
     if (depth == 1) leave(data);
@@ -265,25 +299,28 @@ void finish() {
   }
 }
 
+// The callback cannot be taken back, so another tool gets from it the clock that is CUPTI's own.
+uint64_t timestamp() { return now(has_yielded ? CLOCK_REALTIME : CLOCK_MONOTONIC); }
+
 // Returns what went wrong.
 const char* start() {
   cupti_library = load_cupti();
   if (cupti_library == nullptr)
     return "CUDA is not traced: put libcupti's folder on LD_LIBRARY_PATH";
   has_counters = getenv(record::kCountersVariable) != nullptr;
-  CUpti_SubscriberHandle subscriber = nullptr;
+  enter_call =
+      reinterpret_cast<decltype(enter_call)>(dlsym(RTLD_DEFAULT, agent::launches::kEnterCall));
+  leave_call =
+      reinterpret_cast<decltype(leave_call)>(dlsym(RTLD_DEFAULT, agent::launches::kLeaveCall));
+  dlerror();
   if (CUPTI(cuptiSubscribe, &subscriber, on_call, nullptr) != CUPTI_SUCCESS)
     return "CUDA is not traced: another tool is using CUPTI, or it does not fit the driver";
   CUPTI(cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
   CUPTI(cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
   bool works =
-      CUPTI(
-          cuptiActivityRegisterTimestampCallback, +[] { return static_cast<uint64_t>(now()); }) ==
-          CUPTI_SUCCESS &&
+      CUPTI(cuptiActivityRegisterTimestampCallback, timestamp) == CUPTI_SUCCESS &&
       CUPTI(cuptiActivityRegisterCallbacks, on_buffer_needed, on_buffer_full) == CUPTI_SUCCESS;
-  for (const CUpti_ActivityKind kind :
-       {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
+  for (const CUpti_ActivityKind kind : kActivities) {
     works = works && CUPTI(cuptiActivityEnable, kind) == CUPTI_SUCCESS;
   }
   if (!works) return "CUDA's kernels are not timed: CUPTI refused to record them";
@@ -295,6 +332,20 @@ const char* start() {
 }
 
 }  // namespace
+
+// Called before a profiler in the job asks CUPTI for anything.
+extern "C" [[gnu::visibility("default")]] void sonde_cupti_yield() {
+  static std::atomic<bool> is_asked;
+  if (getpid() != owner || is_asked.exchange(true)) return;
+  for (const CUpti_ActivityKind kind : kActivities) CUPTI(cuptiActivityDisable, kind);
+  flush(true);
+  CUPTI(cuptiUnsubscribe, subscriber);
+  has_yielded = true;
+  if (header() != nullptr) {
+    header()->problem =
+        text_id("CUDA was traced only until a profiler in the job, such as PyTorch's, took CUPTI");
+  }
+}
 
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   const char* problem = is_traced() && cupti_library == nullptr ? start() : nullptr;

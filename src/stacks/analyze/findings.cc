@@ -64,7 +64,8 @@ std::pair<const Process*, const Thread*> stack_of(const Analysis& analysis,
                                                 : analysis.processes;
   for (const Process& process : list) {
     if (process.source != finding.source.file ||
-        (process.pid != subject.pid && process.device_fault == nullptr)) continue;
+        (process.pid != subject.pid && process.device_fault == nullptr))
+      continue;
     const auto thread = std::ranges::find(process.threads, subject.thread, &Thread::tid);
     if (thread == process.threads.end()) continue;
     const Thread& shown =

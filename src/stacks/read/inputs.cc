@@ -119,7 +119,9 @@ Inputs read_dumps(const std::vector<File>& files, Resolver& resolver, Warnings& 
                   const std::string& executable) {
   return read_all(files, warnings, [&](Input& input) {
     const elf::Image core(input.file.name(), input.file.map());
-    input.found.processes.push_back(is_gpu_core(core) ? read_gpu_core(core, warnings) : read_core(core, {executable}, resolver, warnings).process);
+    input.found.processes.push_back(
+        is_gpu_core(core) ? read_gpu_core(core, warnings)
+                          : read_core(core, {executable}, resolver, warnings).process);
   });
 }
 

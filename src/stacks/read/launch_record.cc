@@ -51,8 +51,9 @@ std::string LaunchRecord::host() const {
 
 std::vector<LaunchRecord::Slot> LaunchRecord::unfinished() const {
   std::vector<Slot> open;
-  std::ranges::copy_if(launches_, std::back_inserter(open),
-                       [](const Slot& slot) { return slot.state != record::launches::State::done; });
+  std::ranges::copy_if(launches_, std::back_inserter(open), [](const Slot& slot) {
+    return slot.state != record::launches::State::done;
+  });
   return open;
 }
 

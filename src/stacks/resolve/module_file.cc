@@ -11,6 +11,8 @@ std::string_view language_name(dwarf::Language language) {
   return index < std::size(kNames) ? kNames[index] : "";
 }
 
+}  // namespace
+
 Levels to_levels(const symbols::Answer& answer) {
   Levels levels;
   for (size_t i = 0; i < answer.depth(); ++i) {
@@ -20,8 +22,6 @@ Levels to_levels(const symbols::Answer& answer) {
   }
   return levels;
 }
-
-}  // namespace
 
 ModuleFile::ModuleFile(elf::ImagePtr image, std::string build_id, symbols::SearchPaths paths,
                        Warnings& warnings, uint64_t fingerprint)

@@ -7,6 +7,8 @@
 
 namespace sonde::stacks {
 
+Levels to_levels(const symbols::Answer& answer);
+
 // One binary, shared by every module of every dump that it serves. Each address is looked up once.
 class ModuleFile {
  public:

@@ -84,8 +84,9 @@ void fill_in_unknown(Frame& frame) {
 // The recorders' wrappers and thread are no part of the job, unless they have crashed it.
 void hide_recorders(Process& process) {
   const auto is_recorder = [](const Module& module) {
-    return module.path.ends_with(record::kRecorderName) ||
-           module.path.ends_with(record::kLaunchRecorderName);
+    const std::string_view name = base_name(module.path);
+    return name == record::kRecorderName || name == record::kLaunchRecorderName ||
+           name == "libsonde_tracer.so" || name == "libsonde_runtimes.so";
   };
   if (std::ranges::none_of(process.modules, is_recorder)) return;
   const auto is_recorders = [&](const Frame& frame) {

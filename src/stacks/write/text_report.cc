@@ -53,7 +53,8 @@ std::string group_text(const Analysis& analysis, const Group& group, const TextO
   const Thread* crashed = process.crashed_thread();
   std::string text = process.signal
                          ? options.style.alarm(signal_text(process.signal->number)) + " in "
-                         : process.device_fault ? "A kernel's fault in the GPU's core dump " : "A crash in ";
+                     : process.device_fault ? "A kernel's fault in the GPU's core dump "
+                                            : "A crash in ";
   text += printable(describe(process)) + '\n';
   std::vector<const Process*> others;
   for (const size_t member : std::span(group.members).subspan(1))

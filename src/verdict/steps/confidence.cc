@@ -21,8 +21,9 @@ Outcome find_outcome(const Ending& ending, const Explanation& explanation) {
     return std::ranges::any_of(explanation.causes,
                                [&](const auto& cause) { return is(cause.finding, kinds...); });
   };
-  if (explanation.has_crashed || has(Kind::crashed, Kind::aborted, Kind::aborted_in_communication,
-                                     Kind::sanitizer_error, Kind::printed_crash, Kind::kernel_faulted))
+  if (explanation.has_crashed ||
+      has(Kind::crashed, Kind::aborted, Kind::aborted_in_communication, Kind::sanitizer_error,
+          Kind::printed_crash, Kind::kernel_faulted))
     return Outcome::crash;
   if (has(Kind::out_of_memory, Kind::printed_oom_kill)) return Outcome::killed;
   if (explanation.is_hang || ending.how == Ending::timed_out || ending.how == Ending::silent)

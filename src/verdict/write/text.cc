@@ -68,13 +68,15 @@ bool belongs_in_verdict(const Finding& finding, const Verdict& verdict) {
                               *finding.argument<int64_t>("is_pair") != 0
                         : verdict.outcome == Outcome::hang;
   if (finding.kind == Kind::crashed || finding.kind == Kind::worker_failed ||
-      finding.kind == Kind::thread_failed || finding.kind == Kind::aborted || finding.kind == Kind::kernel_faulted)
+      finding.kind == Kind::thread_failed || finding.kind == Kind::aborted ||
+      finding.kind == Kind::kernel_faulted)
     return verdict.outcome == Outcome::ok;
   return is_missing_part(finding.kind) || finding.kind_class() == KindClass::hardware ||
          finding.kind == Kind::device_kernel_fault || finding.kind == Kind::device_faulty ||
          finding.kind == Kind::timeout_order ||
          (finding.kind == Kind::termination_order && verdict.outcome == Outcome::hang) ||
-         finding.kind == Kind::kernel_unfinished || finding.kind == Kind::kernel_fault_ignored || finding.kind == Kind::oom_kill ||
+         finding.kind == Kind::kernel_unfinished || finding.kind == Kind::kernel_fault_ignored ||
+         finding.kind == Kind::oom_kill ||
          (finding.kind == Kind::no_oom_kill && verdict.causes[0].kind_class() == KindClass::end);
 }
 

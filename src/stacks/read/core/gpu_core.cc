@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "stacks/device_fault.h"
 #include "stacks/read/core/gpu_tables.h"
+#include "stacks/resolve/module_file.h"
 #include "symbols/demangle.h"
-#include "symbols/symbolizer.h"
 
 namespace sonde::stacks {
 namespace gpu {
@@ -88,13 +88,6 @@ job::Message exception_message(uint32_t number) {
   }
 }
 
-// A function that was not inlined is a copy inside its kernel, named $kernel$function.
-std::string function_name(const symbols::Answer& answer, size_t level) {
-  const std::string_view symbol = answer.linker_name(level);
-  return symbol.starts_with('$') ? symbols::demangle(symbol.substr(symbol.rfind('$') + 1))
-                                 : answer.display_name(level);
-}
-
 // The cubins in a dump, which have the addresses at which they ran.
 class Code {
  public:
@@ -133,9 +126,10 @@ class Code {
     frame.module = 0;
     frame.is_given = true;
     const symbols::Answer answer = lookup(frame.lookup_address());
-    Levels levels;
-    for (size_t i = 0; i < answer.depth(); ++i)
-      levels.push_back({function_name(answer, i), std::string(answer.level(i).file), answer.level(i).line});
+    Levels levels = to_levels(answer);
+    // A function that was not inlined is a copy inside its kernel, named $kernel$function.
+    if (std::string& name = levels.back().function; name.starts_with('$'))
+      name = symbols::demangle(name.substr(name.rfind('$') + 1));
     frame.levels = std::make_shared<const Levels>(std::move(levels));
     return frame;
   }
@@ -181,7 +175,8 @@ void read_name(std::string_view path, DeviceFault& fault, Process& process) {
   if (first == last || pid <= 0) return;
   fault.host = name.substr(first + 1, last - first - 1);
   fault.pid = pid;
-  if (const double time_s = parse_number(name.substr(0, first)).value_or(0); time_s > 0 && time_s < 4e9)
+  if (const double time_s = parse_number(name.substr(0, first)).value_or(0);
+      time_s > 0 && time_s < 4e9)
     process.time_ns = static_cast<int64_t>(time_s) * 1'000'000'000;
 }
 
@@ -199,7 +194,8 @@ Process read_gpu_core(const elf::Image& image, Warnings& warnings) {
                     .is_precise = spot.is_precise};
   if (spot.grasp <= gpu::Grasp::running) {
     fail("{}: this core dump of a GPU holds no fault{}", image.path(),
-         fault.kernel.empty() ? "" : fmt::format("; {} was running", symbols::demangle(fault.kernel)));
+         fault.kernel.empty() ? ""
+                              : fmt::format("; {} was running", symbols::demangle(fault.kernel)));
   }
   if (spot.block) fault.block = spot.block->index;
   if (spot.lane) fault.thread = spot.lane->thread;

@@ -1,5 +1,5 @@
-// A GPU core dump's tables, as cudacoredump.h has them. Each is a section, which belongs to a row of
-// another: devices have multiprocessors, those have blocks, those warps, and those lanes.
+// A GPU core dump's tables, as cudacoredump.h has them. Each is a section, which belongs to a row
+// of another: devices have multiprocessors, those have blocks, those warps, and those lanes.
 #pragma once
 
 #include <map>
