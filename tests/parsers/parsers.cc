@@ -319,9 +319,9 @@ void feed_gpu_core(Bytes input) {
 void feed_launches(Bytes input) {
   using namespace record::launches;
   constexpr size_t kKept = sizeof(Header) + 16 * sizeof(Slot);
-  std::string content(as_text(clamped(input, 0, kKept)));
+  std::string content(as_text(input).substr(0, kKept));
   content.resize(kStacksOffset);
-  content += with_checksums(clamped(input, kKept, input.size()));
+  content += with_checksums(input.subspan(std::min(kKept, input.size())));
   Warnings warnings;
   const stacks::LaunchRecord record("input", Blob::of(std::move(content)), warnings);
   const verdict::LaunchSuspects suspects = verdict::find_suspects(

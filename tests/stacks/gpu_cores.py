@@ -109,5 +109,6 @@ def gpu_core(path, seen_by="lane", exception=14, is_precise=True, lines=True, gr
         lanes = table("lntbl", 15, "2Q8I", rows, (warps, 0))
         for lane in 0, 1:
             table("bt", 8, "2Q2I", [(returns - kernel[0], returns, 0, 0)], (lanes, lane))
+            dump.add(".cudbg.regs", USER + 5, [bytes(4)] * 255, (lanes, lane))
     Path(path).write_bytes(dump.finish())
     return Path(path)
