@@ -33,6 +33,12 @@ def write_trace(path: Path, events: int) -> None:
         file.write('{"ph":"i","name":"end","pid":0,"tid":0,"ts":1712195496000000}]}')
 
 
+def added_row(what: str, cost: Cost, plain: Cost, most_added: float) -> Row:
+    times = f"{cost.seconds * 1e6:.2f} us", f"{plain.seconds * 1e6:.2f} us"
+    target = round(1 + most_added / plain.seconds, 2)
+    return Row(what, *times, cost.seconds / plain.seconds, target, True)
+
+
 def launch_rows(folder: Path) -> Iterator[Row]:
     program = harness.compile_program("launches.cc", folder, "-lOpenCL")
 
@@ -40,16 +46,34 @@ def launch_rows(folder: Path) -> Iterator[Row]:
         return Cost(float(output(*before, program)) / 1e9, 0)
 
     record = partial(launch, SONDE, "trace", "record", "-o", folder / "run")
-    plain, *traced = compare(launch, partial(record, "--no-cpu-time"), record, rounds=9)
+    run = partial(launch, SONDE, "run", "-o", folder / "run")
+    unrecorded = partial(record, "--no-launches")
+    plain, recorded, *traced = compare(
+        launch, run, partial(unrecorded, "--no-cpu-time"), unrecorded, rounds=9
+    )
+    yield added_row("A launch under sonde run", recorded, plain, 2e-6)
     for what, cost, most in zip(("without", "with"), traced, (1e-6, 2.2e-6), strict=True):
-        times = f"{cost.seconds * 1e6:.2f} us", f"{plain.seconds * 1e6:.2f} us"
-        target = round(1 + most / plain.seconds, 2)
-        yield Row(f"A launch, {what} CPU time", *times, cost.seconds / plain.seconds, target, True)
+        yield added_row(f"A launch, traced {what} CPU time", cost, plain, most)
+
+
+def python_launch_rows(folder: Path) -> Iterator[Row]:
+    """Without a device the runtime refuses at once, which leaves the cost of the record."""
+    runtime = Path("/usr/local/cuda/lib64/libcudart.so")
+    if not runtime.exists():
+        return
+    script = harness.ROOT / "bench/programs/python_launches.py"
+
+    def launch(*before: str | Path) -> Cost:
+        return Cost(float(output(*before, sys.executable, script, runtime)) / 1e9, 0)
+
+    plain, recorded = compare(launch, partial(launch, SONDE, "run", "-o", folder / "run"), rounds=5)
+    yield added_row("A launch below 30 frames of Python", recorded, plain, 2e-6)
 
 
 def rows() -> Iterator[Row]:
     with harness.scratch() as folder:
         yield from launch_rows(folder)
+        yield from python_launch_rows(folder)
         trace = folder / "trace.json"
         again = partial(run_once, [SONDE, "trace", "summary", trace])
 

@@ -27,6 +27,8 @@ class ReadablePages {
     return {reinterpret_cast<const uint8_t*>(address), size};
   }
 
+  const uint64_t* pages() const { return pages_.data(); }
+
  private:
   std::array<uint64_t, kSlots> pages_ = {};
 };

@@ -61,7 +61,7 @@ class AddressSpace {
 
   template <typename T>
   bool read(uint64_t address, T& value) {
-    Cursor cursor(view(address, sizeof value));
+    Cursor cursor(view_small(address, sizeof value));
     value = cursor.read<T>();
     return cursor.ok();
   }
@@ -69,11 +69,27 @@ class AddressSpace {
   // 0 if it cannot be read.
   template <typename T = uint64_t>
   T peek(uint64_t address) {
-    return Cursor(view(address, sizeof(T))).read<T>();
+    return Cursor(view_small(address, sizeof(T))).read<T>();
   }
+
+  static constexpr size_t kOwnPages = 2048;
 
  protected:
   ~AddressSpace() = default;
+
+  // If set: numbers of this process's readable pages, each at its remainder by kOwnPages. A word in
+  // one is read with no call.
+  const uint64_t* own_pages_ = nullptr;
+
+ private:
+  [[gnu::always_inline]] Bytes view_small(uint64_t address, uint64_t size) {
+    constexpr uint64_t kPage = 4096;
+    const uint64_t page = address / kPage;
+    if (own_pages_ != nullptr && page != 0 && own_pages_[page % kOwnPages] == page &&
+        address % kPage + size <= kPage)
+      return {reinterpret_cast<const uint8_t*>(address), size};
+    return view(address, size);
+  }
 };
 
 // Fills in the module that has code at `code_start`, mapped from `code_offset` of its file.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 CARRIED = Path(sys.argv[1]).resolve()
 JOB = CARRIED / "bin/job"
+SHARED_JOB = CARRIED / "bin/shared-job"  # CUDA's runtime is not linked into it.
 
 
 def sonde(*arguments, status=0):
@@ -124,6 +125,40 @@ def check_a_kernels_fault_is_told_by_its_xid():
     verdict = report("report")
     assert any("a kernel on it faulted" in line for line in verdict["evidence"]), verdict
     assert "out of service" not in " ".join(verdict["next_steps"]), verdict
+
+
+def line_of(mark):
+    lines = (Path(__file__).parent / "job.cu").read_text().splitlines()
+    return next(i for i, line in enumerate(lines, 1) if line.endswith("@" + mark))
+
+
+def assert_fault_at(mark):
+    verdict = report("report")
+    cause = verdict["findings"][0]
+    assert (cause["kind"], cause["line"]) == ("kernel-faulted", line_of(mark)), verdict
+    assert "in kernel scale" in cause["text"], verdict
+
+
+def check_a_fault_leads_to_its_launch():
+    sonde("run", SHARED_JOB, "fault", status=1)
+    assert_fault_at("launch")
+
+
+def check_cupti_shows_the_launch_of_a_runtime_that_is_linked_in():
+    sonde("run", "--trace", JOB, "fault", status=1)
+    evidence = report("report")["summary"]
+    assert "cudaErrorIllegalAddress" in evidence and f"job.cu:{line_of('launch')}" in evidence
+
+
+def check_a_core_dump_gives_the_line_inside_the_kernel():
+    sonde("run", "--device-core", JOB, "fault", status=1)
+    assert_fault_at("store")
+
+
+def check_a_wait_lists_its_launches():
+    sonde("run", "--timeout=8", SHARED_JOB, "hang", status=124)
+    evidence = " ".join(report("report")["evidence"])
+    assert f"spin from main at job.cu:{line_of('spin')}" in evidence, evidence
 
 
 def check_topo_lists_the_same_devices():

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-__global__ void scale(float* values) { values[threadIdx.x] *= 2; }
+__global__ void scale(float* values) { values[threadIdx.x] *= 2; }  // @store
 
 __global__ void spin(volatile float* values) {
   while (values[0] != 0) {
@@ -25,10 +25,10 @@ int main(int argc, char** argv) {
   std::printf("%g\n", values[0]);
   std::fflush(stdout);
   const std::string way = argc > 1 ? argv[1] : "";
-  if (way == "hang") spin<<<1, 1>>>(device);
+  if (way == "hang") spin<<<1, 1>>>(device);  // @spin
   if (way == "fault") {
-    sleep(3);  // Until the Xids are watched.
-    scale<<<1, 1>>>(device + (1L << 40));
+    sleep(3);                              // Until the Xids are watched.
+    scale<<<1, 1>>>(device + (1L << 40));  // @launch
   }
   return cudaDeviceSynchronize() != cudaSuccess;
 }

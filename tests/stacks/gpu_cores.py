@@ -110,5 +110,6 @@ def gpu_core(path, seen_by="lane", exception=14, is_precise=True, lines=True, gr
         for lane in 0, 1:
             table("bt", 8, "2Q2I", [(returns - kernel[0], returns, 0, 0)], (lanes, lane))
             dump.add(".cudbg.regs", USER + 5, [bytes(4)] * 255, (lanes, lane))
+            dump.add(".cudbg.pred", USER + 17, [bytes(4)] * 8, (lanes, lane))
     Path(path).write_bytes(dump.finish())
     return Path(path)

@@ -13,7 +13,7 @@ struct StackRange {
   uint64_t high = 0;
 };
 
-using LastingPages = ReadablePages<2048>;
+using LastingPages = ReadablePages<unwind::AddressSpace::kOwnPages>;
 
 class RunningSpace final : public unwind::AddressSpace {
  public:
@@ -25,7 +25,10 @@ class RunningSpace final : public unwind::AddressSpace {
 
   // From here on, a page is probed only once for as long as `pages` lives. That is safe only for
   // what the calling thread's own frames keep alive.
-  void trust(LastingPages* pages) { lasting_ = pages; }
+  void trust(LastingPages* pages) {
+    lasting_ = pages;
+    own_pages_ = pages != nullptr ? pages->pages() : nullptr;
+  }
 
  private:
   const StackRange& stack_;
