@@ -62,9 +62,11 @@ def python_launch_rows(folder: Path) -> Iterator[Row]:
     if not runtime.exists():
         return
     script = harness.ROOT / "bench/programs/python_launches.py"
+    linking = "-shared", "-fPIC", runtime, f"-Wl,-rpath={runtime.parent}"
+    library = harness.compile_program("cuda_launch.cc", folder, *linking)
 
     def launch(*before: str | Path) -> Cost:
-        return Cost(float(output(*before, sys.executable, script, runtime)) / 1e9, 0)
+        return Cost(float(output(*before, sys.executable, script, library)) / 1e9, 0)
 
     plain, recorded = compare(launch, partial(launch, SONDE, "run", "-o", folder / "run"), rounds=5)
     yield added_row("A launch below 30 frames of Python", recorded, plain, 2e-6)

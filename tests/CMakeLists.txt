@@ -48,6 +48,8 @@ if(CUDA_INCLUDE)
   add_library(cudart_fake SHARED fakes/cudart.cc)
   target_include_directories(cudart_fake SYSTEM PRIVATE ${CUDA_INCLUDE})
   target_compile_options(cudart_fake PRIVATE -O0)
+  file(CONFIGURE OUTPUT cudart.map CONTENT "libcudart.so.13 { global: *; };")
+  target_link_options(cudart_fake PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/cudart.map)
 endif()
 
 add_library(rocprofiler-sdk SHARED fakes/rocprofiler.cc)

@@ -4,15 +4,14 @@ import ctypes
 import sys
 import time
 
-ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
-launch = ctypes.CDLL(None).cudaLaunchKernel
+launch = ctypes.CDLL(sys.argv[1]).launch
 
 
 def measure() -> float:
     launches = 20_000
     start = time.perf_counter_ns()
     for _ in range(launches):
-        launch(None, 1, 1, 1, 1, None, None, None)
+        launch()
     return (time.perf_counter_ns() - start) / launches
 
 

@@ -71,8 +71,9 @@ target_link_libraries(sonde_runtimes PRIVATE sonde_tracer)
 set_target_properties(sonde_runtimes PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 
 find_path(CUPTI_INCLUDE cupti.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda
-          PATH_SUFFIXES include extras/CUPTI/include)
-find_path(CUDA_INCLUDE cuda.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
+          PATH_SUFFIXES include extras/CUPTI/include NO_CMAKE_FIND_ROOT_PATH)
+find_path(CUDA_INCLUDE cuda.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include
+          NO_CMAKE_FIND_ROOT_PATH)
 if(CUPTI_INCLUDE AND CUDA_INCLUDE)
   sonde_tracing_library(sonde_cupti cupti.cc cupti_counters.cc cupti_library.cc)
   target_include_directories(sonde_cupti SYSTEM PRIVATE ${CUPTI_INCLUDE} ${CUDA_INCLUDE})

@@ -184,10 +184,12 @@ void Stream::pull_from(Source source) {
 void Stream::open(const std::function<int(archive*)>& attach, bool may_be_archive) {
   const Utf8Scope scope;
   reader_.reset(archive_read_new(), archive_read_free);
-  for (const auto support : {archive_read_support_filter_gzip, archive_read_support_filter_xz,
-                             archive_read_support_filter_bzip2, archive_read_support_filter_zstd,
-                             archive_read_support_format_raw, archive_read_support_format_empty})
-    support(reader_.get());
+  // Named, so that it has a section of its own and programs that link libsonde can drop it.
+  static constexpr std::array kSupported = {
+      archive_read_support_filter_gzip,  archive_read_support_filter_xz,
+      archive_read_support_filter_bzip2, archive_read_support_filter_zstd,
+      archive_read_support_format_raw,   archive_read_support_format_empty};
+  for (const auto support : kSupported) support(reader_.get());
   if (may_be_archive) {
     archive_read_support_format_tar(reader_.get());
     archive_read_support_format_zip(reader_.get());

@@ -127,8 +127,9 @@ void write_atomically(const std::string& path, std::string_view content, mode_t 
     return;
   }
   // Process ids repeat across the containers and nodes that share a folder.
-  thread_local std::mt19937_64 random(std::random_device{}());
-  const std::string draft = fmt::format("{}/.sonde-{:016x}.tmp", directory_of(path), random());
+  std::random_device random;
+  const std::string draft =
+      fmt::format("{}/.sonde-{:08x}{:08x}.tmp", directory_of(path), random(), random());
   const int fd = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (fd < 0) fail_errno(path, "write");
   const bool written = write_all(fd, content);

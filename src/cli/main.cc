@@ -42,6 +42,23 @@ std::string respell(const Command& command, const std::string& word) {
   return word;
 }
 
+// The parser would give "--output=" the next word, as when a shell's variable is not set.
+void split_empty_values(const Command& command, Words& words) {
+  for (size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
+    if (command.wraps_program && !words[i].starts_with('-')) return;
+    const std::string name = words[i].substr(0, words[i].find('='));
+    const auto option = std::ranges::find_if(command.options, [&](const Option& one) {
+      return std::ranges::count(split(one.names, ','), name) > 0;
+    });
+    if (option == command.options.end() || std::holds_alternative<bool*>(option->target)) continue;
+    if (words[i] == name + '=') {
+      words[i] = name;
+      words.emplace(words.begin() + static_cast<ptrdiff_t>(i) + 1);
+    }
+    if (words[i] == name && i + 1 < words.size() && !words[i + 1].starts_with('-')) ++i;
+  }
+}
+
 void declare(CLI::App& parser, const Option& option) {
   std::string names;
   std::string help = option.help;
@@ -94,6 +111,7 @@ bool parse(Command& command, Words words) {
   for (const Option& option : command.options) declare(parser, option);
   if (const std::string names = command.version_option(); !names.empty())
     parser.set_version_flag(names, kVersionLine, "Print the version");
+  split_empty_values(command, words);
   auto mark = std::ranges::find(words, "--");
   Words reversed(std::make_reverse_iterator(mark), words.rend());
   for (std::string& word : reversed) word = respell(command, word);

@@ -178,6 +178,8 @@ class Objdump : public Command {
       const bool is_alone = operands.size() == 1 && loaded.binary.path == path;
       if (!json_ && !(text_sections_ && is_alone)) print_heading(loaded.binary);
       has_listed = !json_ && !text_sections_;
+      if (has_listed && is_alone && loaded.binary.images.empty())
+        print_note(path + ": it has no device code");
       examine(loaded);
     });
     if (!has_listed) return;

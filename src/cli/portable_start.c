@@ -1,6 +1,7 @@
 /* The tarball's bin/sonde. It starts libexec/sonde on the machine's own C and C++ libraries if they
  * are new enough, since vendors' libraries may need those, and on the tarball's copies otherwise.
- * It sets no variable, so the job is not affected. */
+ * It sets no variable, so the job is not affected. The wheel's has the rest in TREE, below its
+ * prefix. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <err.h>
@@ -10,9 +11,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifndef TREE
+#define TREE ""
+#endif
+
 static char* inside(const char* prefix, const char* name) {
   char* path = NULL;
-  if (asprintf(&path, "%s/%s", prefix, name) < 0) err(1, "%s", name);
+  if (asprintf(&path, "%s" TREE "/%s", prefix, name) < 0) err(1, "%s", name);
   return path;
 }
 

@@ -166,8 +166,8 @@ class TraceRecord : public Run {
     name = "trace record";
     summary = "Run a job, and record its API calls, kernels, copies and ranges";
     trace = true;
-    options.push_back(
-        {"--multi-thread", &all_threads_, "", "Accepted; all threads are always recorded"});
+    options.push_back({"--multi-thread", &all_threads_, "",
+                       "Changes nothing: all threads are recorded, and the summary adds them up"});
   }
 
  private:

@@ -52,6 +52,7 @@ void SmiChanges::check(bool is_getting) const {
   const auto require = [](bool holds, const char* message) {
     if (!holds) throw UsageError(message);
   };
+  require(firmware_ != "" && mcu_firmware_ != "", "-u and --mcu-upgrade need a file");
   require(set_ || (!vsoc_ && !vmac_), "--vsoc and --vmac need -s");
   require(set_ || is_getting || !frequency, "--freq needs -s or -g");
   require(!set_ || vsoc_ || vmac_ || frequency, "-s needs --vsoc, --vmac or --freq");
@@ -74,8 +75,8 @@ std::vector<devices::Operation> SmiChanges::operations() const {
   }
   if (monitor) add_monitor_settings(all);
   if (save_) all.push_back({save});
-  if (!mcu_firmware_.empty()) all.push_back({mcu_upgrade, 0, mcu_firmware_});
-  if (!firmware_.empty()) all.push_back({upgrade, 0, firmware_});
+  if (mcu_firmware_) all.push_back({mcu_upgrade, 0, *mcu_firmware_});
+  if (firmware_) all.push_back({upgrade, 0, *firmware_});
   if (reset_) all.push_back({reset});
   if (startup_) all.push_back({startup});
   return all;
@@ -129,7 +130,8 @@ void SmiChanges::make(devices::Survey& survey, const devices::Device& device) co
   print_result((dry_run_ ? "Would set: " : "") + alarms_text(device.index, *alarms));
   if ((temperature || base_) && !enable_ && !disable_ && !shutdown_ &&
       !survey.plan(device, {devices::Operation::Kind::monitor_on}).empty())
-    print_note("the card's own monitor uses these values only after -m --enable");
+    print_note(
+        "the card's own monitor uses these values only while it is on; -m --enable does that");
 }
 
 }  // namespace sonde::cli

@@ -34,7 +34,7 @@ class SmiChanges {
   bool enable_ = false, disable_ = false;
   bool dry_run_ = false, force_ = false;
   std::optional<int64_t> vsoc_, vmac_, shutdown_, base_, offset_;
-  std::string firmware_, mcu_firmware_;
+  std::optional<std::string> firmware_, mcu_firmware_;
 };
 
 }  // namespace sonde::cli

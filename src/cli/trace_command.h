@@ -26,7 +26,9 @@ class TraceCommand : public Command {
   std::vector<std::string> paths() const {
     std::vector<std::string> all = operands;
     all.insert(all.end(), operands_too_.begin(), operands_too_.end());
-    return all.empty() ? std::vector<std::string>{"sonde.data"} : all;
+    if (!all.empty()) return all;
+    return {is_directory("stc-prof.data") && !is_directory("sonde.data") ? "stc-prof.data"
+                                                                         : "sonde.data"};
   }
 
   const trace::Store& load(trace::Timeline& timeline) const {

@@ -111,9 +111,10 @@ std::string query_of(const Device& device, const QueryParts& parts) {
   std::string text = fmt::format("NPU: {}\n", device.index);
   if (is_whole) text += state_lines(device);
   if (is_whole || parts.pci) text += pci_lines(device);
-  if (is_whole) {
-    text += property("Driver", device.driver);
-    for (const auto& [name, value] : device.details) text += property(name, value);
+  if (is_whole) text += property("Driver", device.driver);
+  for (const auto& [name, value] : device.details) {
+    const bool is_of_pci = name == "Write bytes" || name == "Read bytes";
+    if (is_whole || (parts.pci && is_of_pci)) text += property(name, value);
   }
   for (const Cluster& cluster : device.clusters) {
     if (is_whole || cluster.number == parts.cluster) text += cluster_lines(cluster);

@@ -185,7 +185,7 @@ class Listings::Lister {
 
   bool shows_resources(const Function& function) {
     if (options_.chosen_resources) return is_asked_for(function);
-    return options_.resources == "all" ? function.is_kernel : matches(function, options_.resources);
+    return options_.resources == "all" || matches(function, options_.resources);
   }
 
   std::string name_text(const Function& function) const {
@@ -216,7 +216,8 @@ class Listings::Lister {
       if (function.is_kernel) ++number;
       if (!shows_resources(function)) continue;
       if (options_.resources != function.name)
-        text += fmt::format("\nFunc {}: {}", number, name_text(function));
+        text += fmt::format("\nFunc{}: {}", function.is_kernel ? fmt::format(" {}", number) : "",
+                            name_text(function));
       text += contents.image.vendor == Vendor::thead ? thead_usage(contents, function)
                                                      : '\n' + usage_text(contents, function);
     }

@@ -50,6 +50,12 @@ struct Slot {
   State state = State::empty;
 };
 
+// A stream's launches that had not finished when their slots were used again.
+struct Overflow {
+  Slot first;
+  uint64_t last = 0;  // The newest one's number; 0 if this entry is free.
+};
+
 // The first that the runtime said of a fault. No launch is recorded after it.
 struct Notice {
   int64_t time_ns = 0;  // 0 if there was none.
@@ -73,10 +79,11 @@ struct Header {
   Placement placement;
   std::array<char, 72> host = {};
   Notice notice;
-  std::array<uint8_t, 96> spare = {};
+  std::array<Overflow, 20> overflows = {};
+  std::array<uint8_t, 64> spare = {};
 };
 
-static_assert(sizeof(Slot) == 32 && sizeof(Header) == 256);
+static_assert(sizeof(Slot) == 32 && sizeof(Header) == 1024);
 constexpr size_t kStacksOffset = sizeof(Header) + kSlots * sizeof(Slot);
 
 enum class Blame : uint8_t {

@@ -57,6 +57,12 @@ add_custom_target(sonde_prelinked DEPENDS sonde.o)
 set(swlu swlu_backtrace.c swlu_debug.c swlu_prof.c)
 sonde_library(sonde)
 sonde_library(swlu ${swlu} swlu_serial.c)
+# For Python, which loads it with ctypes.
+add_library(sonde_python SHARED ${CMAKE_CURRENT_BINARY_DIR}/sonde.o)
+add_dependencies(sonde_python sonde_prelinked)
+set_target_properties(sonde_python PROPERTIES LINKER_LANGUAGE C)
+target_link_options(sonde_python PRIVATE LINKER:-z,nodelete,--build-id)
+
 find_package(MPI COMPONENTS C)
 if(MPI_C_FOUND)
   sonde_library(swlu_mpi ${swlu} swlu_mpi.c)

@@ -22,7 +22,7 @@ namespace {
 using profile::Profile;
 using profile::Summary;
 
-thread_local std::array<char, 512> last_error;
+thread_local std::array<char, 256> last_error;
 
 std::string section(const char* title) {
   return fmt::format(" +++++++++++++++++++++++++++++++++++++++++++\n - {} -\n", title);

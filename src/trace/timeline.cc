@@ -108,6 +108,8 @@ Timeline::Timeline(const std::vector<std::string>& paths, Period period)
     : paths_(paths), period_(period) {
   for (const std::string& path : paths)
     std::ranges::move(find_traces(path, warnings_), std::back_inserter(files_));
+  if (files_.empty() && paths[0].find("stc-prof.data") != std::string::npos)
+    fail("{}: stc-prof's own format is not public; export the trace with: stc-prof dump", paths[0]);
   if (files_.empty()) fail("{}: no trace is there; sonde trace record makes one", paths[0]);
   // Writes through a mapping may not update a file's times, so its head is part of the stamp.
   std::string stamp = fmt::format("{} {}", period.from, period.to);

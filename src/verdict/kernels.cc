@@ -4,7 +4,7 @@
 #include "stacks/analyze/findings.h"
 #include "stacks/analyze/site.h"
 #include "stacks/device_fault.h"
-#include "verdict/launch_suspects.h"
+#include "verdict/launch_places.h"
 
 namespace sonde::verdict {
 namespace {
@@ -35,6 +35,11 @@ struct KernelScene {
     }
   }
 
+  const stacks::Process* find(const job::ProcessId& id) const {
+    const auto found = processes.find(id);
+    return found != processes.end() ? found->second : nullptr;
+  }
+
   stacks::Analysis& analysis;
   stacks::Resolver& resolver;
   std::vector<Finding>& findings;
@@ -49,9 +54,11 @@ struct KernelScene {
 class KernelCase {
  public:
   KernelCase(KernelScene& scene, const stacks::LaunchRecord& record)
-      : scene_(scene), record_(record), id_{record.host(), record.header().pid} {
-    if (const auto found = scene.processes.find(id_); found != scene.processes.end())
-      process_ = found->second;
+      : scene_(scene),
+        record_(record),
+        id_{record.host(), record.header().pid},
+        process_(scene.find(id_)),
+        places_(record, process_, scene.resolver) {
     if (const auto found = scene.cores.find(id_); found != scene.cores.end()) core_ = found->second;
   }
 
@@ -110,69 +117,21 @@ class KernelCase {
     return text;
   }
 
-  bool has_stubs() const {
-    return std::ranges::any_of(record_.launches(), [](const Launch& launch) {
-      return launch.runtime == Runtime::cuda || launch.runtime == Runtime::hip;
-    });
-  }
-
-  stacks::Process resolved_stack(uint32_t site) const {
-    stacks::Process stack = record_.stack_of(site);
-    if (process_ != nullptr) {
-      stack.program = process_->program;
-      stack.start_ns = process_->start_ns;
-    }
-    stacks::Process* const list = &stack;
-    scene_.resolver.resolve({&list, 1});
-    // A kernel of OpenCL or of Ascend has no stub, and its caller may well have its name.
-    if (has_stubs()) drop_launch_stubs(stack.threads[0], record_.kernel_of(site));
-    return stack;
-  }
-
-  job::Site site_of(uint32_t site) const {
-    const stacks::Process stack = resolved_stack(site);
-    return stacks::site_of(stack, stack.threads[0]);
-  }
-
   // Makes that launch the finding's own place.
   void place(Finding& finding, uint32_t site) const {
-    stacks::Process stack = resolved_stack(site);
+    stacks::Process stack = places_.stack_of(site);
     finding.site = stacks::site_of(stack, stack.threads[0]);
     finding.site.callee.clear();
     finding.source = {record_.path()};
     scene_.analysis.launches.push_back(std::move(stack));
   }
 
-  Message launch_message(uint32_t site) const {
-    const std::string_view kernel = record_.kernel_of(site);
-    return {kernel.empty() ? "launch.call" : "launch.kernel",
-            {{"kernel", kernel_title(kernel)},
-             {"call", std::string(record_.call_of(site))},
-             {"site", nested(site_message(site_of(site)))}}};
-  }
-
-  // "kernel a from f at x.cu:3; kernel b from f at x.cu:4", or the two ends of a long list.
-  Message list_message(const LaunchSuspects& suspects) const {
-    constexpr size_t kLongestList = 4;
-    Message list{record_.has_lost_unfinished() ? "launches.at-least" : "launches.exactly",
-                 {{"launches", std::ssize(suspects.launches)}}};
-    std::vector<Message> parts;
-    if (suspects.sites.size() <= kLongestList) {
-      for (const uint32_t site : suspects.sites) parts.push_back(launch_message(site));
-    } else {
-      parts = {{"launches.span",
-                {{"first", nested(launch_message(suspects.launches.front().site))},
-                 {"last", nested(launch_message(suspects.launches.back().site))}}}};
-    }
-    list.arguments.push_back({"list", std::move(parts)});
-    return list;
-  }
-
   // A wait that ends in a fault may be for a library's kernel, which passes the record by.
   Message origin_message(const LaunchSuspects& suspects, const job::Site& site) const {
-    if (suspects.launches.empty()) return {"origin.unseen"};
-    if (suspects.sites.size() > 1)
-      return {"origin.several", {{"list", nested(list_message(suspects))}}};
+    if (suspects.launches.empty())
+      return {record_.has_lost_unfinished() ? "origin.lost" : "origin.unseen"};
+    if (!suspects.have_one_site())
+      return {"origin.several", {{"list", nested(places_.list_message(suspects))}}};
     return {suspects.proof == LaunchSuspects::unfinished ? "origin.only" : "origin.known",
             {{"site", nested(site_message(site))}}};
   }
@@ -187,14 +146,6 @@ class KernelCase {
     // A process that fails leaves a file.
     return (scene_.has_succeeded && !scene_.has_failed) ||
            (process_ != nullptr ? process_->exit_status == 0 : scene_.has_failed);
-  }
-
-  Message noticed_message() const {
-    const uint32_t site = record_.header().notice.site;
-    if (record_.call_of(site).empty()) return {};
-    return {"origin.noticed",
-            {{"call", std::string(record_.call_of(site))},
-             {"site", nested(site_message(site_of(site)))}}};
   }
 
   static const char* advice_key(Blame blame, Runtime runtime, bool is_placed) {
@@ -218,8 +169,8 @@ class KernelCase {
       suspects = {};
     Finding finding =
         about(has_ended_well() ? Kind::kernel_fault_ignored : Kind::kernel_faulted, notice.time_ns);
-    if (suspects.sites.size() == 1) place(finding, suspects.sites[0]);
-    if (kernel.empty() && (suspects.sites.size() == 1 || suspects.proof == LaunchSuspects::named))
+    if (suspects.have_one_site()) place(finding, suspects.sites[0]);
+    if (kernel.empty() && (suspects.have_one_site() || suspects.proof == LaunchSuspects::named))
       kernel = record_.kernel_of(suspects.sites[0]);
     if (suspects.proof != LaunchSuspects::numbered) finding.basis = job::Basis::inferred;
     finding.arguments = {
@@ -227,8 +178,8 @@ class KernelCase {
         {"error", nested({"kernel-error",
                           {{"name", std::string(code->name)}, {"code", int64_t{code->code}}}})},
         {"origin", nested(origin_message(suspects, finding.site))},
-        {"noticed", nested(noticed_message())},
-        {"advice", nested({advice_key(code->blame, notice.runtime, suspects.sites.size() == 1)})}};
+        {"noticed", nested(places_.notice_message())},
+        {"advice", nested({advice_key(code->blame, notice.runtime, suspects.sites.size() <= 1)})}};
     if (code->blame == Blame::either) finding.arguments.push_back({"may_be_reaction", int64_t{1}});
     finding.signature =
         fmt::format("{} {} {}:{}", code->name, kernel, finding.site.file, finding.site.line);
@@ -240,10 +191,10 @@ class KernelCase {
     const LaunchSuspects suspects = find_suspects(record_, is_named);
     if (suspects.sites.empty() || !is_named(record_.kernel_of(suspects.sites[0]))) return false;
     Finding finding = about(Kind::kernel_launched, suspects.launches[0].time_ns);
-    if (suspects.sites.size() == 1) place(finding, suspects.sites[0]);
+    if (suspects.have_one_site()) place(finding, suspects.sites[0]);
     finding.arguments = {
         {"kernel", kernel_title(record_.kernel_of(suspects.sites[0]))},
-        {"list", nested(suspects.sites.size() > 1 ? list_message(suspects) : Message())}};
+        {"list", nested(!suspects.have_one_site() ? places_.list_message(suspects) : Message())}};
     scene_.findings.push_back(std::move(finding));
     return true;
   }
@@ -251,7 +202,8 @@ class KernelCase {
   void add_pending(const LaunchSuspects& suspects) {
     if (suspects.launches.empty()) return;
     Finding finding = about(Kind::kernels_pending, suspects.launches[0].time_ns);
-    finding.arguments = {{"list", nested(list_message(suspects))}};
+    if (suspects.have_one_site()) place(finding, suspects.sites[0]);
+    finding.arguments = {{"list", nested(places_.list_message(suspects))}};
     scene_.findings.push_back(std::move(finding));
   }
 
@@ -286,8 +238,7 @@ class KernelCase {
     if (suspects.launches.empty() ||
         (process_ != nullptr && suspects.launches[0].time_ns > process_->time_ns))
       return;
-    const bool is_known =
-        suspects.sites.size() == 1 && suspects.proof != LaunchSuspects::unfinished;
+    const bool is_known = suspects.have_one_site() && suspects.proof != LaunchSuspects::unfinished;
     if (traced != nullptr) {
       if (is_known) place(*traced, suspects.sites[0]);
     } else if (is_known) {
@@ -305,7 +256,8 @@ class KernelCase {
   KernelScene& scene_;
   const stacks::LaunchRecord& record_;
   job::ProcessId id_;
-  const stacks::Process* process_ = nullptr;  // Null if it has left no file.
+  const stacks::Process* process_;  // Null if it has left no file.
+  LaunchPlaces places_;
   const stacks::DeviceFault* core_ = nullptr;
 };
 

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "stacks/device_fault.h"
-#include "symbols/demangle.h"
 
 namespace sonde::verdict {
 namespace {
@@ -37,17 +36,6 @@ std::vector<Launch> named_among(const std::vector<Launch>& launches,
   return named;
 }
 
-bool is_stub(std::string_view function) {
-  constexpr job::Words kParts = "__device_stub_ cudaLaunchKernel cudaLaunchCooperativeKernel";
-  return kParts.occur_in(function);
-}
-
-// A function of the host may overload the kernel's name. An inlined stub has no scope in its name.
-bool is_kernel(const std::string& function, std::string_view kernel) {
-  if (function.find('(') != std::string::npos) return function == symbols::demangle(kernel);
-  return ("::" + stacks::kernel_title(kernel)).ends_with("::" + function);
-}
-
 }  // namespace
 
 LaunchSuspects find_suspects(const stacks::LaunchRecord& record, const KernelTest& is_named) {
@@ -62,9 +50,14 @@ LaunchSuspects find_suspects(const stacks::LaunchRecord& record, const KernelTes
     return launch.state == record::launches::State::watched &&
            launch.stream == suspects.launches[0].stream;
   };
-  if (!suspects.launches.empty() && !record.has_lost_unfinished() &&
+  // The oldest is known if no lost launch can come before it.
+  const auto follows_first = [&](const record::launches::Overflow& lost) {
+    return lost.last == 0 || lost.first.number == suspects.launches[0].number;
+  };
+  if (!suspects.launches.empty() && std::ranges::all_of(record.header().overflows, follows_first) &&
       std::ranges::all_of(suspects.launches, is_watched_in_line))
     return {LaunchSuspects::oldest, suspects.launches, {suspects.launches[0].site}};
+  suspects.is_partial = record.has_lost_unfinished();
   std::set<uint32_t> seen;
   for (const Launch& launch : suspects.launches) {
     if (seen.insert(launch.site).second) suspects.sites.push_back(launch.site);
@@ -98,23 +91,6 @@ bool runs_kernel(const stacks::Process& process, const stacks::Thread& thread,
     return frame.levels->back().function == entry ||
            (frame.module >= 0 && base_name(process.modules[frame.module].path) == library);
   });
-}
-
-void drop_launch_stubs(stacks::Thread& thread, std::string_view kernel) {
-  bool has_seen_kernel = kernel.empty();
-  const auto is_callers = [&](const stacks::Level& level) {
-    if (level.language == "python") return true;
-    if (is_stub(level.function)) return false;
-    return std::exchange(has_seen_kernel, true) || !is_kernel(level.function, kernel);
-  };
-  auto frame = thread.frames.begin();
-  for (; frame != thread.frames.end(); ++frame) {
-    const auto first = std::ranges::find_if(*frame->levels, is_callers);
-    if (first == frame->levels->end()) continue;
-    frame->levels = std::make_shared<const stacks::Levels>(first, frame->levels->end());
-    break;
-  }
-  thread.frames.erase(thread.frames.begin(), frame);
 }
 
 }  // namespace sonde::verdict

@@ -18,6 +18,10 @@ struct LaunchSuspects {
   Proof proof = unfinished;
   std::vector<Launch> launches;  // The oldest first.
   std::vector<uint32_t> sites;   // Of those, each once.
+  bool is_partial = false;       // Others are lost.
+
+  // Whether it can only be a launch from sites[0].
+  bool have_one_site() const { return sites.size() == 1 && !is_partial; }
 };
 
 // Whether evidence names a kernel, given its mangled name.
@@ -32,9 +36,5 @@ bool names_kernel(std::string_view text, std::string_view kernel);
 // Whether the thread is inside the kernel, on a device that is the CPU.
 bool runs_kernel(const stacks::Process& process, const stacks::Thread& thread,
                  std::string_view kernel);
-
-// Drops the frames that a compiler has put between a <<<launch>>> and the runtime. The outermost of
-// them has the kernel's own name and line.
-void drop_launch_stubs(stacks::Thread& thread, std::string_view kernel);
 
 }  // namespace sonde::verdict

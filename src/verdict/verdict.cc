@@ -291,7 +291,9 @@ class Assembly {
       add({explanation_.doubt.key + ".advice"});
     }
     for (const Finding& cause : verdict_.causes) {
-      if (verdict_.advice.empty()) add(advice_message(cause));
+      const bool is_answered = is(cause, Kind::waits_for_device) &&
+                               first_of(relevant_, Kind::kernel_unfinished) != nullptr;
+      if (verdict_.advice.empty() && !is_answered) add(advice_message(cause));
     }
     if (verdict_.advice.empty() && lacks_reason()) add({"unexplained"});
     if (verdict_.outcome == Outcome::ok && verdict_.state == State::running) add({"take-a-look"});

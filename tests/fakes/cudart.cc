@@ -65,7 +65,9 @@ cudaError_t cudaLaunchKernel(const void*, dim3 grid, dim3 block, void** argument
 
 cudaError_t cudaSetDevice(int) { return cudaSuccess; }
 cudaError_t cudaMalloc(void**, size_t) { return cudaSuccess; }
+cudaError_t cudaFree(void*) { return await(); }
 cudaError_t cudaGetLastError() { return sticky; }
+cudaError_t cudaDeviceReset() { return pending = sticky = cudaSuccess; }
 cudaError_t cudaDeviceSynchronize() { return await(); }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {

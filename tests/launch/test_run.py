@@ -51,6 +51,11 @@ def test_usage_and_missing_programs():
     )
 
 
+def test_an_empty_value_does_not_take_the_next_word():
+    assert "-o needs a folder" in sonde("run", "--output=", "true", "false", status=2).stderr
+    assert sonde("run", "-o", "run", "echo", "--output=", "x").stdout == "--output= x\n"
+
+
 def test_static_program_gets_a_warning():
     result = sonde("run", "--", build("healthy.c", "-static"), status=3)
     assert "statically linked, so the agent cannot load" in result.stderr

@@ -195,10 +195,10 @@ def launches():
     (record,) = Path("sonde.data").glob("*.launches")
     content = record.read_bytes()
     # Slots 16 to 31 have the last step, and are numbered anew.
-    last = content[256 + 16 * 32 : 256 + 32 * 32]
+    last = content[1024 + 16 * 32 : 1024 + 32 * 32]
     rows = [struct.pack("<Q", n) + last[32 * n + 8 : 32 * n + 32] for n in range(16)]
     (used,) = struct.unpack_from("<I", content, 12)
-    return [content[:256] + b"".join(rows) + content[256 + 4096 * 32 : used]]
+    return [content[:1024] + b"".join(rows) + content[1024 + 4096 * 32 : used]]
 
 
 def core_tables():

@@ -1,5 +1,6 @@
 // Its argument says how it goes about the kernel that faults.
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 __device__ __noinline__ void put(int* data, long index) {
@@ -16,6 +17,10 @@ __global__ void scatter(T* data, long index) {
 
 __global__ void fill(int* data, long index) { data[index] = 0; }
 
+void scatter_at(int* data, long index) {
+  grid::scatter<<<1, 1>>>(data, index);  // @helper
+}
+
 int main(int count, char** words) {
   const auto is = [&](const char* mode) { return count > 1 && std::strcmp(words[1], mode) == 0; };
   int* data = nullptr;
@@ -28,7 +33,17 @@ int main(int count, char** words) {
   fill<<<1, 1, 0, other>>>(data, 1);  // @before
   if (!is("several")) cudaStreamSynchronize(other);
   grid::scatter<<<1, 1>>>(data, is("healthy") ? 1 : 1L << 40);  // @bad
-  const cudaError_t error = cudaDeviceSynchronize();            // @wait
+  if (is("helper")) {
+    scatter_at(data, 1);  // @first
+    scatter_at(data, 2);  // @second
+  }
+  for (int i = 0; is("many") && i < 5000; ++i) fill<<<1, 1>>>(data, 0);
+  if (is("free")) return cudaFree(data) != cudaSuccess;
+  if (is("reset") && cudaDeviceSynchronize() != cudaSuccess) {
+    cudaDeviceReset();
+    if (cudaDeviceSynchronize() == cudaSuccess) std::abort();
+  }
+  const cudaError_t error = cudaDeviceSynchronize();  // @wait
   std::printf("%s\n", cudaGetErrorName(error));
   return error != cudaSuccess && !is("careless") ? 1 : 0;
 }

@@ -5,6 +5,13 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef WITH_MPI
+#include <mpi.h>
+#else
+#define MPI_Init(...)
+#define MPI_Barrier(...)
+#define MPI_Finalize()
+#endif
 
 static const char* source =
     "kernel void fill(global long* data, long step) { data[get_global_id(0)] = step; }\n"
@@ -31,12 +38,18 @@ static cl_kernel prepared(const char* name, cl_long step) {
 int main(int count, char** words) {
   const char* mode = count > 1 ? words[1] : "";
   const cl_long step = strcmp(mode, "store") == 0 ? 1L << 42 : strcmp(mode, "loop") == 0 ? -1 : 1;
+  const int is_many = count > 2 && strcmp(words[2], "many") == 0;
+  const int is_unordered = count > 2 && strcmp(words[2], "unordered") == 0;
+  const cl_queue_properties any_order[] = {CL_QUEUE_PROPERTIES,
+                                           CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
+  MPI_Init(NULL, NULL);
   cl_platform_id platform = NULL;
   cl_device_id device = NULL;
   clGetPlatformIDs(1, &platform, NULL);
   if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &device, NULL) != CL_SUCCESS) return 2;
   cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-  queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
+  queue =
+      clCreateCommandQueueWithProperties(context, device, is_unordered ? any_order : NULL, NULL);
   program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
   clBuildProgram(program, 1, &device, "", NULL, NULL);
   buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, 64, NULL, NULL);
@@ -51,8 +64,11 @@ int main(int count, char** words) {
   LAUNCH("scatter", step, 0, NULL);  // @bad
   LAUNCH("scatter", 2, 0, NULL);
   LAUNCH("fill", 0, 0, NULL);
-  clSetUserEventStatus(gate, CL_COMPLETE);
+  for (int i = 0; is_many && i < 5000; ++i) LAUNCH("fill", 0, 0, NULL);
+  if (!is_unordered) clSetUserEventStatus(gate, CL_COMPLETE);
   clFinish(queue);  // @wait
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Finalize();
   puts("done");
   return 0;
 }

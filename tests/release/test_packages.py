@@ -99,7 +99,7 @@ def test_no_library_is_loaded_from_the_current_folder():
 def test_the_packages():
     """One test, since making them takes a while."""
     need("dpkg-shlibdeps", "file")
-    (sysroot,) = extra("sysroot").resolve().glob("*-conda-linux-gnu/sysroot")
+    (sysroot,) = extra(f"sysroot-{os.uname().machine}").resolve().glob("*-conda-linux-gnu/sysroot")
     call(ROOT / "scripts/package", Path.cwd(), env={"SONDE_BUILD": BUILD}, timeout=600)
     (package,) = Path().glob("*.deb")
     assert "libhwloc" in call("dpkg-deb", "-f", package, "Depends").stdout
@@ -116,6 +116,28 @@ def test_the_packages():
     )
     assert set(needed) <= {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
     check_on_old_system(tree, sysroot)
+    for minor in 8, 14:
+        check_wheel(extra(f"python3.{minor}") / "bin/python", Path(f"venv 3.{minor}").resolve())
+
+
+def check_wheel(python, folder):
+    call(python, "-m", "venv", folder)
+    inside = folder / "bin/python"
+    call(inside, "-m", "pip", "install", "--no-index", *Path().glob("*.whl"))
+    check_tool(folder / "bin/sonde")
+    # The job's ignored signals are its own.
+    ignored = "grep", "SigIgn", "/proc/self/status"
+    assert call(folder / "bin/sonde", "run", *ignored).stdout == call(*ignored).stdout
+    Path("job.py").write_text(
+        "import sonde\nsonde.watch('watched')\n"
+        "with sonde.profile():\n    sum(range(10**7))\nraise KeyError(7)\n"
+    )
+    call(inside, "job.py", status=1)
+    code = "import sonde; cause = sonde.report('watched').cause; print(cause.kind, cause.line)"
+    assert call(inside, "-c", code).stdout == "raised 5\n"
+    assert "job.py" in call(folder / "bin/sonde", "profile", "sonde.profile").stdout
+    call(inside, "-m", "pip", "uninstall", "-y", "sonde")
+    assert not [path for path in folder.rglob("*sonde*") if path.is_file()]
 
 
 def check_on_old_system(tree, sysroot):

@@ -7,9 +7,9 @@ import pytest
 from support import BUILD, PROGRAMS, build
 
 
-def opencl_job():
+def opencl_job(*flags, **options):
     os.environ["POCL_CACHE_DIR"] = str(BUILD / "pocl")
-    return build("queued.c", "-lOpenCL")
+    return build("queued.c", *flags, "-lOpenCL", **options)
 
 
 def cuda_job(*flags):

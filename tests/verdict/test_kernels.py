@@ -40,6 +40,14 @@ def test_an_endless_opencl_kernel_is_told_from_those_before_and_behind_it(option
     assert text.count("never finished") == 1 and "libsonde" not in text
 
 
+def test_the_rank_whose_kernel_never_ends_holds_up_the_others():
+    job = opencl_job("-DWITH_MPI", compiler="mpicc")
+    sonde("run", "-o", "warm", opencl_job())
+    command = "mpirun", "--oversubscribe", "-n", "1", job, ":", "-n", "1", job, "loop"
+    assert "never finished" in words(sonde("run", "--timeout", "5", *command, status=124))
+    assert [report()[key] for key in ("rank", "confidence")] == [1, "likely"]
+
+
 def test_a_healthy_job_is_told_nothing_and_only_who_launches_has_a_file():
     result = sonde("run", "sh", "-c", f"{opencl_job()}; true")
     assert (result.stdout, result.stderr) == ("done\n", "")
@@ -74,6 +82,34 @@ def test_among_several_unfinished_launches_none_is_blamed():
         f"grid::scatter<int> from main at {at('faulty.cu', 'bad')}"
     ) in text
     assert line_of_cause() is None
+
+
+def test_launches_through_one_helper_are_told_apart_by_their_callers():
+    text = words(sonde("run", cuda_job(), "helper", status=1))
+    for mark in "first", "second":
+        assert f"{at('faulty.cu', 'helper')}, called from main at {at('faulty.cu', mark)}" in text
+
+
+def test_thousands_of_later_launches_do_not_take_the_blame():
+    text = words(sonde("run", cuda_job(), "many", status=1))
+    assert "more than 4097 launches" in text and at("faulty.cu", "bad") in text
+    assert line_of_cause() is None
+    text = words(sonde("run", opencl_job(), "store", "many", status=139))
+    assert "crashed with SIGSEGV in _pocl_kernel_scatter" in text and "launched that" not in text
+
+
+def test_in_a_queue_without_order_the_oldest_launch_is_not_blamed():
+    text = words(sonde("run", opencl_job(), "store", "unordered", status=139))
+    assert "launched that kernel, scatter, in one of" in text and at("queued.c", "bad") in text
+
+
+def test_any_call_that_waits_brings_the_fault():
+    assert "from cudaFree in main" in words(sonde("run", cuda_job(), "free", status=1))
+
+
+def test_a_fault_that_a_reset_has_mended_is_not_the_cause():
+    sonde("run", cuda_job(), "reset", status=134)
+    assert report()["findings"][0]["kind"] == "aborted"
 
 
 def test_an_assertions_text_chooses_among_them():
@@ -117,9 +153,60 @@ def test_the_real_runtime_answers_as_it_does_without_sonde():
     )
 
 
-def test_a_wrapper_without_a_runtime_fails_cleanly():
-    code = "import ctypes; print(ctypes.CDLL(None).cudaDeviceSynchronize())"
-    assert sonde("run", "/usr/bin/python3", "-c", code).stdout == "801\n"
+def shared_object(name, source, *flags):
+    Path(f"{name}.c").write_text(source)
+    call("gcc", "-O2", "-shared", "-fPIC", f"{name}.c", *flags, "-Wl,-rpath=$ORIGIN", "-o", name)
+
+
+def test_a_program_that_looks_for_a_runtime_finds_none():
+    names = "cudaSetDevice", "cuLaunchKernel", "hipLaunchKernel", "rtSetDevice"
+    code = f"import ctypes; print([n for n in {names} if hasattr(ctypes.CDLL(None), n)])"
+    assert sonde("run", "/usr/bin/python3", "-c", code).stdout == "[]\n"
+    Path("weak.c").write_text(
+        "int cudaSetDevice(int) __attribute__((weak));\nint main() { return cudaSetDevice != 0; }"
+    )
+    call("gcc", "weak.c", "-o", "weak")
+    sonde("run", "./weak")
+
+
+def test_each_of_two_runtimes_gets_its_own_calls():
+    """The plugins end in a jump, so their callers cannot be told from the stack."""
+    for major in 12, 13:
+        runtime = f"libcudart.so.{major}"
+        Path("map").write_text(runtime + " { global: *; };")
+        source = f"int cudaDeviceSynchronize() {{ return {major}; }}"
+        shared_object(runtime, source, f"-Wl,-soname={runtime},--version-script=map")
+        source = "int cudaDeviceSynchronize(); int ask() { return cudaDeviceSynchronize(); }"
+        shared_object(f"plugin{major}", source, runtime)
+    code = "import ctypes; print([ctypes.CDLL(f'./plugin{n}').ask() for n in (12, 13, 12)])"
+    assert sonde("run", "/usr/bin/python3", "-c", code).stdout == "[12, 13, 12]\n"
+
+
+def test_another_librarys_functions_with_ascends_names_are_left_alone():
+    declarations = "double rtSetDevice(int n, double x)", "long rtFunctionRegister(long n)"
+    bodies = "{ return n * x; }", "{ return n << 40; }"
+    shared_object("libown.so", "".join(map("".join, zip(declarations, bodies, strict=True))))
+    check = "rtSetDevice(2, 1.5) != 3 || rtFunctionRegister(1) != 1L << 40"
+    Path("own.c").write_text(";".join(declarations) + f"; int main() {{ return {check}; }}")
+    call("gcc", "own.c", "./libown.so", "-o", "own")
+    sonde("run", "./own")
+
+
+@pytest.mark.parametrize(
+    "library, version",
+    [("/usr/local/cuda/lib64/libcudart.so.13", "libcudart.so.13"), ("libamdhip64.so.5", "hip_")],
+)
+def test_each_wrapper_has_the_version_of_the_real_function(library, version):
+    path = Path(call("gcc", f"-print-file-name={library}").stdout.strip())
+    if not path.exists():
+        pytest.skip(f"{library} is not installed")
+
+    def symbols(file):
+        lines = call("nm", "-D", "--defined-only", file).stdout.replace("@@", "@").splitlines()
+        return {line.split()[-1] for line in lines if "@" + version in line}
+
+    wrappers = symbols(BUILD / "lib/libsonde_launches.so")
+    assert len(wrappers) > 20 and wrappers - symbols(path) == set()
 
 
 def test_ascends_callback_gives_the_rank_the_kernel_and_the_line_of_python():
@@ -155,9 +242,9 @@ def test_without_room_for_the_record_the_job_goes_on():
 def test_a_damaged_record_is_named_and_the_rest_is_judged():
     sonde("run", cuda_job(), status=1)
     (record,) = Path("sonde.data").glob("*.launches")
-    record.write_bytes(record.read_bytes()[:1000])
+    record.write_bytes(record.read_bytes()[:2000])
     text = words(sonde("report", status=None))
-    assert f"{record.name}: cut off at offset 1000" in text and "Verdict: error" in text
+    assert f"{record.name}: cut off at offset 2000" in text and "Verdict: error" in text
 
 
 def test_a_gpus_core_dump_joins_the_line_inside_the_kernel_to_its_launch():

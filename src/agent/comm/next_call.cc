@@ -39,8 +39,8 @@ const void* object_of(const void* symbol) {
 }
 
 // A failure must not be left for the job's next dlerror().
-void* find_symbol(void* scope, const char* name) {
-  void* symbol = dlsym(scope, name);
+void* find_symbol(void* scope, const char* name, const char* version) {
+  void* symbol = version != nullptr ? dlvsym(scope, name, version) : dlsym(scope, name);
   if (symbol == nullptr) dlerror();
   return object_of(symbol) == object_of(reinterpret_cast<const void*>(&object_of)) ? nullptr
                                                                                    : symbol;

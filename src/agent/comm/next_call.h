@@ -38,6 +38,6 @@ class NextCall {
 const void* object_of(const void* symbol);
 
 // Null if there is none but the recorder's own.
-void* find_symbol(void* scope, const char* name);
+void* find_symbol(void* scope, const char* name, const char* version = nullptr);
 
 }  // namespace sonde::agent::comm

@@ -111,7 +111,7 @@ int choose_device(const Call& call) {
 
 }  // namespace
 
-#define ASCEND(name, ...) WRAP_RUNTIME(ascend, name, __VA_ARGS__)
+#define ASCEND(name, ...) WRAP_UNVERSIONED(ascend, name, __VA_ARGS__)
 
 ASCEND(rtFunctionRegister, register_stub)
 ASCEND(rtKernelLaunch, launch_stub<5>)
@@ -129,6 +129,7 @@ ASCEND(rtsLaunchKernelWithDevArgs, launch_function<2>)
 ASCEND(rtsLaunchKernelWithHostArgs, launch_function<2>)
 ASCEND(rtSetDevice, choose_device)
 ASCEND(rtsSetDevice, choose_device)
+ASCEND(rtDeviceReset, reset_device)
 ASCEND(rtDeviceSynchronize, await_device)
 ASCEND(rtDeviceSynchronizeWithTimeout, await_device)
 ASCEND(rtsDeviceSynchronize, await_device)

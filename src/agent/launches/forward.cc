@@ -16,60 +16,61 @@ void* open_loaded(const comm::Module& module) {
 }
 
 // Among the module and what it needs. It can be unloaded afterwards.
-void* find_from(const comm::Module& module, const char* name) {
+void* find_from(const comm::Module& module, const Symbol& symbol) {
   void* scope = open_loaded(module);
   if (scope == nullptr) return nullptr;
-  void* function = comm::find_symbol(scope, name);
+  void* function = comm::find_symbol(scope, symbol.name, symbol.version);
   dlclose(scope);
   return function;
 }
 
-// These give their symbols a version, so the loader tells their major versions apart.
-bool is_in_versioned_runtime(const void* function) {
-  const std::string_view path = comm::module_at(reinterpret_cast<Word>(function)).name;
-  return path.find("libcudart") != std::string_view::npos;
-}
-
-void* find_function(const char* name, const comm::Module& caller) {
-  void* const global = comm::find_symbol(RTLD_NEXT, name);
-  if (global != nullptr && !is_in_versioned_runtime(global)) return global;
-  void* const own = find_from(caller, name);
-  if (own != nullptr && (global == nullptr || is_in_versioned_runtime(own))) return own;
-  if (global != nullptr) return global;
+void* find_function(const Symbol& symbol, const comm::Module& caller) {
+  if (void* global = comm::find_symbol(RTLD_NEXT, symbol.name, symbol.version)) return global;
+  if (void* own = find_from(caller, symbol)) return own;
   // A library that ends in a jump to the call leaves its own caller's address.
   for (size_t number = 0; const comm::Module other = comm::nth_module(number); ++number) {
-    if (void* function = find_from(other, name)) return function;
+    if (void* function = find_from(other, symbol)) return function;
   }
   return nullptr;
 }
 
-// For a program that has found a wrapper where there is no runtime.
+// Ascend's names are plain enough for others to have them too.
+bool is_foreign(const Symbol& symbol, void* library) {
+  return symbol.runtime == Runtime::ascend &&
+         comm::find_symbol(library, "rtRegTaskFailCallbackByModule") == nullptr;
+}
+
+// For a weak reference, which is bound to the wrapper where there is no runtime.
 int not_supported(Runtime runtime) { return runtime == Runtime::ascend ? 207000 : 801; }
 
 }  // namespace
 
-Forward::Target Forward::resolve(const char* name, Word caller) {
+const Forward::Target* Forward::resolve(const Symbol& symbol, Word caller) {
   const int error = errno;
   const comm::Module module = comm::module_at(caller);
-  Target found{find_function(name, module), nullptr, module ? module.start : caller,
-               module ? module.end - 1 : caller};
-  void* memory = found.function != nullptr ? std::malloc(sizeof found) : nullptr;
+  void* function = find_function(symbol, module);
+  void* memory = function != nullptr ? std::malloc(sizeof(Target)) : nullptr;
+  Target* target = nullptr;
   if (memory != nullptr) {
     // The handle is kept, so the function stays where it is.
-    found.library = open_loaded(comm::module_at(reinterpret_cast<Word>(found.function)));
-    auto* target = new (memory) Target(found);
-    target->next = targets_;
+    void* library = open_loaded(comm::module_at(reinterpret_cast<Word>(function)));
+    target = new (memory) Target{function,
+                                 library,
+                                 module ? module.start : caller,
+                                 module ? module.end - 1 : caller,
+                                 is_foreign(symbol, library),
+                                 targets_};
     while (!targets_.compare_exchange_weak(target->next, target)) {
     }
   }
   errno = error;
-  return found;
+  return target;
 }
 
 int Call::pass_on() const {
   return std::apply(
       [&](auto... all) {
-        return reinterpret_cast<int (*)(decltype(all)...)>(target.function)(all...);
+        return reinterpret_cast<int (*)(decltype(all)...)>(target->function)(all...);
       },
       words);
 }
@@ -102,8 +103,6 @@ int set_device(const Call& call) {
   return result;
 }
 
-namespace {
-
 int await(const Call& call, const Stream& stream) {
   const uint64_t latest = latest_launch();
   const int result = call.pass_on_and_check();
@@ -111,14 +110,18 @@ int await(const Call& call, const Stream& stream) {
   return result;
 }
 
-}  // namespace
+int reset_device(const Call& call) {
+  const int result = call.pass_on();
+  if (result == 0) note_reset();
+  return result;
+}
 
 int await_device(const Call& call) { return await(call, whole_device(call.runtime)); }
 int await_stream(const Call& call) { return await(call, stream_of(call, call.words[0])); }
 int check(const Call& call) { return call.pass_on_and_check(); }
 
 int handle(const Call& call, int (*handler)(const Call&)) {
-  if (call.target.function == nullptr) return not_supported(call.runtime);
+  if (call.target == nullptr) return not_supported(call.runtime);
   if (own_thread.is_in_call) return call.pass_on();
   own_thread.is_in_call = true;
   const int result = handler(call);

@@ -14,8 +14,14 @@ namespace sonde::agent::launches {
 using comm::Word;
 using Words = std::array<Word, 14>;
 
-// The definition that a call would have reached without sonde. A process may have several versions
-// of a runtime, so it depends on the caller.
+struct Symbol {
+  const char* name;
+  const char* version;  // Null if the runtime's symbols have none.
+  Runtime runtime;
+};
+
+// The definition that a call would have reached without sonde. A runtime may be loaded privately,
+// as by Python, so it depends on the caller.
 class Forward {
  public:
   struct Target {
@@ -23,18 +29,20 @@ class Forward {
     void* library = nullptr;  // For dlsym.
     Word first = 0;           // Of the callers that get it.
     Word last = 0;
+    bool is_foreign = false;  // Another library has a function of that name.
     const Target* next = nullptr;
   };
 
-  Target for_caller(const char* name, Word caller) {
+  // Null if there is none.
+  const Target* for_caller(const Symbol& symbol, Word caller) {
     for (const Target* known = targets_; known != nullptr; known = known->next) {
-      if (caller >= known->first && caller <= known->last) return *known;
+      if (caller >= known->first && caller <= known->last) return known;
     }
-    return resolve(name, caller);
+    return resolve(symbol, caller);
   }
 
  private:
-  Target resolve(const char* name, Word caller);
+  const Target* resolve(const Symbol& symbol, Word caller);
 
   std::atomic<const Target*> targets_ = nullptr;
 };
@@ -42,7 +50,7 @@ class Forward {
 struct Call {
   const char* name;
   Runtime runtime;
-  Forward::Target target;
+  const Forward::Target* target;
   Words words;
 
   int pass_on() const;
@@ -53,7 +61,7 @@ struct Call {
   // Another function of the same library; null if that has none.
   template <typename Function>
   Function* sibling(const char* other) const {
-    return reinterpret_cast<Function*>(comm::find_symbol(target.library, other));
+    return reinterpret_cast<Function*>(comm::find_symbol(target->library, other));
   }
 
   template <typename T>
@@ -67,6 +75,8 @@ struct Call {
 struct ThreadState {
   bool is_in_call;  // A runtime calls its own functions too.
   int16_t device = -1;
+  bool is_capturing = false;
+  Word captured_stream = 0;
 };
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState own_thread = {};
 
@@ -89,19 +99,34 @@ int set_device(const Call& call);
 int await_device(const Call& call);
 int await_stream(const Call& call);
 int check(const Call& call);
+int reset_device(const Call& call);
+
+// Passes the call on. If it succeeds, all that was launched on the stream before it has finished.
+int await(const Call& call, const Stream& stream);
 
 int handle(const Call& call, int (*handler)(const Call&));
 
-#define WRAP_RUNTIME(runtime, name, ...)                                                        \
-  SONDE_EXPORT int name(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, \
-                        Word j, Word k, Word l, Word m, Word n) {                               \
-    static constinit Forward forward;                                                           \
-    const auto caller = reinterpret_cast<Word>(__builtin_return_address(0));                    \
-    return handle({#name,                                                                       \
-                   Runtime::runtime,                                                            \
-                   forward.for_caller(#name, caller),                                           \
-                   {a, b, c, d, e, f, g, h, i, j, k, l, m, n}},                                 \
-                  __VA_ARGS__);                                                                 \
-  }
+// `label` is the version as exports.map has it. A foreign function may take and return doubles.
+#define WRAP_RUNTIME(runtime, name, id, label, version, ...)                                       \
+  SONDE_EXPORT Word wrap_##id##_##name(Word a, Word b, Word c, Word d, Word e, Word f, Word g,     \
+                                       Word h, Word i, Word j, Word k, Word l, Word m, Word n,     \
+                                       double o, double p, double q, double r, double s, double t, \
+                                       double u, double v) {                                       \
+    static constinit Forward forward;                                                              \
+    const Forward::Target* target = forward.for_caller(                                            \
+        {#name, version, Runtime::runtime}, reinterpret_cast<Word>(__builtin_return_address(0)));  \
+    if (target != nullptr && target->is_foreign) {                                                 \
+      return reinterpret_cast<decltype(&wrap_##id##_##name)>(target->function)(                    \
+          a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v);                       \
+    }                                                                                              \
+    return handle({#name, Runtime::runtime, target, {a, b, c, d, e, f, g, h, i, j, k, l, m, n}},   \
+                  __VA_ARGS__);                                                                    \
+  }                                                                                                \
+  asm(".symver wrap_" #id "_" #name "," #name "@" label);
+
+#define WRAP_VERSIONED(runtime, name, id, version, ...) \
+  WRAP_RUNTIME(runtime, name, id, version, version, __VA_ARGS__)
+#define WRAP_UNVERSIONED(runtime, name, ...) \
+  WRAP_RUNTIME(runtime, name, any, "UNVERSIONED", nullptr, __VA_ARGS__)
 
 }  // namespace sonde::agent::launches

@@ -48,8 +48,9 @@ cl_int launch(const char* call, cl_command_queue queue, cl_kernel kernel, cl_eve
       CL_SUCCESS)
     name[0] = '\0';
   const bool is_watched = is_on_cpu(queue);
-  const uint64_t number = note_launch(stream_of(queue), label_of(name.data(), call),
-                                      is_watched ? format::State::watched : format::State::queued);
+  const uint64_t number = note_launch(
+      stream_of(queue), label_of(name.data(), call),
+      is_watched && is_in_order(queue) ? format::State::watched : format::State::queued);
   cl_event own = nullptr;
   if (is_watched && number != 0 && event == nullptr) event = &own;
   const cl_int result = enqueue(event);

@@ -15,6 +15,7 @@ pthread_mutex_t record_mutex = PTHREAD_MUTEX_INITIALIZER;
 Stage stage = Stage::unopened;
 constinit LaunchFile own_file;
 std::atomic<uint64_t> latest_number;
+bool was_reset = false;  // Since the fault.
 
 // How far each stream is known to be finished, so that a wait looks only at what is new.
 struct Drained {
@@ -61,16 +62,30 @@ uint64_t oldest_kept() {
   return std::max<uint64_t>(latest_number, format::kSlots) - format::kSlots + 1;
 }
 
-// A program that is still at work long after a fault has recovered from it, as by a reset.
+// A program that is at work after a reset, or long after a fault, has recovered from it.
 bool has_recovered() {
-  if (wall_time() - own_file.header().notice.time_ns < 30 * kSecond) return false;
+  if (!was_reset && wall_time() - own_file.header().notice.time_ns < 30 * kSecond) return false;
   own_file.header().notice = {};
+  own_file.header().overflows = {};
   for (uint64_t number = oldest_kept(); number <= latest_number; ++number)
     own_file.slot(number).state = State::done;
   return true;
 }
 
+// Its slot is needed again. Where all entries are taken, the last stands for several streams.
+void keep_overflow(const Slot& slot) {
+  auto& all = own_file.header().overflows;
+  auto* own = std::ranges::find_if(all, [&](const format::Overflow& one) {
+    return one.last != 0 && is_on(one.first, {slot.runtime, slot.stream});
+  });
+  if (own == all.end()) own = std::ranges::find(all, 0U, &format::Overflow::last);
+  if (own == all.end()) (--own)->first.stream = Stream::kUnknown;
+  if (own->last == 0) own->first = slot;
+  own->last = slot.number;
+}
+
 void begin_notice(const Stream& stream, int32_t code) {
+  was_reset = false;
   own_file.header().notice = {.code = code, .device = stream.device, .runtime = stream.runtime};
   std::atomic_ref(own_file.header().notice.time_ns).store(wall_time(), std::memory_order_release);
 }
@@ -84,6 +99,7 @@ uint64_t note_launch(const Stream& stream, const Label& label, State state) {
   const uint32_t site = take_site(own_file, label, now);
   const uint64_t number = latest_number.load(std::memory_order_relaxed) + 1;
   Slot& slot = own_file.slot(number);
+  if (slot.state != State::empty && slot.state != State::done) keep_overflow(slot);
   slot = {number, now, stream.key, site, {}, stream.device, stream.runtime};
   std::atomic_ref(slot.state).store(state, std::memory_order_release);
   own_file.header().launches = number;
@@ -93,7 +109,15 @@ uint64_t note_launch(const Stream& stream, const Label& label, State state) {
 
 void note_finished(uint64_t launch) {
   const comm::Lock lock(record_mutex);
-  if (Slot* slot = find_slot(launch)) slot->state = State::done;
+  if (Slot* slot = find_slot(launch)) {
+    slot->state = State::done;
+  } else if (stage == Stage::open && !has_faulted()) {
+    for (format::Overflow& overflow : own_file.header().overflows) {
+      const bool is_in_order = overflow.first.state != State::queued;
+      if (is_in_order && overflow.first.number == launch) overflow.first.state = State::done;
+      if (is_in_order && overflow.last == launch) overflow = {};
+    }
+  }
 }
 
 void note_unwatched(uint64_t launch) {
@@ -123,6 +147,14 @@ void note_drained(const Stream& stream, uint64_t latest) {
     if (Slot& slot = own_file.slot(number); is_on(slot, stream)) slot.state = State::done;
   }
   known.latest = std::max(known.latest, latest);
+  for (format::Overflow& overflow : own_file.header().overflows) {
+    if (overflow.last <= latest && is_on(overflow.first, stream)) overflow = {};
+  }
+}
+
+void note_reset() {
+  const comm::Lock lock(record_mutex);
+  was_reset = true;
 }
 
 bool has_unfinished(const Stream& stream) {

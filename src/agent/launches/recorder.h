@@ -35,6 +35,9 @@ void note_drained(const Stream& stream, uint64_t latest);
 
 bool has_unfinished(const Stream& stream);
 
+// After this, a wait that succeeds shows that the program has recovered from its fault.
+void note_reset();
+
 // Both ignore a code that is no fault.
 void note_result(const Stream& stream, const char* call, int32_t code);
 void note_exception(const Stream& stream, int32_t code, format::Task task, std::string_view kernel);

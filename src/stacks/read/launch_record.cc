@@ -32,6 +32,9 @@ void LaunchRecord::read_slots(Cursor cursor) {
     if (slot.state != record::launches::State::empty && slot.number % kSlots == i)
       launches_.push_back(slot);
   }
+  for (const record::launches::Overflow& overflow : header_.overflows) {
+    if (overflow.last != 0) launches_.push_back(overflow.first);
+  }
   std::ranges::sort(launches_, {}, &Slot::number);
 }
 
@@ -58,8 +61,9 @@ std::vector<LaunchRecord::Slot> LaunchRecord::unfinished() const {
 }
 
 bool LaunchRecord::has_lost_unfinished() const {
-  return !launches_.empty() && launches_[0].number > 1 &&
-         launches_[0].state != record::launches::State::done;
+  return std::ranges::any_of(header_.overflows, [](const record::launches::Overflow& overflow) {
+    return overflow.last > overflow.first.number;
+  });
 }
 
 std::string_view LaunchRecord::name_of(uint32_t site, int32_t kind) const {

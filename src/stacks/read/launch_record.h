@@ -22,7 +22,7 @@ class LaunchRecord {
   const std::vector<Slot>& launches() const { return launches_; }
   std::vector<Slot> unfinished() const;
 
-  // Earlier launches than those that are kept may be unfinished too.
+  // Between a stream's oldest launch and those in the ring, some that may be unfinished are lost.
   bool has_lost_unfinished() const;
 
   // Each is empty if the site has the other, or is not known. The kernel's name is mangled.

@@ -88,6 +88,8 @@ std::vector<const DetailLayout*> choose_layouts(const std::string& modules) {
                       "MEMORY-COL or ALL, not \"{}\"",
                       name));
   }
+  std::ranges::sort(chosen);
+  chosen.erase(std::ranges::unique(chosen).begin(), chosen.end());
   return chosen;
 }
 

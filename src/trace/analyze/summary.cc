@@ -153,6 +153,11 @@ Summary summarize(const Store& store, const Selection& selection) {
                   .start = catalog.start,
                   .duration = catalog.end - catalog.start,
                   .warnings = catalog.warnings};
+  if (!selection.is_all()) {
+    summary.warnings.emplace_back(
+        "the count of events, the length and the findings on the host are of the whole trace; the "
+        "tables are of the chosen process or thread");
+  }
   const Survey survey(store, selection);
   std::vector<Utilization> devices;
   Collectives collectives;

@@ -1,4 +1,5 @@
 // Step 3, where ranks wait: the suspects are those who wait for nobody, and a cycle is a deadlock.
+#include "job/runtimes.h"
 #include "verdict/steps/wait_graph.h"
 
 namespace sonde::verdict {
@@ -90,6 +91,17 @@ class WaitSearch {
     return found;
   }
 
+  // Any other wait for a device may be for a collective, and so for another rank.
+  bool waits_for_own_kernel(const Node& node) const {
+    const auto is_own = [&](const Finding* f) {
+      const auto* kernel = f->argument<std::string>("kernel");
+      return is(*f, Kind::kernel_unfinished) && f->subject.ranks.contains(node.rank.value_or(-1)) &&
+             kernel != nullptr && !job::is_communication_kernel(*kernel);
+    };
+    return node.wait != nullptr && is(*node.wait, Kind::waits_for_device) &&
+           std::ranges::any_of(relevant_, is_own);
+  }
+
   // Each rank that others are known to wait for, and that itself waits for nobody, is a cause.
   Explanation follow_known_waits() const {
     Nodes ends = nodes_where([](const Node& node) {
@@ -101,15 +113,17 @@ class WaitSearch {
       return is_needed && !node.waits_for_known() &&
              (node.position != nullptr || node.wait != nullptr);
     });
-    const auto is_unknown = [](const Node* node) {
-      return node->position != nullptr && is(*node->position, Kind::undumped, Kind::unrecorded);
+    const auto is_unknown = [&](const Node* node) {
+      return node->position != nullptr && is(*node->position, Kind::undumped, Kind::unrecorded) &&
+             !waits_for_own_kernel(*node);
     };
     if (!std::ranges::all_of(ends, is_unknown)) std::erase_if(ends, is_unknown);
     if (ends.empty()) return explain_cycle();
     Explanation explanation{.support = Explanation::leading};
     for (const Node* node : ends)
       explanation.causes.push_back(
-          node->as_cause(node->position != nullptr ? *node->position : *node->wait));
+          node->as_cause(node->position != nullptr && !waits_for_own_kernel(*node) ? *node->position
+                                                                                   : *node->wait));
     std::ranges::stable_sort(explanation.causes, {}, [](const Cause& c) { return c.finding.kind; });
     const Finding& first = explanation.causes[0].finding;
     const bool is_inferred = std::ranges::any_of(relevant_, [](const Finding* f) {

@@ -49,7 +49,8 @@ std::string stacks_part(const Run& run, const Verdict& verdict, const TextOption
     if (text.empty()) text = stack_part(run, cause, options);
   }
   const auto launch = std::ranges::find_if(verdict.context, [&](const Finding& finding) {
-    return (finding.kind == Kind::kernel_launched || finding.kind == Kind::kernel_unfinished) &&
+    return (finding.kind == Kind::kernel_launched || finding.kind == Kind::kernel_unfinished ||
+            finding.kind == Kind::kernels_pending) &&
            is_of_culprit(finding, verdict);
   });
   return launch != verdict.context.end() ? text + stack_part(run, *launch, options) : text;
@@ -63,6 +64,9 @@ bool belongs_in_verdict(const Finding& finding, const Verdict& verdict) {
                                          : !has_stack_cause && verdict.rank == std::nullopt;
   if (finding.kind == Kind::kernel_launched || finding.kind == Kind::kernels_pending)
     return is_of_culprit(finding, verdict);
+  if (finding.kind == Kind::crashed && !verdict.causes.empty() &&
+      verdict.causes[0].kind == Kind::kernel_faulted)
+    return true;
   if (finding.kind == Kind::values_differ)
     return verdict.rank ? finding.subject.ranks.contains(*verdict.rank) ||
                               *finding.argument<int64_t>("is_pair") != 0
