@@ -2,7 +2,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-enum { kParticles = 4000, kSteps = 300 };
+enum { kParticles = 4000, kSteps = 100 };
 
 static double positions[kParticles];
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "job/runtimes.h"
+#include "symbols/demangle.h"
 
 namespace sonde::comm {
 namespace {
@@ -16,7 +17,7 @@ job::Site site_at(symbols::Symbolizer& symbolizer, std::string_view path, uint64
   const std::string name = answer.display_name(level);
   const dwarf::Place place = answer.level(level).place;
   return {.function = name.empty() ? fmt::format("{}+{:#x}", base_name(path), address)
-                                   : name.substr(0, name.find('(', 1)),
+                                   : std::string(symbols::without_parameters(name)),
           .file = std::string(place.file),
           .line = place.line,
           .is_users = job::owner_of_binary(path) == job::Owner::user};

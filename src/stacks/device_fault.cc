@@ -8,16 +8,6 @@
 namespace sonde::stacks {
 namespace {
 
-// Up to the parenthesis of the parameters, which is the first outside a template's arguments.
-std::string_view without_parameters(std::string_view name) {
-  int depth = 0;
-  for (size_t i = 0; i < name.size(); ++i) {
-    depth += name[i] == '<' ? 1 : name[i] == '>' ? -1 : 0;
-    if (name[i] == '(' && depth == 0) return name.substr(0, i);
-  }
-  return name;
-}
-
 std::string index_text(const std::optional<std::array<uint32_t, 3>>& index) {
   return index ? fmt::format("({},{},{})", (*index)[0], (*index)[1], (*index)[2]) : "";
 }
@@ -38,7 +28,7 @@ std::string kernel_title(std::string_view kernel) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   for (size_t at = 0; (at = name.find(kAnonymous, at)) != std::string::npos;)
     name.erase(at, kAnonymous.size());
-  std::string_view title = without_parameters(name);
+  std::string_view title = symbols::without_parameters(name);
   take_prefix(title, "void ");
   return shortened(title, kLongestTitle);
 }

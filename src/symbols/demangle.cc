@@ -63,4 +63,22 @@ std::string source_name(std::string_view symbol) {
   return std::string(symbol.substr(2, mark - 2)).append("::").append(symbol.substr(mark + 5));
 }
 
+std::string_view without_parameters(std::string_view name) {
+  int depth = 0;
+  for (size_t i = 0; i < name.size(); ++i) {
+    const std::string_view rest = name.substr(i);
+    if (name.substr(0, i).ends_with("operator") && !rest.starts_with('(')) {
+      i = std::min(name.find_first_not_of("<>=-", i + 1), name.size()) - 1;
+    } else if (rest[0] == '<' || rest[0] == '{') {
+      ++depth;
+    } else if (rest[0] == '>' || rest[0] == '}') {
+      --depth;
+    } else if (rest[0] == '(' && depth <= 0 && i > 0 && !rest.starts_with("(anonymous ") &&
+               !(rest.starts_with("()") && name.substr(0, i).ends_with("operator"))) {
+      return name.substr(0, i);
+    }
+  }
+  return name;
+}
+
 }  // namespace sonde::symbols

@@ -18,4 +18,7 @@ std::string source_name(std::string_view symbol);
 // Whether source_name() would find more in it than a plain identifier.
 bool is_mangled(std::string_view symbol);
 
+// A demangled name up to its parameters. Those of a lambda or a template's argument are not them.
+std::string_view without_parameters(std::string_view name);
+
 }  // namespace sonde::symbols

@@ -1,4 +1,4 @@
-"""The commands in the docs' sh blocks work, in a folder that has the files that they name."""
+"""The commands in the docs' sh blocks work, and those in console blocks print what is shown."""
 
 import gzip
 import os
@@ -16,7 +16,7 @@ from stacks.dumps import library, observe
 from support import BUILD, ROOT, SONDE, build, call, gcore, need, running, sonde
 from timeline.traces import opencl_program, step, write
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # These build or install sonde, or need another machine. Other tests cover them.
 ELSEWHERE = r"scripts/|cmake |sudo |tar |@login1|--remote|--hosts"
 ENDLESS = r"sonde view|--watch\b|smi -m\s*(#|$)"
@@ -99,6 +99,37 @@ def test_the_examples(page):
             variables = machine.env | path if re.search("smi|topo", line) else path
             result = call(*limit, "sh", "-ec", line, env=variables, input="", status=None)
             assert result.returncode == 124 * is_endless, line + "\n" + result.stderr
+
+
+def transcript(page):
+    """Each command of the page's console blocks, with its output."""
+    blocks = re.findall(r"^```console\n(.*?)^```", page.read_text(), re.M | re.S)
+    return [step.split("\n", 1) for step in re.split(r"^\$ ", "".join(blocks), flags=re.M)[1:]]
+
+
+def steady(text):
+    """Without what differs between runs: ids, addresses, times, shares and the breaks of lines."""
+    text = text.replace(os.getcwd(), "/src/sonde")
+    text = re.sub(rf"\bon\s+{re.escape(os.uname().nodename)}\b", "on node01", text)
+    varying = r"(?i:process|pid|thread) \d+|0x\w{4,}|[\d.]+ [mun]?s\b|\d+%|\d+ KiB"
+    return re.sub(varying, "#", " ".join(text.split()))
+
+
+@pytest.mark.parametrize("page", filter(transcript, PAGES), ids=lambda page: page.name)
+def test_the_output_is_real(page):
+    need("g++", "mpicc")
+    shutil.copytree(ROOT / "examples", "examples")
+    Path("build").symlink_to(BUILD)
+    if "matmul" in page.read_text():
+        example("matmul")
+    machine = Machine("nvidia")
+    variables = {"PATH": f"{SONDE.parent}:{os.environ['PATH']}"}
+    variables["OMPI_MCA_rmaps_base_oversubscribe"] = 1
+    for command, shown in transcript(page):
+        own = machine.env | variables if re.match("sonde (smi|topo)", command) else variables
+        printed = call("sh", "-c", f"exec 2>&1; {command}", env=own, status=None).stdout
+        pattern = ".*".join(re.escape(part.strip()) for part in steady(shown).split("..."))
+        assert re.fullmatch(pattern, steady(printed)), f"$ {command}\n{printed}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

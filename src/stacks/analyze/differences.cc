@@ -6,6 +6,7 @@
 #include "stacks/analyze/findings.h"
 #include "stacks/analyze/site.h"
 #include "stacks/values.h"
+#include "symbols/demangle.h"
 
 namespace sonde::stacks {
 namespace {
@@ -103,7 +104,7 @@ class DifferenceFinder {
         .subject = {job::RankSet(readings.ranks.at(value))},
         .arguments = {
             {"name", std::string(name)},
-            {"function", function.substr(0, function.find('(', 1))},
+            {"function", std::string(symbols::without_parameters(function))},
             {"value", std::string(value)},
             {"usual", std::string(usual)},
             {"is_pair", int64_t{readings.count == 2}},

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "stacks/values.h"
+#include "symbols/demangle.h"
 
 namespace sonde::stacks {
 namespace {
@@ -32,7 +33,7 @@ std::string function_name(const Process& process, const Frame& frame, const Leve
   if (level.function.empty()) return level.language == "python" ? "" : frame_key(process, frame);
   std::string_view name = level.function;
   take_prefix(name, "(anonymous namespace)::");
-  return shortened(without_templates(name.substr(0, name.find('(', 1))), kLongestFunction);
+  return shortened(without_templates(symbols::without_parameters(name)), kLongestFunction);
 }
 
 // "queue.get", from get in .../queue.py.

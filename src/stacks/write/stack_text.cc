@@ -9,6 +9,7 @@
 #include "stacks/analyze/site.h"
 #include "stacks/names.h"
 #include "stacks/values.h"
+#include "symbols/demangle.h"
 #include "unwind/machine.h"
 
 namespace sonde::stacks {
@@ -157,7 +158,7 @@ std::string excerpt(std::string_view content, const Level& level, const Style& s
 // Without its parameters and folders.
 Level abridged(Level level) {
   constexpr size_t kLongest = 70;
-  level.function = shortened(level.function.substr(0, level.function.find('(', 1)), kLongest);
+  level.function = shortened(symbols::without_parameters(level.function), kLongest);
   level.file = std::string(base_name(level.file));
   return level;
 }
