@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import harness
+from faults import EXTRAS
 from harness import SONDE, Command, Row, compare, faster, output, run_once, slower
 from records import copy_as_rank
 
@@ -45,6 +46,24 @@ def pauses(target: subprocess.Popen[str], folder: Path) -> Iterator[Row]:
     for route, before in routes.items():
         ours = pause_ms(target, [*before, SONDE, "stacks", pid])
         yield Row(f"Pause by {route}, over 20 ms", f"{ours:.1f} ms", peer, ours / 20, 1, True)
+
+
+def python_rows() -> Iterator[Row]:
+    script = harness.ROOT / "bench/programs/python_threads.py"
+    interpreters = {
+        "Debian's Python": Path("/usr/bin/python3"),
+        "conda's Python": EXTRAS / "python3.12/bin/python",
+    }
+    for name, python in interpreters.items():
+        pipe = subprocess.PIPE
+        with subprocess.Popen([python, script], stdin=pipe, stdout=pipe) as target:
+            assert target.stdout and target.stdout.readline()
+            pid = str(target.pid)
+            ours, peer = compare(
+                partial(run_once, [SONDE, "stacks", pid]),
+                partial(run_once, [EXTRAS / "py-spy/bin/py-spy", "dump", "--native", "-p", pid]),
+            )
+        yield faster(f"17 threads of {name}, against py-spy dump --native", ours, peer, 2)
 
 
 def write_ranks(snapshot: bytes, folder: Path, count: int) -> None:
@@ -97,4 +116,5 @@ def rows() -> Iterator[Row]:
         core = folder / f"core.{pid}"
         elfutils: Command = ["eu-stack", "-i", "-s", "-e", program, "--core", core]
         yield from against_peers("Core", [SONDE, "analyze", core], elfutils, [*GDB, program, core])
+        yield from python_rows()
         yield from merging(folder)

@@ -14,6 +14,7 @@
 #include "logs/read/sources.h"
 #include "record/layout.h"
 #include "stacks/analyze/findings.h"
+#include "stacks/resolve/python_frames.h"
 #include "stacks/resolve/variables.h"
 #include "stacks/saved_variables.h"
 #include "trace/analyze/findings.h"
@@ -229,6 +230,8 @@ Run::Run(const std::vector<std::string>& paths, const RunOptions& options, Warni
 
 Run::Run(stacks::Inputs&& inputs, const RunOptions& options, Warnings& warnings) {
   stacks::Resolver resolver(options.paths, warnings);
+  if (!options.analysis.interpreter_frames)
+    std::ranges::for_each(inputs.processes, stacks::skip_interpreter);
   add_stacks(std::move(inputs), resolver, options, warnings);
 }
 

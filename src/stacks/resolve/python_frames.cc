@@ -70,6 +70,19 @@ void weave_python_frames(Process& process, bool keep_interpreter) {
   process.for_each_thread([&](Thread& thread) { weave(process, thread, keep_interpreter); });
 }
 
+// Before 3.10, Python's frames are placed by the names of the interpreter's.
+void skip_interpreter(Process& process) {
+  static const auto kUnnamed = std::make_shared<const Levels>(1);
+  if (!process.python || process.python->version < 0x030a0000) return;
+  process.for_each_thread([&](Thread& thread) {
+    if (thread.crashed || thread.python_frames.empty()) return;
+    for (Frame& frame : thread.frames) {
+      if (frame.module >= 0 && unwind::is_python_binary(process.modules[frame.module].path))
+        frame.levels = kUnnamed;
+    }
+  });
+}
+
 std::string python_warning(const Process& process) {
   if (!process.python || process.python->is_supported != 0) return {};
   const uint32_t version = process.python->version;
