@@ -41,7 +41,7 @@ file(CONFIGURE OUTPUT packs.inc CONTENT "${pack_lines}")
 set_source_files_properties(logs/rules/rules.cc PROPERTIES OBJECT_DEPENDS "${packs}"
                             COMPILE_DEFINITIONS SONDE_PACKS="${CMAKE_CURRENT_BINARY_DIR}/packs.inc")
 sonde_layer(verdict USES comm devices logs profile stacks system trace)
-sonde_bundle(flame/page.tsx profile/json_report.cc SONDE_FLAME_SCRIPT)
+sonde_bundle(flame/page.tsx profile/write/json_report.cc SONDE_FLAME_SCRIPT)
 # A program that links these does not link a sanitizer's runtime.
 if(NOT SONDE_SANITIZE)
   add_subdirectory(swlu)

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/terminal.h"
 #include "cli/command.h"
-#include "devices/survey.h"
+#include "devices/read/survey.h"
 
 namespace sonde::cli {
 

@@ -6,11 +6,11 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "fatbin/analyses.h"
-#include "fatbin/inputs.h"
-#include "fatbin/listing.h"
-#include "fatbin/targets.h"
-#include "fatbin/text_sections.h"
+#include "fatbin/analyze/analyses.h"
+#include "fatbin/analyze/targets.h"
+#include "fatbin/read/inputs.h"
+#include "fatbin/write/listing.h"
+#include "fatbin/write/text_sections.h"
 
 namespace sonde::cli {
 namespace {

@@ -6,11 +6,11 @@
 #include "cli/command.h"
 #include "cli/process_options.h"
 #include "launch/attach.h"
-#include "profile/exports.h"
-#include "profile/json_report.h"
-#include "profile/load.h"
-#include "profile/memory.h"
-#include "profile/text_report.h"
+#include "profile/analyze/memory.h"
+#include "profile/read/load.h"
+#include "profile/write/exports.h"
+#include "profile/write/json_report.h"
+#include "profile/write/text_report.h"
 #include "verdict/saved_names.h"
 
 namespace sonde::cli {

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "launch/identity.h"
 #include "launch/job.h"
-#include "profile/text_report.h"
+#include "profile/write/text_report.h"
 
 namespace sonde::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "cli/device_command.h"
 #include "cli/smi_changes.h"
-#include "devices/exports.h"
-#include "devices/monitor.h"
+#include "devices/analyze/monitor.h"
+#include "devices/write/exports.h"
 #include "launch/device_sampler.h"
 
 namespace sonde::cli {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/command.h"
-#include "devices/monitor.h"
-#include "devices/survey.h"
+#include "devices/analyze/monitor.h"
+#include "devices/read/survey.h"
 
 namespace sonde::cli {
 

@@ -1,6 +1,6 @@
 #include "base/input.h"
 #include "cli/device_command.h"
-#include "devices/topology_views.h"
+#include "devices/write/topology_views.h"
 
 namespace sonde::cli {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "devices/survey.h"
+#include "devices/read/survey.h"
 
 namespace sonde::devices {
 

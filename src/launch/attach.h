@@ -1,7 +1,7 @@
 // Profiles processes that are already running, by one snapshot after another.
 #pragma once
 
-#include "profile/builder.h"
+#include "profile/read/builder.h"
 
 namespace sonde::launch {
 

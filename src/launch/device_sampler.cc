@@ -11,9 +11,9 @@
 #include "base/program.h"
 #include "base/system.h"
 #include "base/terminal.h"
-#include "devices/kernel_log.h"
-#include "devices/samples.h"
-#include "devices/survey.h"
+#include "devices/read/kernel_log.h"
+#include "devices/read/survey.h"
+#include "devices/write/samples.h"
 #include "record/devices.h"
 
 namespace sonde::launch {

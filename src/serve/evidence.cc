@@ -1,6 +1,6 @@
 #include "serve/evidence.h"
 
-#include "profile/load.h"
+#include "profile/read/load.h"
 #include "verdict/performance.h"
 
 namespace sonde::serve {

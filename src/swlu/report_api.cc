@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "base/text.h"
-#include "profile/builder.h"
-#include "profile/exports.h"
-#include "profile/text_report.h"
+#include "profile/read/builder.h"
+#include "profile/write/exports.h"
+#include "profile/write/text_report.h"
 #include "swlu/api.h"
 
 struct sonde_report {

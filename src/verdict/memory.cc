@@ -1,7 +1,7 @@
 #include "verdict/memory.h"
 
 #include "base/text.h"
-#include "profile/memory.h"
+#include "profile/analyze/memory.h"
 #include "system/growth.h"
 
 namespace sonde::verdict {

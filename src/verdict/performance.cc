@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "comm/analyze/timing.h"
-#include "profile/load.h"
+#include "profile/read/load.h"
 #include "verdict/slow/traces.h"
 
 namespace sonde::verdict {

@@ -8,7 +8,7 @@
 #include "comm/read/flight_dump.h"
 #include "comm/read/own_flights.h"
 #include "comm/read/records.h"
-#include "devices/symptoms.h"
+#include "devices/analyze/symptoms.h"
 #include "logs/analyze/findings.h"
 #include "logs/read/scanner.h"
 #include "logs/read/sources.h"

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "devices/nvml_api.h"
+#include "devices/read/nvml_api.h"
 
 using namespace sonde::devices;
 using namespace sonde::devices::nvml;

@@ -1,11 +1,11 @@
-#include "devices/samples.h"
+#include "devices/write/samples.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
-#include "devices/symptoms.h"
+#include "devices/analyze/symptoms.h"
 
 namespace sonde::devices {
 namespace {

@@ -1,5 +1,5 @@
 // The flame graph of some ranks.
-#include "profile/json_report.h"
+#include "profile/write/json_report.h"
 #include "serve/pages/routes.h"
 
 namespace sonde::serve {

@@ -1,5 +1,5 @@
 // Resident memory over time, and who holds the heap.
-#include "profile/memory.h"
+#include "profile/analyze/memory.h"
 
 #include "base/json.h"
 #include "serve/pages/routes.h"

@@ -5,7 +5,7 @@
 
 #include "job/roster.h"
 #include "job/timing.h"
-#include "profile/attribution.h"
+#include "profile/analyze/attribution.h"
 #include "system/model.h"
 
 namespace sonde::verdict {
