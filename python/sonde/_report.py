@@ -62,8 +62,9 @@ class Report:
 
     @property
     def cause(self) -> Finding | None:
-        """The first cause, with the function, file and line to look at."""
-        return next((finding for finding in self.findings if finding.role == "cause"), None)
+        """The first cause that has a line to look at, or else the first."""
+        causes = [finding for finding in self.findings if finding.role == "cause"]
+        return min(causes, key=lambda finding: finding.line is None, default=None)
 
     def __str__(self) -> str:
         return f"{self.outcome} ({self.confidence}): {self.summary}"

@@ -53,6 +53,8 @@ def watch(
     # Without a run folder or with --no-agent, `sonde run` sets no variable of its own.
     if os.environ.get("SONDE_DIR") or os.environ.get("SONDE_WATCHED"):
         return
+    if isinstance(flags, str):
+        raise TypeError("flags is a list of words")
     if kill and watchdog is None and not flags:
         raise ValueError("kill needs a watchdog")
     words = ["run", *flags]

@@ -123,6 +123,9 @@ Message advice_message(const Finding& finding) {
     if (finding.has_message(name))
       return {finding.argument<std::vector<Message>>(name)->front().key + ".advice"};
   }
+  if (finding.has_message("explanation") &&
+      finding.argument<std::vector<Message>>("explanation")->front().key == "abort.heap")
+    return {"damaged-heap"};
   Message message = predicate_message(finding);
   message.key += ".advice";
   return has_message(message.key) ? message : Message();

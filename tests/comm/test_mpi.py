@@ -32,6 +32,11 @@ def test_the_culprit_is_named(mpi, way):
     assert words in " ".join(finding["text"] for finding in found["findings"])
 
 
+def test_a_master_has_not_left_out_its_workers_send():
+    summary = hang(*mpi_job("mpi_hangs.c", "-O0"), "farm")["summary"]
+    assert "without sending to rank 3" in summary and "left out" not in summary
+
+
 @pytest.mark.parametrize(
     "mpi, flag",
     [("openmpi", "-DHEADER"), ("openmpi", "-DMODULE=mpi_f08"), ("mpich", "-DMODULE=mpi_f08")],

@@ -57,12 +57,28 @@ static void never_return(int number) {
   while (number && pause()) continue;
 }
 
+// Rank 2 hands out work, and forgets to tell rank 3 to stop.
+static void farm(void) {
+  for (int to = 0; rank == 2 && to < 4; ++to) {
+    if (to == 2) continue;
+    MPI_Send(&value, 1, MPI_INT, to, 1, WORLD);
+    MPI_Recv(&value, 1, MPI_INT, to, 2, WORLD, MPI_STATUS_IGNORE);
+    if (to != 3) MPI_Send(&value, 1, MPI_INT, to, 99, WORLD);
+  }
+  for (MPI_Status status = {0}; rank != 2;) {
+    MPI_Recv(&value, 1, MPI_INT, 2, MPI_ANY_TAG, WORLD, &status);
+    if (status.MPI_TAG == 99) break;
+    MPI_Send(&value, 1, MPI_INT, 2, 2, WORLD);
+  }
+}
+
 int main(int argc, char** argv) {
   const char* way = argv[1];
   MPI_Init_thread(&argc, &argv, strcmp(way, "thread") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE,
                   &value);
   MPI_Comm_rank(WORLD, &rank);
-  for (int step = 0; step < 20; ++step) ring(7, 1);
+  if (!strcmp(way, "farm")) farm();
+  for (int step = 0; step < 20 && strcmp(way, "farm") != 0; ++step) ring(7, 1);
   MPI_Barrier(WORLD);
   if (rank == 0) puts("ready"), fflush(stdout);
   if (!strcmp(way, "tag")) ring(rank == 2 ? 8 : 7, 1);

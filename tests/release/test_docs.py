@@ -124,7 +124,6 @@ def test_the_output_is_real(page):
         example("matmul")
     machine = Machine("nvidia")
     variables = {"PATH": f"{SONDE.parent}:{os.environ['PATH']}"}
-    variables["OMPI_MCA_rmaps_base_oversubscribe"] = 1
     for command, shown in transcript(page):
         own = machine.env | variables if re.match("sonde (smi|topo)", command) else variables
         printed = call("sh", "-c", f"exec 2>&1; {command}", env=own, status=None).stdout

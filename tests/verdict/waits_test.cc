@@ -105,6 +105,21 @@ TEST_F(Hangs, ALoneRankOnTheDeviceIsTheSuspect) {
   EXPECT_EQ(answer(), "hang likely 1 waits-for-device");
 }
 
+TEST_F(Hangs, TheLaunchOfTheKernelThatARankWaitsForIsACauseToo) {
+  add(Kind::waits_for_device, {1}).line(5);
+  add(Kind::kernel_unfinished, {1}).line(4);
+  waiting({0, 2, 3}, "allreduce");
+  EXPECT_EQ(verdict().causes.at(1).site.line, 4);
+}
+
+TEST_F(Hangs, ARankThatQueuedAnotherCollectiveGetsTheLineOfItsStack) {
+  add(Kind::mismatched, {0});
+  add(Kind::waits_in_collective, {0}).line(7);
+  add(Kind::collective_pending, {1, 2, 3}).awaits({0});
+  EXPECT_EQ(verdict().rank, 0);
+  EXPECT_EQ(verdict().causes.at(1).site.line, 7);
+}
+
 TEST_F(Hangs, RanksOnTheDeviceAreVictimsOfAStuckOne) {
   each(Kind::waits_for_device, {0, 2, 3}, [](auto& rank) { rank.line(9); });
   add(Kind::stuck, {1}).line(5);

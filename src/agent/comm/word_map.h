@@ -1,8 +1,10 @@
-// A hash table from nonzero words to plain values, without the C++ runtime.
+// A hash table from nonzero words to plain values, without the C++ runtime. It stays off the job's
+// heap, which may be corrupt.
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
+
+#include "agent/system.h"
 
 namespace sonde::agent::comm {
 
@@ -55,7 +57,7 @@ class WordMap {
   [[gnu::noinline, gnu::cold]] bool grow() {
     const size_t old_count = slots_ == nullptr ? 0 : mask_ + 1;
     const size_t count = old_count == 0 ? 64 : 2 * old_count;
-    auto* slots = static_cast<Slot*>(std::calloc(count, sizeof(Slot)));
+    auto* slots = static_cast<Slot*>(map_memory(count * sizeof(Slot)));
     if (slots == nullptr) return false;
     Slot* old = slots_;
     slots_ = slots;
@@ -63,7 +65,7 @@ class WordMap {
     for (size_t i = 0; i < old_count; ++i) {
       if (old[i].key != 0) slots_[slot_of(old[i].key)] = old[i];
     }
-    std::free(old);
+    if (old != nullptr) sys(SYS_munmap, old, old_count * sizeof(Slot));
     return true;
   }
 

@@ -248,7 +248,16 @@ class OdditySearch {
     const Record& model = *(usual_.empty() ? waiting.record : pending_.record_of(usual_.first()));
     Profile own = profile_of(*pending_.record_of(oddity.rank));
     int candidates = 0;
-    for (const auto& [place, count] : profile_of(model)) {
+    const Profile models = profile_of(model);
+    // A rank that sends only from places of its own has another role, as a master has.
+    const auto sends_from = [&](bool is_shared) {
+      return std::ranges::any_of(own, [&](const auto& entry) {
+        return models.contains(entry.first) == is_shared &&
+               pending_.record_of(oddity.rank)->call_at(entry.second.second)->has('d');
+      });
+    };
+    const bool has_other_role = waiting.is_receive() && sends_from(false) && !sends_from(true);
+    for (const auto& [place, count] : has_other_role ? Profile() : models) {
       const format::Call& call = *model.call_at(count.second);
       const bool is_counterpart = waiting.is_collective()
                                       ? call.name == waiting.call->name

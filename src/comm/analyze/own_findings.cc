@@ -61,9 +61,9 @@ void add_findings(const std::vector<Flight>& flights, std::vector<Finding>& find
     leave_to_stacks(finding, known);
     const int64_t* behind = finding.argument<int64_t>("behind");
     if (behind != nullptr && *behind == 0) finding.site = common_site(finding.subject.ranks, known);
-    if (finding.kind_class() == job::KindClass::wait && finding.site.is_known())
-      waiting.add(finding.subject.ranks);
-    if (finding.kind == Kind::mismatched) waiting.add(finding.subject.ranks);
+    const bool waits =
+        finding.kind_class() == job::KindClass::wait || finding.kind == Kind::mismatched;
+    if (waits && finding.site.is_known()) waiting.add(finding.subject.ranks);
   }
   std::erase_if(made, [&](const Finding& finding) {
     return finding.subject.ranks.empty() || (!is_still && finding.kind != Kind::mismatched);

@@ -93,6 +93,21 @@ void add_waiting_parent(const Findings& relevant, Explanation& waits) {
   if (parents.size() == 1) waits.add(*parents[0]);
 }
 
+// The record that accuses a rank may have no line, or only that of its wait for a kernel.
+void add_own_line(const Findings& relevant, Explanation& waits) {
+  if (waits.causes.size() != 1) return;
+  const Finding& cause = waits.causes[0].finding;
+  const bool is_on_device = is(cause, Kind::waits_for_device);
+  if (!is_on_device && !(is(cause, Kind::mismatched) && !cause.site.is_known())) return;
+  const auto line = std::ranges::find_if(relevant, [&](const Finding* f) {
+    const bool is_own = cause.subject.ranks.empty() ? f->subject.pid == cause.subject.pid
+                                                    : f->subject.ranks == cause.subject.ranks;
+    return is_own && f->site.is_in_users_code() &&
+           is(*f, is_on_device ? Kind::kernel_unfinished : Kind::waits_in_collective);
+  });
+  if (line != relevant.end()) waits.add(**line);
+}
+
 // A worker or a thread that has died leaves its owner waiting, or without a result.
 void add_failed_worker(const Findings& relevant, Explanation& waits) {
   if (waits.causes.empty()) return;
@@ -197,6 +212,7 @@ Explanation explain_ending(const Roster& roster, const Ending& ending, const Fin
   if (is_killed || !shows_hang(ending, waits, relevant)) return describe_failure(ending, relevant);
   weigh_brief_look(ending, relevant, waits);
   add_printed_error(relevant, waits);
+  add_own_line(relevant, waits);
   add_waiting_parent(relevant, waits);
   add_failed_worker(relevant, waits);
   return waits;

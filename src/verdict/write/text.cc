@@ -48,12 +48,15 @@ std::string stacks_part(const Run& run, const Verdict& verdict, const TextOption
   for (const Finding& cause : verdict.causes) {
     if (text.empty()) text = stack_part(run, cause, options);
   }
-  const auto launch = std::ranges::find_if(verdict.context, [&](const Finding& finding) {
-    return (finding.kind == Kind::kernel_launched || finding.kind == Kind::kernel_unfinished ||
-            finding.kind == Kind::kernels_pending) &&
-           is_of_culprit(finding, verdict);
-  });
-  return launch != verdict.context.end() ? text + stack_part(run, *launch, options) : text;
+  for (const std::vector<Finding>* findings : {&verdict.causes, &verdict.context}) {
+    const auto launch = std::ranges::find_if(*findings, [&](const Finding& finding) {
+      return (finding.kind == Kind::kernel_launched || finding.kind == Kind::kernel_unfinished ||
+              finding.kind == Kind::kernels_pending) &&
+             is_of_culprit(finding, verdict);
+    });
+    if (launch != findings->end()) return text + stack_part(run, *launch, options);
+  }
+  return text;
 }
 
 // Without a culprit, where the job stood is the most useful thing to say.
