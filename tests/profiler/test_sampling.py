@@ -24,10 +24,14 @@ from support import (
     running,
     sonde,
     stacks,
+    thread_states,
+    wait_until,
     wait_until_asleep,
 )
 
 CLOCKS = ["task-clock", "monotonic", "cpu-timer"]
+# An emulator makes each stack so dear that few are taken, and a job must run longer for as many.
+STRETCH = int(os.environ.get("SONDE_STRETCH", 1))
 
 
 def record_with(clock, *arguments):
@@ -40,10 +44,11 @@ def record_with(clock, *arguments):
 @pytest.mark.parametrize("clock", CLOCKS)
 def test_a_known_split(clock):
     is_slow = clock == "cpu-timer"
-    report = record_with(clock, "--rate=4000", split(), "split", 7 if is_slow else 2)
+    length = (7 if is_slow else 2) * STRETCH
+    report = record_with(clock, "--rate=4000", split(), "split", length)
     assert share(report, "seventy") == approx(70, abs=8 if is_slow else 2)
     assert share(report, "thirty") == approx(30, abs=8 if is_slow else 2)
-    assert seconds(report, "main") == approx(7 if is_slow else 2, rel=0.1)
+    assert seconds(report, "main") == approx(length, rel=0.1)
     assert report["complete"] == report["samples"]
 
 
@@ -123,14 +128,15 @@ def test_soak(flags):
 
 
 def test_libraries_that_take_each_others_place():
-    script = """import ctypes, _ctypes, sys
+    script = f"""import ctypes, _ctypes, sys
 for _ in range(10):
     for path, time in zip(sys.argv[1:], (0.07, 0.03)):
         library = ctypes.CDLL(path)
-        library.enter(ctypes.c_double(time))
+        library.enter(ctypes.c_double(time * {STRETCH}))
         _ctypes.dlclose(library._handle)"""
     report = record("/usr/bin/python3", "-c", script, *plugins())
-    assert (seconds(report, "one"), seconds(report, "two")) == approx((0.7, 0.3), abs=0.1)
+    times = [seconds(report, name) / STRETCH for name in ("one", "two")]
+    assert times == approx([0.7, 0.3], abs=0.1)
     assert report["complete"] > 0.95 * report["samples"]
 
 
@@ -162,7 +168,7 @@ def signalled_with_a_sample(preparation, wait):
         time.sleep(0.1)
         # While it is stopped, both signals become due.
         os.kill(pid, signal.SIGSTOP)
-        wait_until_asleep(pid, but="T")
+        wait_until(lambda: set(thread_states(pid)) == {"T"})
         os.kill(pid, signal.SIGUSR1)
         time.sleep(0.5)
         os.kill(pid, signal.SIGCONT)

@@ -14,6 +14,7 @@ from support import (
     call,
     functions,
     gdb_stacks,
+    need,
     need_namespaces,
     no_ptrace,
     places,
@@ -211,6 +212,7 @@ def test_processes_are_matched_by_name_and_merged():
         graph = sonde("stacks", "--dot", "--match", name).stdout
     assert sorted(process["pid"] for process in report["processes"]) == sorted([one.pid, other.pid])
     assert [group["count"] for group in report["groups"]] == [2]
+    need("dot")
     assert "descend&lt;8&gt;" in call("dot", "-Tsvg", input=graph).stdout
 
 
