@@ -64,7 +64,8 @@ class Report:
     def cause(self) -> Finding | None:
         """The first cause that has a line to look at, or else the first."""
         causes = [finding for finding in self.findings if finding.role == "cause"]
-        return min(causes, key=lambda finding: finding.line is None, default=None)
+        causes.sort(key=lambda finding: finding.line is None)
+        return causes[0] if causes else None
 
     def __str__(self) -> str:
         return f"{self.outcome} ({self.confidence}): {self.summary}"
@@ -101,7 +102,8 @@ def report(*paths: str | os.PathLike[str], lang: Literal["en", "zh"] = "en") -> 
 
     Raises SondeError if nothing could be read.
     """
-    command = [str(program()), "report", "--json", f"--lang={lang}", "--", *map(os.fspath, paths)]
+    command = [str(program()), "report", "--json", f"--lang={lang}", "--"]
+    command += [os.fspath(path) for path in paths]
     result = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     if not result.stdout:
         raise SondeError(result.stderr.strip() or f"sonde ended with status {result.returncode}")

@@ -8,13 +8,13 @@ from pathlib import Path
 from support import BUILD, ROOT, sonde
 
 KERNEL_LOG = {
-    "xid": "4,901,5120331,-;NVRM: Xid (PCI:0000:BUS:00): 79, pid=7, name=job, fell off the bus\n",
-    "forged": "12,902,5120390,-;NVRM: Xid (PCI:0000:BUS:00): 48, written by a program\n",
-    "fault": "3,903,5120400,-;amdgpu 0000:d0:00.0: amdgpu: [gfxhub0] no-retry page fault (src_id:0)\n"
+    "xid": "4,1,51,-;NVRM: Xid (PCI:0000:BUS:00): 79, pid=7, name=job, fell off the bus\n",
+    "forged": "12,2,51,-;NVRM: Xid (PCI:0000:BUS:00): 48, written by a program\n",
+    "fault": "3,3,51,-;amdgpu 0000:d0:00.0: amdgpu: [gfxhub0] no-retry page fault (src_id:0)\n"
     " SUBSYSTEM=pci\n",
-    "none": "6,904,5120410,-;amdgpu 0000:d0:00.0: amdgpu: 0 uncorrectable hardware errors detected\n",
-    "broke": "6,905,5120420,-;amdgpu 0000:d1:00.0: amdgpu: 2 uncorrectable hardware errors detected\n",
-    "reset": "6,906,5120430,-;amdgpu 0000:d1:00.0: amdgpu: GPU reset begin!\n",
+    "none": "6,4,51,-;amdgpu 0000:d0:00.0: amdgpu: 0 uncorrectable hardware errors detected\n",
+    "broke": "6,5,51,-;amdgpu 0000:d1:00.0: amdgpu: 2 uncorrectable hardware errors detected\n",
+    "reset": "6,6,51,-;amdgpu 0000:d1:00.0: amdgpu: GPU reset begin!\n",
 }
 
 

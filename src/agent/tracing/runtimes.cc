@@ -39,14 +39,14 @@ void yield_cupti() {
 }  // namespace
 
 // None takes more words than these, and for none is 1 a success.
-#define WRAP(name, around)                                                                       \
-  SONDE_EXPORT Word name(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, \
-                         Word j) {                                                               \
-    static constinit NextCall next;                                                              \
-    const auto caller = reinterpret_cast<Word>(__builtin_return_address(0));                     \
-    auto* function = reinterpret_cast<decltype(&name)>(next.for_caller(#name, caller).function); \
-    if (function == nullptr) return 1;                                                           \
-    return around(#name, [&] { return function(a, b, c, d, e, f, g, h, i, j); });                \
+#define WRAP(name, around)                                                                         \
+  SONDE_EXPORT Word name(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i,   \
+                         Word j) {                                                                 \
+    static constinit NextCall next;                                                                \
+    const auto caller = reinterpret_cast<Word>(__builtin_return_address(0));                       \
+    auto* function = reinterpret_cast<decltype(&(name))>(next.for_caller(#name, caller).function); \
+    if (function == nullptr) return 1;                                                             \
+    return around(#name, [&] { return function(a, b, c, d, e, f, g, h, i, j); });                  \
   }
 
 WRAP(stcConfigureCall, timed)
