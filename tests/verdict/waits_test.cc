@@ -9,6 +9,7 @@ class Hangs : public Job {
   void SetUp() override { timed_out(); }
 };
 using Dumps = Job;
+using Kills = Job;
 
 TEST_F(Hangs, TheRankThatWaitsForNobodyIsTheCause) {
   add(Kind::stuck, {2}).line(5).since(0).at(60);
@@ -118,6 +119,12 @@ TEST_F(Hangs, ARankThatQueuedAnotherCollectiveGetsTheLineOfItsStack) {
   add(Kind::collective_pending, {1, 2, 3}).awaits({0});
   EXPECT_EQ(verdict().rank, 0);
   EXPECT_EQ(verdict().causes.at(1).site.line, 7);
+}
+
+TEST_F(Kills, AWaitOfAMomentIsNoHangInAJobThatWasKilled) {
+  add(Kind::job_lost, {});
+  add(Kind::waits_in_collective, {0}).awaits({1});
+  EXPECT_EQ(verdict().outcome, Outcome::killed);
 }
 
 TEST_F(Hangs, RanksOnTheDeviceAreVictimsOfAStuckOne) {

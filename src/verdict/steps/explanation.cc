@@ -28,6 +28,12 @@ bool shows_hang(const Ending& ending, const Explanation& waits, const Findings& 
   if (!waits.has_waiters)
     return cause != nullptr && is(*cause, Kind::in_kernel, Kind::locked_out) &&
            ending.how == Ending::unrecorded;
+  // A kill finds some rank waiting for another in any job.
+  if (ending.how == Ending::lost && cause == nullptr) {
+    return std::ranges::any_of(relevant, [](const Finding* f) {
+      return f->kind_class() == KindClass::wait && f->when.duration_ns() >= kSecond;
+    });
+  }
   if (ending.how == Ending::going_on)
     return cause != nullptr && cause->when.duration_ns() >= kVeryLongWait;
   if (cause != nullptr && is(*cause, Kind::seen, Kind::blocked, Kind::busy))
@@ -102,7 +108,9 @@ void add_own_line(const Findings& relevant, Explanation& waits) {
   const auto line = std::ranges::find_if(relevant, [&](const Finding* f) {
     const bool is_own = cause.subject.ranks.empty() ? f->subject.pid == cause.subject.pid
                                                     : f->subject.ranks == cause.subject.ranks;
-    return is_own && f->site.is_in_users_code() &&
+    // Scripts look for a trace's kernels among the evidence.
+    const bool is_traced = f->argument<int64_t>("stream") != nullptr;
+    return is_own && !is_traced && f->site.is_in_users_code() &&
            is(*f, is_on_device ? Kind::kernel_unfinished : Kind::waits_in_collective);
   });
   if (line != relevant.end()) waits.add(**line);
