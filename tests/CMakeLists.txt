@@ -3,7 +3,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 include_directories(.)
 
 add_library(parsers OBJECT parsers/parsers.cc)
-target_link_libraries(parsers PUBLIC sonde_fatbin sonde_launch)
+target_link_libraries(parsers PUBLIC sonde_fatbin sonde_launch ZLIB::ZLIB)
 
 if(SONDE_FUZZERS)
   add_executable(fuzz parsers/fuzz.cc)

@@ -34,12 +34,12 @@ Blob Blob::of(std::string text) {
   return {as_bytes(*owner), owner};
 }
 
-Buffer::Buffer(size_t size) {
+Buffer::Buffer(size_t size, Use use) {
   if (size == 0) return;
   void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (address == MAP_FAILED) fail("out of memory: cannot reserve {} bytes", size);
-  madvise(address, size, MADV_HUGEPAGE);
+  madvise(address, size, use == Use::dense ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   bytes = {static_cast<uint8_t*>(address), size};
   owner = own_mapping(address, size);
 }

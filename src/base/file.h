@@ -23,7 +23,9 @@ struct Blob {
 
 // Zeroed memory whose pages cost nothing until they are written.
 struct Buffer {
-  explicit Buffer(size_t size);
+  enum class Use { dense, sparse };  // A dense one gets huge pages.
+
+  explicit Buffer(size_t size, Use use = Use::dense);
   Blob blob() const { return {bytes, owner}; }
 
   std::span<uint8_t> bytes;

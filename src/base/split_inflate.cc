@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kWindow = 32768;
 constexpr size_t kLongestSearch = size_t{1} << 18;  // For a block, in bytes of input.
 constexpr size_t kLongestTrial = size_t{3} << 20;   // For a seam, in bytes of output.
-constexpr size_t kChunk = size_t{4} << 20;
+constexpr size_t kChunk = size_t{2} << 20;
 
 // A block that starts on a byte boundary, and the output just before it.
 struct Seam {
@@ -86,41 +86,94 @@ std::optional<Seam> find_seam(Bytes packed, size_t from) {
   return std::nullopt;
 }
 
-// The piece as a stream of its own: its window in a stored block, its blocks, and a last block.
-Buffer standalone(const Seam& seam, Bytes blocks, const std::function<void(Bytes)>& consumed) {
-  const auto size = static_cast<uint16_t>(seam.window.size());
+// Whether zlib, too, takes what is there for a block's header.
+bool starts_block(Bytes packed) {
+  z_stream stream = {.next_in = packed.data(),
+                     .avail_in = static_cast<uInt>(std::min(packed.size(), kWindow))};
+  uint8_t none = 0;
+  stream.next_out = &none;
+  const bool is_valid = inflateInit2(&stream, -MAX_WBITS) == Z_OK &&
+                        inflate(&stream, Z_TREES) == Z_OK && (stream.data_type & 256) != 0;
+  inflateEnd(&stream);
+  return is_valid;
+}
+
+// The offset of the first block from there on that starts on a byte boundary, or the end.
+size_t next_block(Bytes packed, size_t from) {
+  for (size_t at = from; at < packed.size(); ++at) {
+    if ((packed[at] & 7) == 4 && looks_like_block(packed, 8 * at) &&
+        starts_block(packed.subspan(at)))
+      return at;
+  }
+  return packed.size();
+}
+
+// libdeflate is twice as fast as zlib, but only inflates whole streams. So each run of blocks is
+// made one: its window in a stored block, its blocks, and a last block.
+Bytes standalone(Bytes window, Bytes blocks, std::span<uint8_t> stream) {
+  const auto size = static_cast<uint16_t>(window.size());
   const uint8_t first[] = {0, static_cast<uint8_t>(size), static_cast<uint8_t>(size >> 8),
                            static_cast<uint8_t>(~size), static_cast<uint8_t>(~size >> 8)};
   const uint8_t last[] = {1, 0, 0, 0xff, 0xff};
-  Buffer stream(sizeof first + size + blocks.size() + sizeof last);
-  uint8_t* at = std::ranges::copy(first, stream.bytes.data()).out;
-  at = std::ranges::copy(seam.window, at).out;
-  for (Cursor cursor(blocks); !cursor.at_end();) {
-    const Bytes chunk = cursor.bytes(std::min(kChunk, cursor.remaining()));
-    at = std::copy_n(chunk.data(), chunk.size(), at);
-    consumed(chunk);
-  }
-  std::ranges::copy(last, at);
-  return stream;
+  uint8_t* at = stream.data();
+  for (const Bytes part : {Bytes(first), window, blocks, Bytes(last)})
+    at = std::copy_n(part.data(), part.size(), at);
+  return {stream.data(), at};
 }
 
-// Without the window at its start; empty on failure.
-Bytes inflate_piece(Bytes stream, size_t window, std::span<uint8_t> out) {
+std::optional<Bytes> inflate_whole(Bytes stream, std::span<uint8_t> out) {
   libdeflate_decompressor* state = libdeflate_alloc_decompressor();
   size_t size = 0;
   const libdeflate_result result = libdeflate_deflate_decompress(
       state, stream.data(), stream.size(), out.data(), out.size(), &size);
   libdeflate_free_decompressor(state);
-  return result == LIBDEFLATE_SUCCESS ? out.first(size).subspan(window) : Bytes{};
+  return result == LIBDEFLATE_SUCCESS ? std::optional<Bytes>(out.first(size)) : std::nullopt;
 }
 
-// Frees the source as it goes, so that the piece is never held twice.
-void move_piece(Bytes piece, uint8_t* to) {
-  parallel_slices(piece.size(), kChunk, [&](size_t first, size_t last) {
-    std::memcpy(to + first, &piece[first], last - first);
-    release_pages(piece.subspan(first, last - first));
-  });
-}
+// The output between two seams.
+struct Piece {
+  std::optional<uint64_t> offset;
+  uint64_t size = 0;
+  uint32_t checksum = 1;
+  bool is_whole = false;
+  Blob held;  // All of it, if its offset is not known.
+
+  void inflate(const ZlibStream& stream, Bytes window, Bytes blocks, const InflateSink& sink) {
+    const Buffer input(2 * kWindow + blocks.size());
+    const Buffer output(kWindow + stream.size);
+    const size_t first_window = window.size();
+    const size_t step = std::clamp<size_t>(blocks.size() / 4, 1, kChunk);
+    while (!blocks.empty()) {
+      const Bytes run = blocks.first(next_block(blocks, step));
+      blocks = blocks.subspan(run.size());
+      const size_t start = offset ? 0 : first_window + size - window.size();
+      const std::optional<Bytes> inflated =
+          inflate_whole(standalone(window, run, input.bytes), output.bytes.subspan(start));
+      if (!inflated || !add(inflated->subspan(window.size()), stream.size, sink)) return;
+      window = inflated->last(std::min(kWindow, inflated->size()));
+      if (stream.consumed) stream.consumed(run);
+    }
+    if (!offset) held = {output.bytes.subspan(first_window, size), output.owner};
+    is_whole = true;
+  }
+
+  bool add(Bytes chunk, uint64_t limit, const InflateSink& sink) {
+    if (!offset && size == 0 && sink.locate) offset = sink.locate(chunk);
+    if (!fits(offset.value_or(0) + size, chunk.size(), limit)) return false;
+    if (offset) sink.place(*offset + size, chunk);
+    checksum = libdeflate_adler32(checksum, chunk.data(), chunk.size());
+    size += chunk.size();
+    return true;
+  }
+
+  // Frees the source as it goes, so that the piece is never held twice.
+  void place_held(uint64_t at, const InflateSink& sink) const {
+    parallel_slices(held.bytes.size(), 2 * kChunk, [&](size_t first, size_t last) {
+      sink.place(at + first, held.bytes.subspan(first, last - first));
+      release_pages(held.bytes.subspan(first, last - first));
+    });
+  }
+};
 
 std::vector<Seam> find_seams(Bytes packed, size_t pieces) {
   constexpr size_t kZlibHeader = 2;
@@ -139,32 +192,28 @@ std::vector<Seam> find_seams(Bytes packed, size_t pieces) {
 
 }  // namespace
 
-bool inflate_in_pieces(Bytes packed, std::span<uint8_t> out, size_t pieces,
-                       const std::function<void(Bytes)>& consumed) {
-  if (pieces < 2 || packed.size() < kWindow) return false;
-  const std::vector<Seam> seams = find_seams(packed, pieces);
-  if (seams.size() < 2) return false;
-  // Where a piece belongs is known only once those before it are done.
-  std::vector<std::optional<Buffer>> buffers(seams.size());
-  std::vector<Bytes> results(seams.size());
-  std::vector<uint32_t> checksums(seams.size());
+bool inflate_in_pieces(const ZlibStream& stream, const InflateSink& sink) {
+  constexpr size_t kShortestStream = 8;
+  const Bytes packed = stream.packed.bytes;
+  if (packed.size() < kShortestStream) return false;
+  const std::vector<Seam> seams = find_seams(packed, stream.pieces);
+  std::vector<Piece> pieces(seams.size());
+  pieces[0].offset = 0;
   parallel_for(seams.size(), [&](size_t i) {
     const size_t end = i + 1 < seams.size() ? seams[i + 1].offset : packed.size();
-    const Buffer stream =
-        standalone(seams[i], packed.first(end).subspan(seams[i].offset), consumed);
-    results[i] = inflate_piece(stream.bytes, seams[i].window.size(),
-                               i == 0 ? out : buffers[i].emplace(out.size()).bytes);
-    checksums[i] = libdeflate_adler32(1, results[i].data(), results[i].size());
+    pieces[i].inflate(stream, seams[i].window, packed.first(end).subspan(seams[i].offset), sink);
   });
   uLong checksum = 1;
-  size_t size = 0;
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (!fits(size, results[i].size(), out.size())) return false;
-    if (i > 0) move_piece(results[i], out.data() + size);
-    checksum = adler32_combine(checksum, checksums[i], static_cast<z_off_t>(results[i].size()));
-    size += results[i].size();
+  uint64_t size = 0;
+  for (const Piece& piece : pieces) {
+    if (!piece.is_whole || piece.offset.value_or(size) != size ||
+        !fits(size, piece.size, stream.size))
+      return false;
+    piece.place_held(size, sink);
+    checksum = adler32_combine(checksum, piece.checksum, static_cast<z_off_t>(piece.size));
+    size += piece.size;
   }
-  return size == out.size() && checksum == __builtin_bswap32(Cursor(packed.last(4)).u32());
+  return size == stream.size && checksum == __builtin_bswap32(Cursor(packed.last(4)).u32());
 }
 
 }  // namespace sonde

@@ -7,14 +7,30 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
-#include "base/cursor.h"
+#include "base/file.h"
 
 namespace sonde {
 
-// True if `out` was filled exactly and the stream's checksum holds. False says nothing about the
-// stream, which may just have no seams. `consumed` is told of input that is not read again.
-bool inflate_in_pieces(Bytes packed, std::span<uint8_t> out, size_t pieces,
-                       const std::function<void(Bytes)>& consumed);
+struct ZlibStream {
+  Blob packed;
+  uint64_t size = 0;  // Once inflated.
+  size_t pieces = 1;
+  std::function<void(Bytes)> consumed;  // If set, it is told of input that is not read again.
+};
+
+// Both are called from several threads at once.
+struct InflateSink {
+  // Gets each part of the output once, in no order, and never beyond the stream's size.
+  std::function<void(uint64_t offset, Bytes)> place;
+  // If set, it may tell a piece's offset from its first megabytes. The piece then passes through
+  // a small buffer; otherwise it is held until those before it are done.
+  std::function<std::optional<uint64_t>(Bytes)> locate;
+};
+
+// True if all of the output was placed and the stream's checksum holds. False says nothing about
+// the stream: a block or an offset may have been guessed wrongly.
+bool inflate_in_pieces(const ZlibStream& stream, const InflateSink& sink);
 
 }  // namespace sonde

@@ -6,15 +6,16 @@
 
 namespace sonde::dwarf {
 
-Reader::Reader(const elf::Image& image, Companions& companions, Warnings& warnings)
+Reader::Reader(const elf::Image& image, Companions& companions, Warnings& warnings,
+               std::span<const uint64_t> first_addresses)
     : image_(image),
       warnings_(warnings),
-      file_(image.path(), Sections::load(image, false, warnings), warnings),
+      file_(image.path(), Sections::load(image, false, warnings, first_addresses), warnings),
       live_(image),
       split_units_(companions, warnings) {
   open_supplement(image, companions);
   list_parts();
-  read_aranges();
+  take_listed_ranges();
   parallel_for(parts_.size(), [this](size_t i) { find_ranges(parts_[i]); });
   map_addresses();
 }
@@ -48,27 +49,10 @@ void Reader::list_parts() {
 }
 
 // Only a shortcut: it spares reading the root of each unit that it lists.
-void Reader::read_aranges() {
-  for (Cursor section(file_.sections().aranges); !section.at_end();) {
-    const uint64_t start = section.offset();
-    Encoding encoding;
-    Cursor set = take_unit(section, encoding);
-    const uint16_t version = set.u16();
-    const uint64_t unit_offset = set.sized(encoding.offset_size);
-    const uint8_t size = set.u8();
-    const auto part = std::ranges::lower_bound(parts_, unit_offset, std::greater(), [](auto& p) {
-      return p.unit != nullptr ? p.unit->offset() : 0;
-    });
-    if (version != 2 || set.u8() != 0 || (size != 4 && size != 8) || part == parts_.end() ||
-        part->unit == nullptr || part->unit->offset() != unit_offset) {
-      continue;
-    }
-    set.skip(start + align_up(set.offset() - start, uint64_t{2} * size) - set.offset());
-    while (!set.at_end()) {
-      const uint64_t begin = set.sized(size);
-      const Range range{begin, begin + set.sized(size)};
-      if (live_.holds(range)) part->ranges.push_back(range);
-    }
+void Reader::take_listed_ranges() {
+  UnitRanges listed = read_aranges(file_.sections().aranges, live_);
+  for (Part& part : parts_) {
+    if (part.unit != nullptr) part.ranges = std::move(listed[part.unit->offset()]);
   }
 }
 

@@ -14,7 +14,9 @@ namespace sonde::dwarf {
 // that it is in, and adds a warning.
 class Reader {
  public:
-  Reader(const elf::Image& image, Companions& companions, Warnings& warnings);
+  // `first_addresses` is a hint: other lookups are as right, but the first of them may be slow.
+  Reader(const elf::Image& image, Companions& companions, Warnings& warnings,
+         std::span<const uint64_t> first_addresses);
 
   // One chain per address, empty where nothing is known.
   std::vector<InlineChain> lookup(std::span<const uint64_t> addresses);
@@ -36,7 +38,7 @@ class Reader {
 
   void open_supplement(const elf::Image& image, Companions& companions);
   void list_parts();
-  void read_aranges();
+  void take_listed_ranges();
   void find_ranges(Part& part);
   void map_addresses();
   UnitCode& code_of(Part& part);

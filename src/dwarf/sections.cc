@@ -25,9 +25,22 @@ SupplementLink read_debug_sup(const elf::Image& image) {
   return {std::string(path), to_hex(cursor.bytes(cursor.uleb()))};
 }
 
+std::shared_ptr<PartialInfo> load_partial_info(const elf::Image& image, const elf::Section* info,
+                                               std::span<const uint64_t> addresses) {
+  const elf::Section* aranges = elf::find_debug_section(image, ".debug_aranges");
+  if (info == nullptr || aranges == nullptr) return nullptr;
+  std::optional<ZlibStream> stream = elf::large_zlib_stream(image, *info);
+  if (!stream) return nullptr;
+  Warnings ignored;
+  const Blob listed = elf::load_sections(image, {&aranges, 1}, ignored)[0];
+  return PartialInfo::inflate(std::move(*stream), read_aranges(listed.bytes, LiveCode(image)),
+                              addresses);
+}
+
 }  // namespace
 
-Sections Sections::load(const elf::Image& image, bool split, Warnings& warnings) {
+Sections Sections::load(const elf::Image& image, bool split, Warnings& warnings,
+                        std::span<const uint64_t> addresses) {
   std::vector<const elf::Section*> wanted;
   for (const auto& [name, member] : kMembers) {
     const bool has_suffix = split && member != &Sections::cu_index;
@@ -35,9 +48,12 @@ Sections Sections::load(const elf::Image& image, bool split, Warnings& warnings)
         elf::find_debug_section(image, std::string(name) + (has_suffix ? ".dwo" : "")));
   }
   Sections sections;
+  sections.partial_info = load_partial_info(image, wanted[0], addresses);
+  if (sections.partial_info) wanted[0] = nullptr;
   sections.owners = elf::load_sections(image, wanted, warnings);
   for (size_t i = 0; i < wanted.size(); ++i)
     sections.*kMembers[i].second = sections.owners[i].bytes;
+  if (sections.partial_info) sections.info = sections.partial_info->bytes();
   // A split file is not kept open.
   if (split) sections.load_locations(image, split, warnings);
   return sections;

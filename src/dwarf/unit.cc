@@ -100,6 +100,7 @@ void Unit::attach(Unit& skeleton, const PackageOffsets& offsets) {
 }
 
 void Unit::load_root() {
+  if (const auto& partial = file_.sections().partial_info) partial->require(offset_);
   table_ = &file_.abbreviations(abbrev_offset_, encoding_);
   root_ = std::make_unique<Entry>();
   if (!read_entry(entries_.offset(), *root_)) root_->clear();

@@ -5,7 +5,6 @@
 
 #include "base/compression.h"
 #include "base/parallel.h"
-#include "base/split_inflate.h"
 #include "elf/relocations.h"
 
 namespace sonde::elf {
@@ -60,14 +59,21 @@ struct Load {
     return std::clamp<size_t>(packing->packed.size() / kSmallestPiece, 1, worker_count());
   }
 
+  ZlibStream stream(const Image& image) const {
+    return {{packing->packed, image.stored(*section).owner},
+            packing->size,
+            pieces(),
+            [&image](Bytes used) { image.release(used); }};
+  }
+
   void unpack(const Image& image, std::span<uint8_t> out) const {
-    const auto release = [&](Bytes used) { image.release(used); };
-    if (!inflate_in_pieces(packing->packed, out, pieces(), release) &&
+    const auto copy = [&](uint64_t at, Bytes part) { std::ranges::copy(part, out.data() + at); };
+    if ((pieces() < 2 || !inflate_in_pieces(stream(image), {copy})) &&
         !decompress(packing->codec, packing->packed, out)) {
       fail("{}: the compressed data of {} at offset {:#x} is damaged", image.path(), section->name,
            section->offset);
     }
-    release(packing->packed);
+    image.release(packing->packed);
   }
 
   void run(const Image& image, Warnings& warnings) const {
@@ -118,6 +124,18 @@ std::vector<Blob> load_sections(const Image& image, std::span<const Section* con
   const std::span small(rest, loads.end());
   parallel_for(small.size(), [&](size_t i) { small[i].run(image, warnings); });
   return contents;
+}
+
+std::optional<ZlibStream> large_zlib_stream(const Image& image, const Section& section) {
+  try {
+    const Load load{&section, nullptr, packing_of(image, section)};
+    if (!load.packing || load.packing->codec != Codec::zlib || image.is_unlinked() ||
+        load.packing->packed.size() < 2 * kSmallestPiece)
+      return std::nullopt;
+    return load.stream(image);
+  } catch (const Error&) {
+    return std::nullopt;  // load_sections() will say why.
+  }
 }
 
 ImagePtr open_mini_debug_info(const Image& image) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/split_inflate.h"
 #include "elf/image.h"
 
 namespace sonde::elf {
@@ -15,6 +16,10 @@ const Section* find_debug_section(const Image& image, std::string_view name);
 // latter with a warning.
 std::vector<Blob> load_sections(const Image& image, std::span<const Section* const> sections,
                                 Warnings& warnings);
+
+// For a caller that would keep only some of a section: its stream, if that is large enough to pay
+// and needs no relocation.
+std::optional<ZlibStream> large_zlib_stream(const Image& image, const Section& section);
 
 // The small ELF file of symbols in .gnu_debugdata, or null. Throws Error at damage.
 ImagePtr open_mini_debug_info(const Image& image);

@@ -82,13 +82,13 @@ const SymbolTable& Symbolizer::symbols() {
   }
 }
 
-dwarf::Reader* Symbolizer::reader() {
+dwarf::Reader* Symbolizer::reader(std::span<const uint64_t> first_addresses) {
   if (reader_ || detail_ != Detail::lines) return reader_.get();
   std::vector<std::string> files = {debug_file_->path()};
   if (binary_ && binary_ != debug_file_) files.push_back(binary_->path());
   try {
     reader_ = std::make_unique<dwarf::Reader>(
-        *debug_file_, companions_.emplace(files, paths_, warnings_), warnings_);
+        *debug_file_, companions_.emplace(files, paths_, warnings_), warnings_, first_addresses);
   } catch (const Error& error) {
     warnings_.add(error.what());
     detail_ = Detail::symbols;
@@ -134,7 +134,7 @@ std::vector<Answer> Symbolizer::lookup_in_files(std::span<const uint64_t> addres
     });
     return answers;
   }
-  if (dwarf::Reader* dwarf = reader()) {
+  if (dwarf::Reader* dwarf = reader(addresses)) {
     std::vector<dwarf::InlineChain> chains = dwarf->lookup(addresses);
     for (size_t i = 0; i < chains.size(); ++i) answers[i].chain = std::move(chains[i]);
   }

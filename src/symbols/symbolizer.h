@@ -49,7 +49,7 @@ class Symbolizer {
   std::vector<Answer> lookup_in_files(std::span<const uint64_t> addresses);
   void find_files();
   std::vector<SymbolTable::Source> symbol_sources() const;
-  dwarf::Reader* reader();
+  dwarf::Reader* reader(std::span<const uint64_t> first_addresses = {});
 
   elf::ImagePtr binary_;
   std::string build_id_;

@@ -93,25 +93,36 @@ std::vector<uint8_t> deflated(const std::vector<uint8_t>& plain) {
   return packed;
 }
 
+std::optional<std::vector<uint8_t>> inflated(Bytes packed, size_t size, size_t pieces,
+                                             const decltype(InflateSink::locate)& locate = {}) {
+  std::vector<uint8_t> out(size, 0xff);
+  const auto copy = [&](uint64_t at, Bytes part) { std::ranges::copy(part, out.data() + at); };
+  if (!inflate_in_pieces({{packed}, size, pieces}, {copy, locate})) return std::nullopt;
+  return out;
+}
+
 TEST(SplitInflate, GivesTheSameBytesOrDeclines) {
   std::mt19937 random(1);
   std::vector<uint8_t> plain(size_t{6} << 20);
   for (uint8_t& byte : plain) byte = random() % 40;
   std::vector<uint8_t> packed = deflated(plain);
-  std::vector<uint8_t> out(plain.size());
-  for (const size_t pieces : {2, 5}) {
-    std::ranges::fill(out, 0xff);
-    ASSERT_TRUE(inflate_in_pieces(packed, out, pieces, [](Bytes) {}));
-    EXPECT_TRUE(out == plain);
-  }
+  for (const size_t pieces : {1, 2, 5})
+    EXPECT_TRUE(inflated(packed, plain.size(), pieces) == plain);
+  const auto search = [&](Bytes chunk) {
+    return std::ranges::search(plain, chunk.first(64)).begin() - plain.begin();
+  };
+  EXPECT_TRUE(inflated(packed, plain.size(), 3, search) == plain);
+  for (const uint64_t wrong : {uint64_t{7}, uint64_t{plain.size()}, UINT64_MAX})
+    EXPECT_FALSE(inflated(packed, plain.size(), 3, [&](Bytes) { return wrong; }));
+  EXPECT_FALSE(inflated(packed, plain.size() - 1, 2));
   packed[packed.size() - 5000] ^= 1;
-  EXPECT_FALSE(inflate_in_pieces(packed, out, 2, [](Bytes) {}));
+  EXPECT_FALSE(inflated(packed, plain.size(), 2));
 
   // Where everything is a copy of a copy, no piece stands alone.
   for (size_t i = 1000; i < plain.size(); ++i) {
     if (i % 20 != 0) plain[i] = plain[i - 1000];
   }
-  EXPECT_FALSE(inflate_in_pieces(deflated(plain), out, 2, [](Bytes) {}));
+  EXPECT_TRUE(inflated(deflated(plain), plain.size(), 2) == plain);
 }
 
 }  // namespace

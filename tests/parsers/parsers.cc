@@ -1,6 +1,7 @@
 #include "parsers/parsers.h"
 
 #include <unistd.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -9,7 +10,6 @@
 
 #include "base/compression.h"
 #include "base/json.h"
-#include "base/split_inflate.h"
 #include "base/tar.h"
 #include "base/text.h"
 #include "comm/analyze/findings.h"
@@ -446,12 +446,30 @@ void feed_unwind_tables(Bytes input) {
   }
 }
 
+// The input is a deflate stream. It gets the size and the checksum of what zlib makes of it, and is
+// taken for a .debug_info of which every fourth unit is wanted.
 void feed_zlib(Bytes input) {
-  std::vector<uint8_t> pieces(size_t{1} << 20);
-  std::vector<uint8_t> whole(pieces.size());
-  if (inflate_in_pieces(input, pieces, 3, [](Bytes) {}) && decompress(Codec::zlib, input, whole)) {
-    require(pieces == whole);
+  std::vector<uint8_t> plain(size_t{1} << 18);
+  z_stream zlib = {.next_in = const_cast<uint8_t*>(input.data()),
+                   .avail_in = static_cast<uInt>(input.size()),
+                   .next_out = plain.data(),
+                   .avail_out = static_cast<uInt>(plain.size())};
+  inflateInit2(&zlib, -MAX_WBITS);
+  const bool is_valid = inflate(&zlib, Z_FINISH) == Z_STREAM_END;
+  plain.resize(zlib.total_out);
+  inflateEnd(&zlib);
+  const uint32_t checksum = __builtin_bswap32(adler32(1, plain.data(), plain.size()));
+  const Blob packed = Blob::of(fmt::format("xx{}{}", as_text(input), as_text(bytes_of(checksum))));
+  dwarf::UnitRanges listed;
+  std::vector<uint64_t> addresses;
+  for (Cursor cursor(plain); !cursor.at_end(); cursor.skip(cursor.u32() % 8192)) {
+    if (listed.size() % 4 == 0) addresses.push_back(cursor.offset());
+    listed[cursor.offset()] = {{cursor.offset(), cursor.offset() + 1}};
   }
+  const auto info = dwarf::PartialInfo::inflate({packed, plain.size(), 3}, listed, addresses);
+  if (!info || !is_valid) return;
+  for (const auto& [offset, ranges] : listed) info->require(offset);
+  require(std::ranges::equal(info->bytes(), plain));
 }
 
 void feed_name(Bytes input) {

@@ -243,7 +243,17 @@ def unwind_tables():
 
 
 def zlib_stream():
-    return [zlib.compress(random.Random(1).randbytes(1 << 19).hex().encode())]
+    """Units of DWARF in short blocks with a short window, so that a small stream has seams."""
+    generator = random.Random(1)
+    words = [generator.randbytes(24) for _ in range(6)]
+    bodies = [b"\5\0" + b"".join(generator.choices(words, k=40 + 3 * n)) for n in range(60)]
+    plain = b"".join(struct.pack("<I", len(body)) + body for body in bodies)
+    packer = zlib.compressobj(wbits=-9, memLevel=1)
+    blocks = [
+        packer.compress(plain[at : at + 4000]) + packer.flush(zlib.Z_SYNC_FLUSH)
+        for at in range(0, len(plain), 4000)
+    ]
+    return [b"".join(blocks) + packer.flush(), zlib.compress(plain[:20000])[2:-4]]
 
 
 def name():
@@ -251,7 +261,7 @@ def name():
 
 
 SEEDS = {
-    "zlib": (zlib_stream, 30),
+    "zlib": (zlib_stream, 200),
     "rules": (rules, 60),
     "addresses": (addresses, 300),
     "bundle": (node_bundle, 300),

@@ -285,6 +285,15 @@ class FindingMaker {
   std::vector<Finding> findings_;
 };
 
+// Whether a stack was taken before the rank began the waits that its record holds.
+bool is_earlier_wait(const Finding& seen, std::span<const Pending> calls) {
+  std::optional<int64_t> first_ns;
+  for (const Pending& call : calls) {
+    if (call.waiter) first_ns = std::min(first_ns.value_or(INT64_MAX), call.waiter->since_ns);
+  }
+  return first_ns && seen.when.end_ns && *seen.when.end_ns < *first_ns;
+}
+
 }  // namespace
 
 job::Message name_of(const Communicator& communicator) {
@@ -299,7 +308,10 @@ job::Message name_of(const Communicator& communicator) {
 void add_findings(const PendingCalls& pending, SiteResolver& sites,
                   std::vector<Finding>& findings) {
   if (pending.job().empty()) return;
-  const Known known(findings);
+  Known known(findings);
+  std::erase_if(known.waits, [&](const auto& seen) {
+    return is_earlier_wait(*seen.second, pending.of(seen.first));
+  });
   FindingMaker maker(pending, sites, known);
   std::vector<Finding> made = maker.make();
   const auto is_unfinalized = [](const Record* record) {

@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "stacks/read/live/process_table.h"
 
 namespace sonde::stacks {
 namespace {
@@ -42,6 +41,11 @@ std::string open_file_with(int pid, int64_t inode) {
 }
 
 }  // namespace
+
+bool may_wait_for_file_lock(const Task& task) {
+  const bool is_known = task.call.pc != 0;
+  return !is_known || task.call.number == SYS_flock || task.call.number == SYS_fcntl;
+}
 
 void add_file_lock(int pid, std::string_view locks, record::Writer& out) {
   int holder = 0;

@@ -75,10 +75,9 @@ void wait_and_measure(int pid, const std::vector<Task>& tasks, double seconds,
 }
 
 std::string observe_one(int pid, const Sampling& sampling, const std::string& run_folder,
-                        const std::string& locks) {
+                        const std::shared_future<std::string>& locks) {
   record::Writer out;
   const int32_t job_size = introduce(pid, out);
-  add_file_lock(pid, locks, out);
   const bool takes_values =
       sampling.takes_values && environment(record::kNoValuesVariable).empty() &&
       record::find_variable(proc_file(pid, "environ"), record::kNoValuesVariable).empty();
@@ -88,6 +87,9 @@ std::string observe_one(int pid, const Sampling& sampling, const std::string& ru
   for (int64_t sample = 1; sample <= sampling.count; ++sample) {
     const std::vector<Task> tasks = read_tasks(pid);
     if (tasks.empty()) break;
+    // A snapshot interrupts a wait for a lock, so the locks are read before it.
+    if (sample == 1 && std::ranges::any_of(tasks, may_wait_for_file_lock))
+      add_file_lock(pid, locks.get(), out);
     const Outcome outcome =
         snapshot(pid, tasks, sampling, sample == sampling.count ? budget : unwind::ValueBudget(),
                  run_folder, out);
@@ -114,11 +116,12 @@ std::string observe_states(int pid, const std::string& why) {
 void observe_batch(std::span<const int> pids, const Sampling& sampling,
                    const std::string& run_folder, std::vector<Observed>& all) {
   std::vector<std::future<std::string>> files;
-  // A snapshot interrupts a wait for a lock, so the locks are read before any is taken.
-  const auto locks = std::make_shared<const std::string>(try_read_file("/proc/locks").value_or(""));
+  // Reading them takes some 10 ms, for which the kernel holds up all of the host's file locks.
+  const std::shared_future<std::string> locks =
+      std::async(std::launch::deferred, [] { return try_read_file("/proc/locks").value_or(""); });
   for (const int pid : pids) {
     std::packaged_task<std::string()> task(
-        [=] { return observe_one(pid, sampling, run_folder, *locks); });
+        [=] { return observe_one(pid, sampling, run_folder, locks); });
     files.push_back(task.get_future());
     std::thread(std::move(task)).detach();
   }
