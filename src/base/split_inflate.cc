@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kWindow = 32768;
 constexpr size_t kLongestSearch = size_t{1} << 18;  // For a block, in bytes of input.
 constexpr size_t kLongestTrial = size_t{3} << 20;   // For a seam, in bytes of output.
-constexpr size_t kChunk = size_t{2} << 20;
+constexpr size_t kChunk = size_t{4} << 20;
 
 // A block that starts on a byte boundary, and the output just before it.
 struct Seam {
@@ -168,7 +168,7 @@ struct Piece {
 
   // Frees the source as it goes, so that the piece is never held twice.
   void place_held(uint64_t at, const InflateSink& sink) const {
-    parallel_slices(held.bytes.size(), 2 * kChunk, [&](size_t first, size_t last) {
+    parallel_slices(held.bytes.size(), kChunk, [&](size_t first, size_t last) {
       sink.place(at + first, held.bytes.subspan(first, last - first));
       release_pages(held.bytes.subspan(first, last - first));
     });

@@ -53,7 +53,7 @@ bool PartialInfo::choose_units(const UnitRanges& listed, std::span<const uint64_
 
 // Two units in a row, with the sizes of two listed ones, tell where in the section a chunk is.
 std::optional<uint64_t> PartialInfo::locate(Bytes chunk) const {
-  for (uint64_t at = 0; at < chunk.size(); ++at) {
+  for (uint64_t at = 0; at < chunk.size() && !unit_by_size_.empty(); ++at) {
     const uint64_t size = unit_size_at(chunk, at);
     const auto unit = size != 0 ? unit_by_size_.find(size) : unit_by_size_.end();
     if (unit == unit_by_size_.end()) continue;

@@ -1,5 +1,6 @@
 #include "dwarf/sections.h"
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "elf/contents.h"
 
@@ -25,16 +26,14 @@ SupplementLink read_debug_sup(const elf::Image& image) {
   return {std::string(path), to_hex(cursor.bytes(cursor.uleb()))};
 }
 
-std::shared_ptr<PartialInfo> load_partial_info(const elf::Image& image, const elf::Section* info,
-                                               std::span<const uint64_t> addresses) {
-  const elf::Section* aranges = elf::find_debug_section(image, ".debug_aranges");
-  if (info == nullptr || aranges == nullptr) return nullptr;
-  std::optional<ZlibStream> stream = elf::large_zlib_stream(image, *info);
-  if (!stream) return nullptr;
+Blob load_one(const elf::Image& image, const elf::Section* section, Warnings& warnings) {
+  return elf::load_sections(image, {&section, 1}, warnings)[0];
+}
+
+UnitRanges listed_units(const elf::Image& image) {
   Warnings ignored;
-  const Blob listed = elf::load_sections(image, {&aranges, 1}, ignored)[0];
-  return PartialInfo::inflate(std::move(*stream), read_aranges(listed.bytes, LiveCode(image)),
-                              addresses);
+  const Blob aranges = load_one(image, elf::find_debug_section(image, ".debug_aranges"), ignored);
+  return read_aranges(aranges.bytes, LiveCode(image));
 }
 
 }  // namespace
@@ -48,9 +47,15 @@ Sections Sections::load(const elf::Image& image, bool split, Warnings& warnings,
         elf::find_debug_section(image, std::string(name) + (has_suffix ? ".dwo" : "")));
   }
   Sections sections;
-  sections.partial_info = load_partial_info(image, wanted[0], addresses);
-  if (sections.partial_info) wanted[0] = nullptr;
-  sections.owners = elf::load_sections(image, wanted, warnings);
+  const auto stream =
+      wanted[0] != nullptr ? elf::large_zlib_stream(image, *wanted[0]) : std::nullopt;
+  const elf::Section* large = stream ? std::exchange(wanted[0], nullptr) : nullptr;
+  parallel_for(stream ? 2 : 1, [&](size_t task) {
+    if (task == 0) sections.owners = elf::load_sections(image, wanted, warnings);
+    if (task == 1)
+      sections.partial_info = PartialInfo::inflate(*stream, listed_units(image), addresses);
+  });
+  if (stream && !sections.partial_info) sections.owners[0] = load_one(image, large, warnings);
   for (size_t i = 0; i < wanted.size(); ++i)
     sections.*kMembers[i].second = sections.owners[i].bytes;
   if (sections.partial_info) sections.info = sections.partial_info->bytes();
