@@ -1,5 +1,6 @@
 #include "base/plain_data.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
@@ -23,7 +24,11 @@ class JsonBuilder : public nlohmann::json::json_sax_t {
   bool number_unsigned(uint64_t value) override {
     return number_integer(static_cast<int64_t>(value));
   }
-  bool number_float(double, const std::string&) override { return add({}); }
+  // A tool that has passed the file on may have written 2 as 2.0.
+  bool number_float(double value, const std::string&) override {
+    const bool is_whole = std::abs(value) < 0x1p63 && value == std::trunc(value);
+    return is_whole ? number_integer(static_cast<int64_t>(value)) : add({});
+  }
   bool binary(binary_t&) override { return add({}); }
   bool key(std::string& text) override { return string(text); }
   bool string(std::string& text) override {

@@ -44,6 +44,14 @@ def test_a_rank_held_up_in_another_group_is_a_victim():
     assert "Rank 1 waits for rank 3 in all_reduce 1 of process group 1" in report["notes"][1]
 
 
+def test_whole_numbers_may_have_a_point():
+    for rank, entries in enumerate([WAITING] * 3 + [[entry(1)]]):
+        data = json.loads(json.dumps(dump(entries)), parse_int=float)
+        Path(f"rank_{rank}.json").write_text(json.dumps(data))
+    (suspect,) = analyze(".")["suspects"]
+    assert suspect["rank"] == 3 and "never queued collective 2" in suspect["why"]
+
+
 def test_agreement_and_uneven_exchanges_make_no_suspect():
     save([dump([entry(1, "all_to_all", (rank,), "started")]) for rank in range(4)])
     text = sonde("analyze", ".").stdout

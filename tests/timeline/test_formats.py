@@ -47,6 +47,26 @@ def test_the_forms_of_one_run_count_once():
     assert table(summary("out"), "kernels", "calls") == {"gemm": (4,)}
 
 
+def test_a_row_of_totals_is_no_kernel():
+    Path("k.csv").write_text(profiles.ROCPROF_KERNELS + '"Total",,,,,1000,9000\n')
+    report = summary("k.csv")
+    assert table(report, "kernels", "calls") == {"gemm": (2,)}
+    assert "k.csv:4: left out" in report["warnings"][0]
+
+
+def test_a_copy_of_so_many_bytes_with_a_point():
+    copy = '"ph":"X","cat":"gpu_memcpy","name":"Memcpy HtoD","pid":0,"tid":7,"ts":1,"dur":2'
+    Path("t.json").write_text("[{" + copy + ',"args":{"bytes":4096.0}}]')
+    assert summary("t.json")["copies"][0]["bytes"] == 4096
+
+
+def test_samples_with_other_columns_first():
+    rows = "power [W],health,name,device,host,time_ns\n60,ok,A,0,n,10.0\n70,ok,A,0,n,1e+18\n"
+    Path("n.devices").write_text(rows)
+    report = summary("n.devices")
+    assert report["events"] == 1 and "no plain number" in report["warnings"][0]
+
+
 def test_a_closed_format_is_named_with_its_export():
     Path("my run.nsys-rep").write_bytes(bytes(range(99)))
     assert "nsys export --type sqlite 'my run.nsys-rep'" in refusal("my run.nsys-rep")

@@ -45,7 +45,8 @@ job::Site site_of(const Value& frames) {
   for (const Value* frame : first_items(frames, 64)) {
     const std::string_view file = (*frame)["filename"].text.substr(0, 1024);
     if (file.ends_with(".py") && job::owner_of_source(file) != job::Owner::runtime)
-      return {short_text((*frame)["name"]), std::string(file), (*frame)["line"].integer};
+      return {short_text((*frame)["name"]), std::string(file),
+              (*frame)["line"].as_integer().value_or(0)};
   }
   return {};
 }

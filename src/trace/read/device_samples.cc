@@ -15,9 +15,13 @@ void read_device_samples(Input& input, const Source& source, Builder& builder) {
   std::map<std::string, uint32_t> processes;
   std::map<std::pair<uint32_t, size_t>, uint32_t> tracks;
   while (table.next()) {
-    const std::optional<int64_t> start = parse_integer(table.cell(time));
-    if (!start || *start < 0 || *start > kLatest || table.row().size() < table.header().size())
+    // The last row of a running job may be half written.
+    if (table.row().size() < table.header().size()) continue;
+    const std::optional<int64_t> start = parse_integer(table.number(time));
+    if (!start || *start < 0 || *start > kLatest) {
+      builder.warnings.add(input.path() + ": rows whose time is no plain number are left out");
       continue;
+    }
     const std::string id(table.cell(device));
     if (!processes.contains(id)) {
       processes[id] =
@@ -27,10 +31,11 @@ void read_device_samples(Input& input, const Source& source, Builder& builder) {
                                {},
                                true});
     }
-    for (size_t column = *health + 1; column < table.header().size(); ++column) {
+    for (size_t column = 0; column < table.header().size(); ++column) {
       const std::optional<double> value = parse_number(table.number(column));
       const std::string& title = table.header()[column];
-      if (!value) continue;
+      if (!value || column == time || column == device || column == host || column == name)
+        continue;
       const auto [track, is_new] = tracks.try_emplace({processes[id], column});
       if (is_new) track->second = builder.add_track({processes[id], title, title, true});
       builder.add(track->second, {.start = *start,

@@ -22,8 +22,13 @@ uint64_t hash_of(std::string_view text) {
 uint64_t hash_of(std::string_view a, std::string_view b) { return hash_of(a) * 31 + hash_of(b); }
 
 // Numeric ids are not hashed, so that links arrive nearly sorted.
+// A tool that has passed the file on may have written 2 as 2.0.
+std::optional<int64_t> integer_of(std::string_view text) {
+  return parse_integer(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text);
+}
+
 uint64_t id_of(std::string_view text) {
-  const std::optional<int64_t> number = parse_integer(text);
+  const std::optional<int64_t> number = integer_of(text);
   return number ? *number : hash_of(text);
 }
 
@@ -42,9 +47,9 @@ void read_args(JsonCursor& cursor, ChromeEvent& event) {
     if ((key == "bytes" || key == "size(B)" ||
          (key == "size" && event.category.starts_with("mtia"))) &&
         event.value < 0)
-      event.value = parse_integer(text).value_or(-1);
+      event.value = integer_of(text).value_or(-1);
     if (key == "Task Type") event.task_type = text;
-    if (key == "rank") event.rank = parse_integer(text).value_or(-1);
+    if (key == "rank") event.rank = integer_of(text).value_or(-1);
   });
   event.args = {first, cursor.at()};
 }
@@ -83,7 +88,7 @@ void read_member(JsonCursor& cursor, std::string_view key, ChromeEvent& event) {
   else if (key == "link")
     event.link = id_of(text);
   else if (key == "bytes")
-    event.value = parse_integer(text).value_or(-1);
+    event.value = integer_of(text).value_or(-1);
 }
 
 enum class Outcome : uint8_t { read, truncated, malformed };

@@ -32,6 +32,10 @@ void read_rocprof_table(Input& input, const Source& source, Builder& builder) {
         builder.warnings.add(table.place() + ": left out, since its times are no plain numbers");
       continue;
     }
+    if (table.cell(name).empty() && table.cell(link).empty()) {
+      builder.warnings.add(table.place() + ": left out, since it names no kernel, copy or call");
+      continue;
+    }
     const Kind kind = kernel                                     ? Kind::kernel
                       : direction                                ? Kind::copy
                       : table.cell(domain).starts_with("MARKER") ? Kind::range
