@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import functools
+import inspect
 import os
-from typing import Any, Callable
+import threading
+from typing import Any, Callable, TypeVar, cast
 
 
 def _nothing(*_: object) -> None:
@@ -35,16 +36,61 @@ def step() -> None:
     _function(None, "sonde_step")()
 
 
-class range(contextlib.ContextDecorator):
-    """Names a stretch of this thread's time in a trace. Use it with `with`, or as a decorator."""
+class _Open(threading.local):
+    def __init__(self) -> None:
+        self.ranges: list[range] = []
+
+
+_open = _Open()
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class range:
+    """Names a stretch of this thread's time in a trace. Use it with `with`, or as a decorator.
+
+    A thread's ranges nest. Where those of two asyncio tasks overlap, the later one is cut in two.
+    """
 
     def __init__(self, name: str) -> None:
+        if not isinstance(name, str):
+            raise TypeError('a range needs a name, as in sonde.range("forward")')
         self._name = name.encode(errors="replace")
 
     def __enter__(self) -> None:
         if _TRACER:
+            _open.ranges.append(self)
             _function(_TRACER, "sonde_range_push")(self._name)
 
     def __exit__(self, *_: object) -> None:
-        if _TRACER:
+        # A generator may be finished by another thread.
+        if not _TRACER or self not in _open.ranges:
+            return
+        later = []
+        while True:
             _function(_TRACER, "sonde_range_pop")()
+            innermost = _open.ranges.pop()
+            if innermost is self:
+                break
+            later.append(innermost)
+        for other in reversed(later):
+            other.__enter__()
+
+    def __call__(self, function: _Function) -> _Function:
+        async def awaiting(*arguments: Any, **keywords: Any) -> Any:
+            with self:
+                return await function(*arguments, **keywords)
+
+        def yielding(*arguments: Any, **keywords: Any) -> Any:
+            with self:
+                return (yield from function(*arguments, **keywords))
+
+        def calling(*arguments: Any, **keywords: Any) -> Any:
+            with self:
+                return function(*arguments, **keywords)
+
+        wrapper: Callable[..., Any] = calling
+        if inspect.iscoroutinefunction(function):
+            wrapper = awaiting
+        elif inspect.isgeneratorfunction(function):
+            wrapper = yielding
+        return cast(_Function, functools.wraps(function)(wrapper))

@@ -12,11 +12,30 @@ from typing import Sequence
 
 from sonde._tool import SondeError, program
 
+_FORKED_WITHOUT_EXEC = 0x40
+# A module is found again from the folder in which the program began. This is the best guess at it.
+_FIRST_FOLDER = os.path.realpath("/proc/self/cwd")
+
 
 def _command() -> list[str]:
     """With the interpreter's own options, which sys.argv lacks."""
     words = Path("/proc/self/cmdline").read_bytes().split(b"\0")[1:-1]
     return [sys.executable, *map(os.fsdecode, words)]
+
+
+def _is_fork() -> bool:
+    flags = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6]
+    return bool(int(flags) & _FORKED_WITHOUT_EXEC)
+
+
+def _has_moved(script: str) -> bool:
+    """Whether the command line would mean something else in the current folder."""
+    if os.path.realpath("/proc/self/cwd") != _FIRST_FOLDER:
+        return True
+    is_module = getattr(sys.modules["__main__"], "__spec__", None) is not None
+    return not is_module and not any(
+        os.path.isfile(word) and os.path.samefile(word, script) for word in _command()[1:]
+    )
 
 
 def _obstacle() -> str | None:
@@ -26,8 +45,11 @@ def _obstacle() -> str | None:
         return "the program is no script file that can be started again"
     processes = sys.modules.get("multiprocessing")
     is_worker = processes is not None and processes.parent_process() is not None
-    if is_worker or "--multiprocessing-fork" in _command() or script.endswith("default_worker.py"):
+    is_worker = is_worker or _is_fork() or "--multiprocessing-fork" in _command()
+    if is_worker or script.endswith("default_worker.py"):
         return "this process is a worker; call it in the program that starts the workers"
+    if _has_moved(script):
+        return "the current folder has changed; call it before os.chdir"
     if "mpi4py.MPI" in sys.modules:
         return "MPI has been started; call it before importing mpi4py.MPI"
     if threading.active_count() > 1:

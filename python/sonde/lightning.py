@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib.util
 import sys
 from typing import Any
 
@@ -15,6 +16,8 @@ else:
     try:
         from lightning.pytorch import Callback
     except ImportError:
+        if importlib.util.find_spec("pytorch_lightning") is None:
+            raise
         from pytorch_lightning import Callback
 
 

@@ -23,6 +23,7 @@ namespace {
 
 Next<void(int)> next_exit("exit");
 Next<int(pid_t, int)> next_kill("kill");
+Next<int(int)> next_raise("raise");
 Next<void(int)> next_raw_exit("_exit");
 
 // Linked to run before every other constructor, so that a crash in one is seen. That includes
@@ -34,6 +35,7 @@ Next<void(int)> next_raw_exit("_exit");
   next_exit.get();
   next_raw_exit.get();
   next_kill.get();
+  next_raise.get();
   set_up_children();
   set_up_writes(environment);
   if (!set_up_journal(environment)) return;
@@ -47,6 +49,12 @@ Next<void(int)> next_raw_exit("_exit");
   on_exit([](int status, void* /*unused*/) { record_exit(status); }, nullptr);
 }
 
+// A watchdog of the program's may end it so.
+[[gnu::noinline]] void record_own_kill() {
+  if (owns_memory() && is_part_of_job())
+    record_last_words({record::LastWords::own_kill, 128 + SIGKILL}, {});
+}
+
 }  // namespace
 
 SONDE_EXPORT void exit(int status) noexcept {
@@ -55,11 +63,14 @@ SONDE_EXPORT void exit(int status) noexcept {
   __builtin_unreachable();
 }
 
-// A watchdog of the program's may end it so.
 SONDE_EXPORT int kill(pid_t pid, int signal) noexcept {
-  if (signal == SIGKILL && (pid == 0 || pid == own_pid()) && owns_memory() && is_part_of_job())
-    record_last_words({record::LastWords::own_kill, 128 + SIGKILL}, {});
+  if (signal == SIGKILL && (pid == 0 || pid == own_pid())) record_own_kill();
   return next_kill.get()(pid, signal);
+}
+
+SONDE_EXPORT int raise(int signal) noexcept {
+  if (signal == SIGKILL) record_own_kill();
+  return next_raise.get()(signal);
 }
 
 // MPI_Abort ends in this. Unrecorded, it could not be told from SIGKILL.

@@ -58,6 +58,8 @@ symbols::SearchPaths SearchOptions::paths() const {
     for (const std::string_view part : parts) {
       if (is_directory(std::string(part))) {
         paths.directories.emplace_back(part);
+      } else if (is_regular_file(std::string(part))) {
+        paths.directories.push_back(directory_of(real_path(std::string(part))));
       } else if (!part.empty()) {
         print_warning(fmt::format("--symbol_path {}: no such folder", part));
       }

@@ -22,10 +22,10 @@ class Run : public Command {
          "Report when the job has printed nothing for this time"},
         {"--watchdog", &watchdog_, "SECONDS",
          "Report when nothing at all has advanced for this time"},
-        {"--kill", &job_.kill_at_stall, "", "With either: also end the job"},
+        {"--kill", &job_.kill_at_stall, "", "With --stall or --watchdog: also end the job"},
         {"--progress", &job_.progress, "REGEX",
          "Each matching line is a step, and only those count as output"},
-        {"--no-comm", &no_comm_, "", "Do not record communication"},
+        {"--no-comm", &no_comm_, "", "Do not record communication, nor the calls of sonde_step()"},
         {"--no-launches", &no_launches_, "", "Do not record the launches of kernels"},
         {"--device-core", &job_.dumps_device_core, "",
          "Have CUDA dump the GPU's state at a fault, for the line inside the kernel"},
@@ -87,7 +87,8 @@ class Run : public Command {
           "--profile-memory records inside the job, so it does not go with --no-agent");
     if (watchdog_ && !job_.records_comm)
       print_warning(
-          "with --no-comm or --no-agent, the watchdog does not see communication as progress");
+          "with --no-comm or --no-agent, the watchdog sees neither communication nor sonde_step() "
+          "as progress");
     if (!job_.stall_s && job_.kill_at_stall) throw UsageError("--kill needs --stall or --watchdog");
     if (device_interval_ != 0) check_seconds("--device-interval", device_interval_);
     job_.device_interval_s = device_interval_.value_or(job_.device_interval_s);

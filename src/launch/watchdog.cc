@@ -70,8 +70,10 @@ bool Watchdog::has_advanced(const std::vector<int>& pids, bool has_printed) {
   const bool is_starting = !has_communicated_ && now < grace_end_ &&
                            static_cast<double>(usage.cpu_ns) > 0.05e9 * seconds;
   const bool may_be_starting = !has_communicated_ && !has_printed && now < idle_grace_end_;
-  return has_recorded || is_starting || may_be_starting ||
-         static_cast<double>(usage.io_bytes) > kSteadyBytesPerSecond * seconds;
+  if (has_recorded || static_cast<double>(usage.io_bytes) > kSteadyBytesPerSecond * seconds)
+    return true;
+  return (is_starting || may_be_starting) &&
+         !(is_in_fault_handler(pids) && has_recorded_crash(folder_));
 }
 
 // Once mapped, a record is read with no operation on the folder.

@@ -43,7 +43,7 @@ def test_one_verdict_that_outlives_the_nodes_and_the_binary(store):
         first = started[1].communicate("\n")[1]
         statuses, text = finish(started[::2])
     assert (
-        "Verdict: crash (certain), still running\n  Rank 1" in first
+        "Verdict: crash (certain), other processes still running\n  Rank 1" in first
         and "Verdict" not in text
         and statuses == [0, 0]
     )

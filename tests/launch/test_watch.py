@@ -37,6 +37,19 @@ def test_a_crash_while_the_job_is_ended_is_not_the_cause(flags):
     assert "linger" in functions(analyze("sonde.data")["processes"][0]["threads"][0])
 
 
+@pytest.mark.parametrize("variables", [{}, {"QUIET": 1}])
+def test_the_watchdog_reports_a_crash_whose_handler_hangs(variables):
+    job = build("bad_ending.c"), "early"
+    text = sonde("run", "--watchdog=3600", "--kill", *job, env=variables, status=124).stderr
+    assert "Verdict: crash (certain)" in text and "in main at bad_ending.c" in text
+
+
+def test_a_scripts_status_is_not_its_own_crash():
+    Path("job.sh").write_text('export LD_PRELOAD=\n"$@"\nexit $?\n')
+    text = sonde("run", "sh", "job.sh", build("crashes.c", "-rdynamic"), "segv", status=139).stderr
+    assert "a program that it ran" in " ".join(text.split())
+
+
 def test_a_crash_whose_handler_lasts_until_the_end_is_the_cause():
     with running(SONDE, "run", build("bad_ending.c"), "early") as process:
         process.terminate()

@@ -1,6 +1,7 @@
 // Waits, and crashes when it is told to end. With "early" it crashes at once, and its handler
 // lingers until then.
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,7 +12,7 @@ static void shut_down(int number) { *nowhere = number; }
 static void give_up(int number) { _exit(number); }
 
 static void linger(int number) {
-  write(STDOUT_FILENO, "\n", 1);
+  if (!getenv("QUIET")) write(STDOUT_FILENO, "\n", 1);
   (void)number;
   for (;;) pause();
 }

@@ -85,6 +85,10 @@ def raw_exit():
     os._exit(4)  # @raw_exit
 
 
+def own_raise():
+    __import__("signal").raise_signal(9)  # @own_raise
+
+
 def own_kill():
     os.kill(os.getpid(), 9)  # @own_kill
 

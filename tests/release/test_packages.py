@@ -133,6 +133,9 @@ def check_wheel(python, folder):
         "with sonde.profile():\n    sum(range(10**7))\nraise KeyError(7)\n"
     )
     call(inside, "job.py", status=1)
+    version = call(inside, "-c", "import sonde; print('sonde', sonde.__version__)").stdout
+    assert version == sonde("--version").stdout
+    assert (folder / "lib/sonde/share/doc/sonde/examples/converge.c").exists()
     code = "import sonde; cause = sonde.report('watched').cause; print(cause.kind, cause.line)"
     assert call(inside, "-c", code).stdout == "raised 5\n"
     assert "job.py" in call(folder / "bin/sonde", "profile", "sonde.profile").stdout

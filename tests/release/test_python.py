@@ -60,6 +60,40 @@ def test_ranges_are_in_the_trace():
     assert rows(sql) == [("step", 3, 1), ("装载", 3, 1)]
 
 
+def test_ranges_of_tasks_and_generators_keep_their_own_ends():
+    script = """\
+import asyncio, sonde, time
+@sonde.range("coroutine")
+async def outer(begun, ended):
+    await begun.wait()
+    await asyncio.sleep(0.02)
+    ended.set()
+async def inner(begun, ended):
+    with sonde.range("task"):
+        begun.set()
+        await ended.wait()
+        await asyncio.sleep(0.05)
+@sonde.range("generator")
+def numbers():
+    time.sleep(0.01)
+    yield 1
+async def main():
+    events = asyncio.Event(), asyncio.Event()
+    await asyncio.gather(outer(*events), inner(*events))
+asyncio.run(main())
+print(list(numbers()))
+"""
+    assert python(script, before=(SONDE, "run", "--trace")).stdout == "[1]\n"
+    sql = "select name, sum(duration_ns), max(start_ns + duration_ns) from events group by 1"
+    times = {name: (length, end) for name, length, end in rows(sql)}
+    assert times["coroutine"][0] >= 2e7 and times["generator"][0] >= 1e7
+    assert times["task"][0] >= 7e7 and times["task"][1] - times["coroutine"][1] >= 5e7
+
+
+def test_a_range_without_a_name_is_explained():
+    assert "needs a name" in python("import sonde\n@sonde.range\ndef f(): pass", status=1).stderr
+
+
 def test_steps_are_counted():
     script = MARKED + "import os; os.system('sonde status --json sonde.data > status')"
     python(script, before=(SONDE, "run"))
@@ -107,6 +141,12 @@ def test_watch_does_that_only_once(flags):
     [
         ("import threading, time; threading.Timer(0.2, int).start()", "other threads"),
         ("import os; os.environ['PATH'] = ''", "neither beside this package nor on PATH"),
+        ("import os; os.chdir('/')", "before os.chdir"),
+        (
+            "import os, sonde; os.mkdir('a'); os.link('job.py', 'a/job.py'); os.chdir('a')",
+            "os.chdir",
+        ),
+        ("import os; os.fork() and os._exit(os.wait()[1])", "is a worker"),
         ("del __file__", "no script file"),
     ],
 )

@@ -49,6 +49,7 @@ def is_fully_resolved(binary, *options, **more):
 def test_debuglink(flags, folder):
     strip(library(*flags), f"{folder}/lib.dbg", f"--add-gnu-debuglink={folder}/lib.dbg")
     options = ["--symbol_path", folder] if folder == "symbols" else []
+    assert is_fully_resolved(library(*flags), "--symbol_path", f"{folder}/lib.dbg")
     assert is_fully_resolved(library(*flags), *options)
     call("objcopy", "--only-keep-debug", library(*flags, "-O1"), f"{folder}/lib.dbg")
     result = sonde("addr2line", "-e", "stripped", *options, input=code_addresses(library(*flags)))

@@ -179,6 +179,7 @@ PYTHON = {
     "plain_exit": ["exited with status 3 in plain_exit at " + place("ends.py", "plain_exit")],
     "raised_exit": [f'in raised_exit at {place("ends.py", "raised_exit")}: "no input"'],
     "raw_exit": ["exited with status 4 in raw_exit at " + place("ends.py", "raw_exit")],
+    "own_raise": ["which it sent itself in own_raise at " + place("ends.py", "own_raise")],
     "own_kill": ["which it sent itself in own_kill at " + place("ends.py", "own_kill")],
     "caught_exit": ["The job ended with status 0."],
     "own_hook": ['"ValueError: bad row 11' + PARSE],

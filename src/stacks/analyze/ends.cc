@@ -55,6 +55,8 @@ Finding crash_finding(const Process& process) {
   Finding finding =
       finding_about(process, signal == SIGABRT ? Kind::aborted : Kind::crashed, thread);
   finding.arguments = {{"signal", signal != 0 ? signal_name(signal) : ""}};
+  if (process.aftermath == Aftermath::handler_never_returned)
+    finding.arguments.push_back({"is_in_handler", int64_t{1}});
   if (thread == nullptr) return finding;
   finding.site = site_of(process, *thread);
   finding.arguments.push_back({"explanation", job::nested(explain_signal(process, *thread))});
@@ -80,6 +82,9 @@ Finding status_finding(Finding finding, int wait_status, bool relays) {
                                            : Kind::signalled;
   finding.arguments = {{"status", int64_t{code}},
                        {"signal", signal != 0 ? signal_name(signal) : ""}};
+  if (finding.kind == Kind::crashed && code != 0)
+    finding.arguments.push_back(
+        {"explanation", job::nested({"exit-status.relayed", {{"status", int64_t{code}}}})});
   return finding;
 }
 

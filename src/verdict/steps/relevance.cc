@@ -100,7 +100,10 @@ class Aftermath {
       return false;
     constexpr int64_t kSlowestReaction = 10 * kSecond;
     const int64_t time = *finding.when.end_ns;
-    return last_output_ - time > 2 * kMoment || last_own_failure_ - time > kMoment ||
+    // The start of a silence is known only to a few seconds, and a handler may print.
+    const bool is_in_handler = finding.argument<int64_t>("is_in_handler") != nullptr;
+    return last_output_ - time > (is_in_handler ? kSlowestReaction : 2 * kMoment) ||
+           last_own_failure_ - time > kMoment ||
            (first_end_ != INT64_MAX && first_end_ - time > kSlowestReaction);
   }
 

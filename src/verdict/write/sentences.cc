@@ -60,12 +60,15 @@ std::string title_of(const Verdict& verdict, Language language) {
   const auto word = [](const char* group, std::string_view name) {
     return job::nested({std::string(group).append(".").append(name)});
   };
+  const bool has_ended_in_part = std::ranges::any_of(
+      verdict.causes, [](const job::Finding& f) { return f.kind_class() == job::KindClass::end; });
   return job::render({"title.verdict",
                       {{"outcome", word("outcome", name_of(verdict.outcome))},
                        {"slow", verdict.slow ? word("outcome", "slow") : std::vector<Message>()},
                        {"confidence", word("confidence", name_of(verdict.confidence))},
-                       {"state", verdict.state == State::running ? word("state", "running")
-                                                                 : std::vector<Message>()}}},
+                       {"state", verdict.state == State::running
+                                     ? word("state", has_ended_in_part ? "rest-running" : "running")
+                                     : std::vector<Message>()}}},
                      language);
 }
 
