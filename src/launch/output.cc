@@ -62,6 +62,8 @@ OutputWatch::OutputWatch(const std::string& pattern) : stop_(eventfd(0, EFD_CLOE
   }
 }
 
+OutputWatch::~OutputWatch() { finish(); }
+
 void OutputWatch::open(const std::string& copy) {
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) != 0) continue;  // It is closed for the job.

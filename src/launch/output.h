@@ -19,7 +19,7 @@ class OutputWatch {
   // With a `pattern`, only lines that match it count. Throws UsageError if it is no pattern.
   explicit OutputWatch(const std::string& pattern);
   OutputWatch(const OutputWatch&) = delete;
-  ~OutputWatch() { finish(); }
+  ~OutputWatch();
 
   // Before the job starts. All is also appended to `copy`, if that names a file.
   void open(const std::string& copy);

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/json.h"
+#include "base/terminal.h"
 #include "base/text.h"
 
 namespace sonde::serve {

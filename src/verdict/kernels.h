@@ -1,6 +1,7 @@
 // Joins a fault or a hang on a device to the launch that it is in.
 #pragma once
 
+#include "base/archive.h"
 #include "stacks/analyze/analysis.h"
 #include "stacks/resolve/resolver.h"
 

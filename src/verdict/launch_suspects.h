@@ -1,6 +1,8 @@
 // Which of a process's launches a fault or a hang can be in.
 #pragma once
 
+#include <functional>
+
 #include "stacks/read/launch_record.h"
 
 namespace sonde::verdict {

@@ -146,6 +146,9 @@ TEST_F(Pace, ACgroupsThrottlingCountsOnlyIfRanksWaitForIt) {
   EXPECT_EQ(answer(run), "");
   for (Worker& worker : run.workers) use(worker, {{Sample::queued_ns, 0.5e9}});
   EXPECT_EQ(answer(run), "0-3 cpu-contention");
+  node_.samples[1].throttled_ns *= 100;
+  for (Worker& worker : run.workers) use(worker, {{Sample::queued_ns, 8e9}});
+  EXPECT_EQ(find_slowness(run)->lost_share, 1);
 }
 
 TEST_F(Pace, AThrottledDeviceSlowsItsHost) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "base/error.h"
 #include "devices/read/nvml_api.h"

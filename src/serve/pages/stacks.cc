@@ -4,6 +4,7 @@
 #include "serve/pages/routes.h"
 #include "serve/pages/statements.h"
 #include "stacks/analyze/exit_groups.h"
+#include "stacks/failure.h"
 #include "stacks/names.h"
 #include "stacks/write/json_report.h"
 #include "verdict/overview/rank_states.h"

@@ -100,7 +100,7 @@ Result find_throttling(const Performance& run) {
         rate_of(worker, Counter::queued_ns) / 1e9);
     if (own < 0.2) continue;
     throttled.push_back(&worker);
-    share = std::max(share, own);
+    share = std::max(share, std::min(own, 1.0));  // Both counts are summed over threads.
   }
   return throttled.empty() ? Result() : slow_of(run, throttled, share, {"slow.throttled"});
 }
