@@ -49,14 +49,21 @@ Finding device_fault_finding(const Process& core, const job::Roster& roster) {
   return finding;
 }
 
+// Even a handler that hangs ends at last, when the job is told to.
+bool has_lingered_in_handler(const Process& process) {
+  constexpr int64_t kLongestHandlerNs = 2'000'000'000;
+  const int64_t last_ns = std::max(process.exit_ns, process.sigterm_ns).value_or(0);
+  return process.aftermath == Aftermath::handler_never_returned ||
+         (process.time_ns && last_ns - *process.time_ns > kLongestHandlerNs);
+}
+
 Finding crash_finding(const Process& process) {
   const Thread* thread = process.crashed_thread();
   const int signal = process.signal ? process.signal->number : 0;
   Finding finding =
       finding_about(process, signal == SIGABRT ? Kind::aborted : Kind::crashed, thread);
   finding.arguments = {{"signal", signal != 0 ? signal_name(signal) : ""}};
-  if (process.aftermath == Aftermath::handler_never_returned)
-    finding.arguments.push_back({"is_in_handler", int64_t{1}});
+  if (has_lingered_in_handler(process)) finding.arguments.push_back({"is_in_handler", int64_t{1}});
   if (thread == nullptr) return finding;
   finding.site = site_of(process, *thread);
   finding.arguments.push_back({"explanation", job::nested(explain_signal(process, *thread))});
