@@ -111,6 +111,8 @@ def steady(text):
     """Without what differs between runs: ids, addresses, times, shares and the breaks of lines."""
     text = text.replace(os.getcwd(), "/src/sonde")
     text = re.sub(rf"\bon\s+{re.escape(os.uname().nodename)}\b", "on node01", text)
+    # A wait's length is given only from two seconds on.
+    text = re.sub(r"\s+\(\d+\s+s\s+so\s+far\)", "", text)
     varying = r"(?i:process|pid|thread) \d+|0x\w{4,}|[\d.]+ [mun]?s\b|\d+%|\d+ KiB"
     return re.sub(varying, "#", " ".join(text.split()))
 
