@@ -199,7 +199,8 @@ void record_failing_exit(int status) {
 void record_exit(int status) {
   const std::optional<record::Fault> fault = open_fault();
   const bool is_failure = is_worth_recording(status);
-  if (!fault && !is_failure && !journal_exists() && !is_profiling()) return;
+  const bool needs_status = is_failure || journal_exists() || has_lost_launcher();
+  if (!fault && !needs_status && !is_profiling()) return;
   const record::Exit exit{now_ns(CLOCK_REALTIME), status};
   with_own_stack([&](const unwind::Registers& own) {
     if (fault && is_inside_handler(own, *fault)) {
@@ -208,7 +209,7 @@ void record_exit(int status) {
     }
     if (is_failure && !is_first_process()) open_commands_file();
     // The status goes first, since a launcher may kill this process at any moment.
-    if (is_failure || journal_exists()) Journal().add(exit);
+    if (needs_status) Journal().add(exit);
     if (is_failure) write_own_end(own, {0, record::Reason::failing_exit, status});
     save_profile();
   });

@@ -19,7 +19,8 @@ int path_owner = 0;         // A forked child inherits `own_path`, and must not 
 record::Placement initial;  // As the environment had it at exec.
 record::Placement placement;
 int launcher = 0;
-int rank_owner = 0;  // The rank's first process, if that is this one or one that forked it.
+int first_process = 0;  // This one's pid, or a forking parent's, if `sonde run` started it.
+int rank_owner = 0;     // The rank's first process, if that is this one or one that forked it.
 
 std::array<uint8_t, size_t{1} << 17> buffer;
 
@@ -95,6 +96,7 @@ bool set_up_journal(char** environment) {
   initial = placement = record::find_placement(variable);
   launcher = record::parse_count(variable(record::kLauncherVariable));
   const long parent = sys(SYS_getppid);
+  if (parent == launcher) first_process = own_pid();
   if (initial.is_ranked() &&
       (parent == launcher ||
        !record::placement_in_environment(environment_of(parent)).has_ranks_of(initial))) {
@@ -117,7 +119,9 @@ void change_placement(const record::Placement& changed) {
   if (is_introduced) journal.add(record::PlacementRecord{placement});
 }
 
-bool is_first_process() { return sys(SYS_getppid) == launcher; }
+bool is_first_process() { return sys(SYS_getppid) == launcher || own_pid() == first_process; }
+
+bool has_lost_launcher() { return own_pid() == first_process && sys(SYS_getppid) != launcher; }
 
 bool is_part_of_job() { return placement.is_ranked() || is_first_process(); }
 

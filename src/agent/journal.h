@@ -72,6 +72,9 @@ void change_placement(const record::Placement& changed);
 // Whether this is the process that `sonde run` started.
 bool is_first_process();
 
+// Whether it is, and that `sonde run` is gone, so that nobody else will record its status.
+bool has_lost_launcher();
+
 // Whether this process is a rank's, or the first one.
 bool is_part_of_job();
 

@@ -149,6 +149,19 @@ def test_a_job_that_was_killed_with_its_sonde():
     assert report()["outcome"] == "killed"
 
 
+@pytest.mark.parametrize(("status", "outcome"), [(0, "ok"), (3, "error")])
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_a_job_that_outlives_its_sonde(shell, status, outcome):
+    script = f"echo ready; until [ -e go ]; do sleep 0.02; done; exit {status}"
+    with running(SONDE, "run", shell, "-c", script) as process:
+        wait_until(lambda: report()["state"] == "running")
+        process.kill()
+        process.wait(60)
+        Path("go").touch()
+        wait_until(lambda: report()["state"] == "ended")
+    assert report()["outcome"] == outcome
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_stackcore_of_a_cancelled_job_is_no_crash(number):
     text = observe("reloaded", library()).older().replace("reason:11", f"reason:{number}")

@@ -52,6 +52,26 @@ std::map<std::string_view, int64_t> heartbeats(std::span<const Process> processe
   return heard;
 }
 
+// If the command has outlived its `sonde run`, its own record has the status. A rank's does not
+// count: the launcher takes the rank for dead, and ends the job.
+class OwnExits {
+ public:
+  explicit OwnExits(std::span<const Process> processes) {
+    for (const Process& process : processes) {
+      if (process.pid && process.exit_status && !process.has_crashed())
+        by_place_[{*process.pid, process.host}] = &process;
+    }
+  }
+
+  const Process* of_command(const Process& supervisor) const {
+    const auto found = by_place_.find({supervisor.supervision->job.child, supervisor.host});
+    return supervisor.rank || found == by_place_.end() ? nullptr : found->second;
+  }
+
+ private:
+  std::map<std::pair<int64_t, std::string_view>, const Process*> by_place_;
+};
+
 class JobStates {
  public:
   JobStates(const Process& supervisor, std::vector<Finding>& findings)
@@ -60,17 +80,15 @@ class JobStates {
         watch_(supervisor.supervision->watch),
         findings_(findings) {}
 
-  void add_state(int64_t heard_ns) {
-    if (job_.wait_status < 0) {
-      add(unended_state(supervisor_, heard_ns), 0,
-          {{"silence", silence()}, {"is_here", int64_t{is_here(supervisor_)}}})
-          .basis = job::Basis::inferred;
-    } else if (job_.wait_status == 0) {
-      add(Kind::job_succeeded, watch_.ended_ns, {{"is_script", int64_t{watch_.is_script}}});
-    } else {
-      add(Kind::job_failed, watch_.ended_ns,
-          {{"status", job::nested(status_message(job_.wait_status))}});
-    }
+  void add_state(int64_t heard_ns, const OwnExits& exits) {
+    if (job_.wait_status >= 0) return add_end(job_.wait_status, watch_.ended_ns);
+    const Kind state = unended_state(supervisor_, heard_ns);
+    const Process* command = state == Kind::job_lost ? exits.of_command(supervisor_) : nullptr;
+    if (command != nullptr)
+      return add_end(static_cast<int>(*command->exit_status & 0xff) << 8,
+                     command->exit_ns.value_or(0));
+    add(state, 0, {{"silence", silence()}, {"is_here", int64_t{is_here(supervisor_)}}}).basis =
+        job::Basis::inferred;
   }
 
   void add_orders() {
@@ -93,6 +111,14 @@ class JobStates {
   }
 
  private:
+  void add_end(int wait_status, int64_t time_ns) {
+    if (wait_status == 0) {
+      add(Kind::job_succeeded, time_ns, {{"is_script", int64_t{watch_.is_script}}});
+    } else {
+      add(Kind::job_failed, time_ns, {{"status", job::nested(status_message(wait_status))}});
+    }
+  }
+
   std::string silence() const {
     return watch_.silence_ns > 0 ? fmt::format("{:g}", 1e-9 * watch_.silence_ns) : "";
   }
@@ -125,9 +151,10 @@ bool may_be_running(std::span<const Process> processes) {
 
 void add_job_states(const Analysis& analysis, std::vector<Finding>& findings) {
   const auto heard = heartbeats(analysis.supervisors);
+  const OwnExits exits(analysis.processes);
   for (const Process& supervisor : analysis.supervisors) {
     JobStates states(supervisor, findings);
-    states.add_state(heard.at(supervisor.host));
+    states.add_state(heard.at(supervisor.host), exits);
     states.add_orders();
     states.add_oom_count();
   }
