@@ -81,6 +81,7 @@ class Objdump : public Command {
   };
 
   bool analyses() const { return sizes_ || spills_ || diff_ || !device_.empty(); }
+  bool summarizes() const { return !json_ && !analyses() && listing_.is_empty(); }
 
   static std::optional<size_t> parse_index(const std::string& text) {
     if (text.empty()) return std::nullopt;
@@ -178,7 +179,7 @@ class Objdump : public Command {
       const bool is_alone = operands.size() == 1 && loaded.binary.path == path;
       if (!json_ && !(text_sections_ && is_alone)) print_heading(loaded.binary);
       has_listed = !json_ && !text_sections_;
-      if (has_listed && is_alone && loaded.binary.images.empty())
+      if (has_listed && !summarizes() && is_alone && loaded.binary.images.empty())
         print_note(path + ": it has no device code");
       examine(loaded);
     });
@@ -204,8 +205,7 @@ class Objdump : public Command {
       findings.push_back(
           check_device(loaded.images, loaded.kernels, fatbin::normal_device(device_)));
     if (spills_) findings.push_back(find_spills(loaded.kernels));
-    if (!json_ && findings.empty() && listing_.is_empty())
-      findings.push_back(fatbin::summarize(loaded.images));
+    if (summarizes()) findings.push_back(fatbin::summarize(loaded.images));
     if (!json_) listings_.print(loaded.binary, loaded.images);
     show(loaded, findings);
   }

@@ -210,5 +210,6 @@ def test_a_host_file_without_its_end():
     content = hip().read_bytes()
     Path("cut.o").write_bytes(content[:-100])
     assert len(objdump("cut.o", status=1)["images"]) == 2
-    assert "no device code" in sonde("objdump", "/bin/true").stdout
+    plain = sonde("objdump", "/bin/true")
+    assert "no device code" in plain.stdout and not plain.stderr
     assert "not an ELF file" in sonde("objdump", __file__, status=1).stderr
