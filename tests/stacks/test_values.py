@@ -118,6 +118,12 @@ def test_a_source_file_as_windows_saves_it():
     assert [own["name"] for own in verdict()["findings"][0]["variables"]] == ["p", "n"]
 
 
+def test_a_name_outside_ascii():
+    Path("named.c").write_text("int *行;\nint main(void) {\n  return *行;\n}\n", "utf-8")
+    call("gcc", "-g", "named.c", "-o", "named")
+    assert "行 = 0x0" in sonde("run", "./named", status=139).stderr
+
+
 def test_a_core_has_the_same():
     report = analyze(kernel_core(cpp("-O2")))
     found = values(report, "solve")

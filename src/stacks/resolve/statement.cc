@@ -7,9 +7,7 @@
 namespace sonde::stacks {
 namespace {
 
-bool is_name_part(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c < 0;
-}
+bool is_name_part(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c >= 0x80; }
 
 // Without its comment and the text of its strings, but for the fields of Python's f-strings.
 std::string code_of(std::string_view line, std::string_view language) {

@@ -27,7 +27,7 @@ Format protobuf_format(std::string_view head) {
 }
 
 bool has_control_bytes(std::string_view head) {
-  return std::ranges::any_of(head.substr(0, 64), [](char c) { return c >= 0 && c < '\t'; });
+  return std::ranges::any_of(head.substr(0, 64), [](uint8_t c) { return c < '\t'; });
 }
 
 // The reader then says what is wrong with it.
