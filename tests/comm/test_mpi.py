@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import struct
 from pathlib import Path
 
 import pytest
@@ -100,6 +101,15 @@ def test_records_survive_sigkill_and_damage_accuses_nobody():
     assert verdict()["rank"] is None
     records[2].unlink()
     assert verdict()["rank"] is None
+
+
+def test_a_receive_that_damage_has_made_a_collective_is_passed_over():
+    record = kill_all_in_deadlock()[3]
+    # An operation's group, its peers, tags and size, and its number among the collectives.
+    receive = re.compile(rb"....(\xfe\xff{3}....[\0-\3]\0{3}.{12})\0{8}", re.S)
+    damaged = receive.sub(lambda op: bytes(4) + op[1] + struct.pack("<Q", 1), record.read_bytes())
+    record.write_bytes(damaged)
+    assert not comm()["deadlock"] and verdict()["rank"] != 2
 
 
 def test_counts_equal_those_of_open_mpi():

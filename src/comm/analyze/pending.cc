@@ -122,6 +122,9 @@ void PendingCalls::add(const Record& record, const format::Operation& operation,
     return rank >= format::kNone && rank < record.header().size;
   };
   if (call == nullptr || !is_peer(operation.source) || !is_peer(operation.destination)) return;
+  // Only damage gives a collective a peer.
+  const bool has_peer = operation.source != format::kNone || operation.destination != format::kNone;
+  if (has_peer && operation.sequence != 0) return;
   Pending pending{.record = &record, .operation = operation, .call = call, .waiter = waiter};
   if (const auto* group = record.at<format::Group>(operation.group)) {
     pending.communicator = &communicators_.at(group->key);
