@@ -24,6 +24,7 @@
 #include "devices/read/backend.h"
 #include "devices/read/kernel_log.h"
 #include "devices/write/exports.h"
+#include "devices/write/topology_views.h"
 #include "dwarf/reader.h"
 #include "fatbin/analyze/analyses.h"
 #include "fatbin/read/finder.h"
@@ -43,6 +44,7 @@
 #include "stacks/read/carried_traceback.h"
 #include "stacks/read/core/core_file.h"
 #include "stacks/read/core/gpu_core.h"
+#include "stacks/read/merge.h"
 #include "stacks/read/process_file.h"
 #include "stacks/resolve/resolver.h"
 #include "stacks/resolve/statement.h"
@@ -53,13 +55,16 @@
 #include "symbols/demangle.h"
 #include "symbols/variables/variables.h"
 #include "trace/analyze/findings.h"
+#include "trace/read/formats.h"
 #include "trace/read/msprof/core_tables.h"
 #include "trace/read/recording.h"
 #include "trace/write/detail_text.h"
 #include "trace/write/dump.h"
 #include "trace/write/summary_text.h"
+#include "unwind/cpp_exception.h"
 #include "unwind/fake_space.h"
 #include "unwind/python_exception.h"
+#include "unwind/value_recorder.h"
 #include "verdict/launch_suspects.h"
 #include "verdict/missing.h"
 #include "verdict/overview/rank_states.h"
@@ -81,18 +86,54 @@ const symbols::SearchPaths& nowhere() {
   return paths;
 }
 
+std::vector<uint64_t> first_code_of(const elf::Image& image) {
+  std::vector<uint64_t> addresses;
+  for (const elf::Section& section : image.sections()) {
+    for (uint64_t at = 0; section.is_code() && at < 256; at += 8)
+      addresses.push_back(section.address + at);
+  }
+  return addresses;
+}
+
 void feed_elf(Bytes input) {
   Warnings warnings;
   const auto image = std::make_shared<elf::Image>("/nonexistent/input", Blob{input});
   symbols::Symbolizer symbolizer(image, "", nowhere(), warnings,
                                  symbols::Symbolizer::Cache::ignore);
-  std::vector<uint64_t> addresses;
-  for (const elf::Section& section : image->sections()) {
-    for (uint64_t at = 0; section.is_code() && at < 256; at += 8)
-      addresses.push_back(section.address + at);
-  }
-  for (const symbols::Answer& answer : symbolizer.lookup(addresses)) answer.display_name(0);
+  for (const symbols::Answer& answer : symbolizer.lookup(first_code_of(*image)))
+    answer.display_name(0);
   require(symbols::Index::parse(Blob::of(symbolizer.make_index()), image->build_id()).has_value());
+}
+
+// One file, whichever is asked for.
+class OnlyCompanion final : public dwarf::Companions {
+ public:
+  explicit OnlyCompanion(Bytes content) { file_.write(0, content); }
+
+ private:
+  elf::ImagePtr supplement(const dwarf::SupplementLink& /*link*/) override {
+    elf::ImagePtr image = elf::Image::open(file_.path());
+    return dwarf::supplement_id(*image).empty() ? nullptr : image;
+  }
+  std::vector<std::string> package_paths() override { return {file_.path()}; }
+  std::vector<std::string> split_paths(std::string_view /*directory*/,
+                                       std::string_view /*name*/) override {
+    return {file_.path()};
+  }
+
+  trace::TempFile file_{std::filesystem::temp_directory_path()};
+};
+
+// A binary, and then its .dwo, .dwp or dwz file.
+void feed_companion(Bytes input) {
+  Warnings warnings;
+  const size_t cut = std::min(as_text(input).find(ELFMAG, 1), input.size());
+  const elf::Image image("/nonexistent/input", Blob{input.first(cut)});
+  OnlyCompanion companion(input.subspan(cut));
+  const std::vector<uint64_t> addresses = first_code_of(image);
+  dwarf::Reader reader(image, companion, warnings, addresses);
+  require(reader.lookup(addresses).size() == addresses.size());
+  for (const uint64_t address : addresses) reader.scopes_at(address);
 }
 
 // Any word leads somewhere, often in circles, and some memory is missing.
@@ -291,8 +332,11 @@ void feed_slices(Bytes input) {
 void feed_process_file(Bytes input) {
   Warnings warnings;
   record::read_records("input", input, warnings);
-  std::vector processes =
-      stacks::parse_process_file("input", Blob::of(with_checksums(input)), warnings);
+  const Blob content = Blob::of(with_checksums(input));
+  std::vector processes = stacks::parse_process_file("input", content, warnings);
+  std::ranges::move(stacks::parse_process_file("again", content, warnings),
+                    std::back_inserter(processes));
+  merge_files(processes, warnings);
   // By its build-id, libc's debug file would be found, and inflated in every round.
   for (stacks::Process& process : processes) {
     for (stacks::Module& module : process.modules) module.build_id.clear();
@@ -400,6 +444,20 @@ void feed_ras(Bytes input) {
   judge({}, comm::findings_of(comm::RasStatus{"input", comm::parse_ras(as_text(input))}, {}));
 }
 
+// As the agent does in a crashed process.
+void record_values(FakeSpace& space, const unwind::Python& python) {
+  static unwind::Recorder::Scratch scratch;
+  static unwind::MemoryPicker::Scratch picking;
+  record::Writer writer;
+  unwind::Recorder(space, unwind::kX86, {}, python, writer, scratch).add_exception(8, {});
+  unwind::ValueRecorder values(space, unwind::kX86, python, writer, scratch, picking, {{4096}});
+  values.add_exception(8);
+  values.add_thread({}, {}, 1);
+  Warnings warnings;
+  record::read_records("input", as_bytes(writer.content()), warnings);
+  require(warnings.list().empty());
+}
+
 // The input is a thread state, and all that it points to.
 void feed_python(Bytes input) {
   FakeSpace space;
@@ -408,7 +466,8 @@ void feed_python(Bytes input) {
     const unwind::Python python(0, *unwind::python_layout(space, 0, minor), unwind::kX86);
     unwind::PythonWalk walk(space, python.layout(), 0);
     std::array<char, 64> buffer = {};
-    python.thread_state(space, 1);
+    python.spawn_index(space, 1);
+    record_values(space, python);
     std::array<unwind::PythonFrame, 8> traceback = {};
     for (uint64_t object = 8; object < 128; object += 8) {
       unwind::ValueText text;
@@ -430,14 +489,16 @@ void feed_python(Bytes input) {
   }
 }
 
-// The input is the unwind tables, the code and the stack all at once.
+// The input is the unwind tables, the code, the stack and what lies below it, all at once.
 void feed_unwind_tables(Bytes input) {
   for (const unwind::Machine* machine : {&unwind::kX86, &unwind::kArm}) {
     FakeSpace space;
     space.put(FakeSpace::kTables, input);
     space.put(FakeSpace::kCode, input);
     space.put(FakeSpace::kStack, input);
+    space.put(FakeSpace::kStack - input.size(), input);
     unwind::Unwinder unwinder = space.start(*machine, FakeSpace::kCode + 9);
+    require(find_cpp_exception(space, *machine, unwinder).message.size() <= 2048);
     for (int depth = 0; depth < 100; ++depth) {
       if (unwinder.step()) continue;
       require(unwinder.end() != record::End::unknown);
@@ -516,6 +577,7 @@ void feed_timeline(Bytes input, const std::function<void(Input&, trace::Builder&
   const std::string folder = std::filesystem::temp_directory_path();
   const trace::TempFile file(folder);
   file.write(0, input);
+  trace::format_of("input", as_text(input));
   Input source(file.path());
   trace::Builder builder(folder);
   read(source, builder);
@@ -588,7 +650,17 @@ void feed_stc_output(Bytes input) {
   require(text.find('\x1b') == std::string::npos && Json::accept(devices_json(all, {})));
 }
 
+void feed_topology(Bytes input) {
+  const devices::Topology topology = devices::read_topology("input", as_text(input));
+  const devices::Choice choice = pick(topology, 2);
+  const std::string text =
+      topology_text(topology, {}) + topology_dot(topology) + choice_text(topology, choice);
+  require(text.find('\x1b') == std::string::npos && Json::accept(topology_json(topology, choice)));
+}
+
 constexpr Parser kParsers[] = {
+    {"topology", feed_topology},
+    {"companion", feed_companion},
     {"comm_record", feed_record},
     {"ras", feed_ras},
     {"node_state", feed_node_state},

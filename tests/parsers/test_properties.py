@@ -17,7 +17,7 @@ import pytest
 from comm.flights import dump, entry
 from comm.jobs import hang, mpi_job
 from comm.ras import ANSWER
-from devices.machines import KERNEL_LOG, Machine, trouble
+from devices.machines import KERNEL_LOG, Machine, topology_xml, trouble
 from fatbin.binaries import bundle, cuda_container, foreign_elf, hip, host, ptx
 from logs.samples import MIXED, PACK, REPORT, core_fault, tar, watchdog, zipped
 from stacks.dumps import library, observe
@@ -38,6 +38,26 @@ def elf():
         build("kernel.c", *flags, compiler="clang-19"),
         build("kernel.c", "-c", "-gsplit-dwarf=single", compiler="clang-19"),
     ]
+
+
+def companion():
+    """Each is a library, followed by the file that has the rest of its debug information."""
+
+    def pair(*paths):
+        return b"".join(Path(path).read_bytes() for path in paths)
+
+    seeds = []
+    flags = "-shared", "-nostdlib", "-Wl,-z,noseparate-code,-z,norelro", "-fPIC", "-O1"
+    for compiler, version in ("gcc", 4), ("clang-19", 5):
+        split = f"-gdwarf-{version}", "-gsplit-dwarf"
+        call(compiler, "-c", "-fPIC", "-O1", *split, PROGRAMS / "library.c", "-o", "split.o")
+        call(compiler, *flags, "split.o", "-o", "split")
+        call("llvm-dwp-19", "split.dwo", "-o", "split.dwp")
+        seeds += [pair("split", "split.dwo"), pair("split", "split.dwp")]
+    for copy in "one", "two":
+        shutil.copy(build("library.c", *flags), copy)
+    call("dwz", "-m", "common", "one", "two")
+    return [*seeds, pair("one", "common")]
 
 
 def variables():
@@ -239,7 +259,10 @@ def unwind_tables():
     common = entry(bytes.fromhex("00000000 01 7a5200 01 78 10 01 00 0c0708 9001"))
     programs = "41 0e10 8602 0a 41 0d06 0b", "0f 0b 7708 8000 3f 1a 3b 2a 33 24 22 10 06 02 7600"
     header = struct.pack("<IQQB", len(common) + 4, 0x1000, 0x100, 0)
-    return [common + entry(header + bytes.fromhex(code)) + bytes(64) for code in programs]
+    tables = [common + entry(header + bytes.fromhex(code)) + bytes(64) for code in programs]
+    # The header of a caught C++ exception, which ends where the stack begins.
+    caught = struct.pack("<I52xI36x8s24x", 1, 1, b"GNUCC++\0"[::-1])
+    return [*tables, tables[0] + caught]
 
 
 def zlib_stream():
@@ -263,6 +286,8 @@ def name():
 SEEDS = {
     "zlib": (zlib_stream, 200),
     "rules": (rules, 60),
+    "companion": (companion, 300),
+    "topology": (lambda: [topology_xml([2, 1]).encode()], 200),
     "addresses": (addresses, 300),
     "bundle": (node_bundle, 300),
     "comm_record": (comm_record, 200),
@@ -309,7 +334,7 @@ SEEDS = {
     )
 }
 # In these formats, most damage is fatal.
-STRICT = {"pack": 50, "rocprof_json": 10, "xplane": 10, "snapshot": 10}
+STRICT = {"pack": 50, "rocprof_json": 10, "xplane": 10, "snapshot": 10, "topology": 50}
 
 
 @pytest.mark.parametrize("parser", SEEDS)
