@@ -46,16 +46,19 @@ def test_a_known_split(clock):
     is_slow = clock == "cpu-timer"
     length = (7 if is_slow else 2) * STRETCH
     report = record_with(clock, "--rate=4000", split(), "split", length)
-    assert share(report, "seventy") == approx(70, abs=8 if is_slow else 2)
-    assert share(report, "thirty") == approx(30, abs=8 if is_slow else 2)
+    # Four standard deviations: an emulator takes 1,000 stacks, and hardware 8,000.
+    slack = 8 if is_slow else 2 if STRETCH == 1 else 6
+    assert share(report, "seventy") == approx(70, abs=slack)
+    assert share(report, "thirty") == approx(30, abs=slack)
     assert seconds(report, "main") == approx(length, rel=0.1)
     assert report["complete"] == report["samples"]
 
 
 @pytest.mark.parametrize("way", ["thread", "fork"])
 def test_threads_and_children(way):
-    report = record("sh", "-c", f"{split()} {way}; true")
-    assert (seconds(report, "seventy"), seconds(report, "thirty")) == approx((0.7, 0.3), abs=0.06)
+    report = record("sh", "-c", f"{split()} {way} {STRETCH}; true")
+    found = [seconds(report, name) / STRETCH for name in ("seventy", "thirty")]
+    assert found == approx([0.7, 0.3], abs=0.06)
 
 
 def test_time_in_the_kernel_is_at_its_call():
@@ -92,7 +95,8 @@ def test_a_killed_sleeper_keeps_its_wall_profile():
 
 
 def test_delay_and_duration():
-    early, late = (record(flag, split(), "phases") for flag in ("--duration=0.9", "--delay=2.5"))
+    flags = f"--duration={0.9 * STRETCH}", f"--delay={2.5 * STRETCH}"
+    early, late = (record(flag, split(), "phases", STRETCH) for flag in flags)
     assert share(early, "seventy") > 50 and share(early, "thirty") == 0
     assert share(late, "thirty") > 50 and share(late, "seventy") == 0
 

@@ -15,9 +15,12 @@ static inline double seconds_on(clockid_t clock) {
 static inline double cpu_seconds(void) { return seconds_on(CLOCK_THREAD_CPUTIME_ID); }
 
 // Uses this much CPU time, however busy the machine is. The clock is read seldom, since time in
-// the kernel is sampled coarsely.
-__attribute__((always_inline)) static inline void burn(double seconds) {
-  for (const double end = cpu_seconds() + seconds; cpu_seconds() < end;) {
+// the kernel is sampled coarsely. Returns how much more it has used.
+__attribute__((always_inline)) static inline double burn(double seconds) {
+  double now = cpu_seconds();
+  const double end = now + seconds;
+  for (; now < end; now = cpu_seconds()) {
     for (int i = 0; i < 100000; ++i) sink = i;
   }
+  return now - end;
 }

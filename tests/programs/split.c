@@ -12,8 +12,11 @@
 static double scale = 1;
 static double stretch = 1;
 
-KEEP void seventy(void) { burn(0.007 * stretch); }
-KEEP void thirty(void) { burn(0.003 * stretch); }
+// Under an emulator, a call overruns by milliseconds. The next one makes up for that.
+static double overrun[2];
+
+KEEP void seventy(void) { overrun[0] = burn(0.007 * stretch - overrun[0]); }
+KEEP void thirty(void) { overrun[1] = burn(0.003 * stretch - overrun[1]); }
 KEEP void doze(void) { sink += usleep(3000); }
 
 static void read_noise(size_t size) {
@@ -70,12 +73,12 @@ int main(int argc, char** argv) {
     pthread_join(thread, 0);
   if (!strcmp(way, "fork")) {
     const int is_child = fork() == 0;
-    for (int i = 0; i < 100; ++i) is_child ? thirty() : seventy();
+    for (int i = 0; i < 100 * scale; ++i) is_child ? thirty() : seventy();
     wait(0);
   }
   if (!strcmp(way, "phases")) {
-    for_wall_seconds(1, seventy);
-    for_wall_seconds(3, thirty);
+    for_wall_seconds(scale, seventy);
+    for_wall_seconds(3 * scale, thirty);
   }
   if (!strcmp(way, "killed") && repeat(thirty)) raise(SIGKILL);
   for (int i = 0; !strcmp(way, "recursion") && i < 50; ++i) recurse(9);
