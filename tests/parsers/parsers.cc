@@ -710,3 +710,7 @@ constexpr Parser kParsers[] = {
 std::span<const Parser> parsers() { return kParsers; }
 
 }  // namespace sonde::test
+
+// hwloc leaks what it has read of a file that it refuses.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" const char* __lsan_default_suppressions() { return "leak:libhwloc"; }
