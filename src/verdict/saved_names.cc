@@ -19,6 +19,12 @@ Json answer_json(uint64_t address, const symbols::Answer& answer) {
   return {address, answer.symbol, answer.symbol_offset, std::move(levels)};
 }
 
+// All numbers here are whole, and a real one that does not fit its field could not be converted.
+bool keep_in_bounds(int depth, Json::parse_event_t /*event*/, Json& value) {
+  if (value.is_number_float()) value = static_cast<int64_t>(std::clamp<double>(value, 0, 9e18));
+  return depth < 8;
+}
+
 // Its strings point into `saved`.
 symbols::Answer answer_of(const Json& saved) {
   const auto text = [](const Json& value) {
@@ -55,8 +61,7 @@ void SavedNames::keep(Names& names, const Module& module, uint64_t address,
 void SavedNames::read(const File& file, Names& names) {
   try {
     const Blob content = file.read(kLargestNamesFile);
-    const Json saved =
-        Json::parse(as_text(content.bytes), [](int depth, auto, auto&) { return depth < 8; });
+    const Json saved = Json::parse(as_text(content.bytes), keep_in_bounds);
     const Module module{std::min(saved.at("detail").get<symbols::Detail>(), symbols::Detail::lines),
                         saved.at("modified")};
     if (saved.at("version") != kNamesVersion) return;

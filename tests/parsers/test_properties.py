@@ -133,7 +133,8 @@ def addresses():
 
 def names():
     sonde("run", build("crashes.c", "-rdynamic"), "segv", status=139)
-    return list(Path().glob("*/*.names"))
+    huge = b'{"version":1,"detail":2,"modified":1e73,"answers":[[4096,"f",-1e30,[]]]}'
+    return [*Path().glob("*/*.names"), huge]
 
 
 def node_bundle():
