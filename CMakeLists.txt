@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(sonde VERSION 0.1.0 LANGUAGES C CXX)
+project(sonde VERSION 0.2.0 LANGUAGES C CXX)
 
 option(SONDE_AGENT_ONLY "Build only what runs inside the job, which needs no library" OFF)
 option(SONDE_TESTS "Build the unit tests" OFF)
