@@ -19,8 +19,9 @@ static inline double cpu_seconds(void) { return seconds_on(CLOCK_THREAD_CPUTIME_
 __attribute__((always_inline)) static inline double burn(double seconds) {
   double now = cpu_seconds();
   const double end = now + seconds;
-  for (; now < end; now = cpu_seconds()) {
+  while (now < end) {
     for (int i = 0; i < 100000; ++i) sink = i;
+    now = cpu_seconds();
   }
   return now - end;
 }
