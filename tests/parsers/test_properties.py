@@ -166,6 +166,8 @@ def fatbin():
         bundle("--offload-compress"),
         Path("archive.a"),
         container,
+        # Its program headers claim 4 GB.
+        host({".hggc_fatbin": cubin[:54] + b"\xff" * 4 + cubin[58:]}).read_bytes(),
     ]
 
 

@@ -30,7 +30,7 @@ uint64_t extent(Bytes bytes) {
           ? header.e_shnum
           : std::min<uint64_t>(Cursor(bytes, header.e_shoff).read<Section>().sh_size, kAbsurd);
   uint64_t end = std::max<uint64_t>(header.e_shoff + count * sizeof(Section),
-                                    header.e_phoff + header.e_phnum * header.e_phentsize);
+                                    header.e_phoff + uint64_t{header.e_phnum} * header.e_phentsize);
   Cursor cursor(bytes, header.e_shoff);
   for (uint64_t i = 0; i < count && end <= bytes.size(); ++i) {
     const auto section = cursor.read<Section>();
